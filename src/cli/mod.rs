@@ -1,0 +1,95 @@
+//! One file a command: parse, call the library, print.
+
+mod console;
+mod evaluate;
+mod key;
+mod options;
+mod validate;
+
+use std::panic::PanicHookInfo;
+use std::process::ExitCode;
+
+use clap::{CommandFactory, Parser, Subcommand};
+use crosscheck::Verdict;
+
+use console::Console;
+
+/// The status for BLOCKED, a refusal and a crash alike.
+pub(crate) const NO_VERDICT: u8 = 2;
+
+const ADVANCED: &str = "\
+Keys and trust:
+  key       Print the public key that others trust your receipts by
+
+Harnesses that collect their own evidence:
+  evaluate --manifest FILE …          Decide on a manifest, and sign the receipt
+  validate-receipt --manifest FILE …  Validate that receipt (also: verify-receipt)";
+
+/// Checks an agent's finished work independently, and signs a receipt for that exact work
+#[derive(Parser)]
+#[command(version, max_term_width = 100)]
+#[command(after_help = "Exit status: 0 PASS, 1 FAIL, 2 anything else.\nMore commands: crosscheck help advanced")]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+
+    /// Print one JSON document instead of text
+    #[arg(long, global = true, help_heading = "Output")]
+    json: bool,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Snapshot the target, run the plan's checks in a sandbox, decide and sign
+    Evaluate(evaluate::Arguments),
+    /// Read the target again, and clear only the exact work that passed
+    #[command(alias = "verify-receipt")]
+    ValidateReceipt(validate::Arguments),
+    /// Print your public key, making the pair on first use
+    #[command(hide = true)]
+    Key(key::Arguments),
+    #[command(hide = true, override_help = ADVANCED)]
+    Advanced,
+}
+
+/// What a command has to say, and how it exits.
+struct Answer {
+    text: String,
+    status: u8,
+}
+
+impl Answer {
+    fn done(text: String) -> Self {
+        Self { text, status: 0 }
+    }
+
+    fn verdict(verdict: Verdict, text: String) -> Self {
+        let status = match verdict {
+            Verdict::Pass => 0,
+            Verdict::Fail => 1,
+            Verdict::Blocked => NO_VERDICT,
+        };
+        Self { text, status }
+    }
+}
+
+pub(crate) fn run() -> ExitCode {
+    let Cli { command, json } = Cli::parse();
+    let console = Console::new(json);
+    let answer = match command {
+        Command::Evaluate(arguments) => evaluate::run(arguments, &console),
+        Command::ValidateReceipt(arguments) => validate::run(arguments, &console),
+        Command::Key(arguments) => key::run(&arguments, &console),
+        Command::Advanced => {
+            Cli::command().error(clap::error::ErrorKind::InvalidSubcommand, "try `crosscheck help advanced`").exit()
+        }
+    };
+    console.close(answer).into()
+}
+
+pub(crate) fn report_crash(panic: &PanicHookInfo<'_>) {
+    console::refuse(
+        &format!("Crosscheck crashed, which is a bug: {panic}"),
+        "Report it, with the command that you ran",
+    );
+}

@@ -1,0 +1,122 @@
+//! Flags that more than one command takes.
+
+use std::path::{Path, PathBuf};
+
+use clap::Args;
+use crosscheck::text::{shell_word, waive_flag};
+use crosscheck::{Handoff, ManifestFiles, PublicKey, Result, Subject, Trust};
+
+#[derive(Args)]
+#[command(next_help_heading = "Target")]
+#[group(conflicts_with = "manifest")]
+pub(super) struct SubjectFlags {
+    /// The top of a git work tree, a folder or a file [default: .]
+    #[arg(long, value_name = "PATH")]
+    target: Option<PathBuf>,
+    /// The ref that the work will be merged into [default: origin's default branch]
+    #[arg(long, value_name = "REF")]
+    base: Option<String>,
+    /// Bind this commit instead of the work tree
+    #[arg(long)]
+    rev: Option<String>,
+    /// Your own plan, instead of the base's crosscheck.toml
+    #[arg(long, value_name = "FILE")]
+    plan: Option<PathBuf>,
+}
+
+impl SubjectFlags {
+    pub(super) fn subject(&self) -> Subject {
+        let mut subject = Subject::at(self.target.as_deref().unwrap_or(Path::new(".")));
+        (subject.base, subject.rev, subject.plan) = (self.base.clone(), self.rev.clone(), self.plan.clone());
+        subject
+    }
+
+    /// The flags again, for a command that the user is to run next.
+    pub(super) fn repeated(&self) -> impl Iterator<Item = String> {
+        let (base, rev) = (self.base.as_ref().map(Path::new), self.rev.as_ref().map(Path::new));
+        [("target", self.target.as_deref()), ("base", base), ("rev", rev), ("plan", self.plan.as_deref())]
+            .into_iter()
+            .filter_map(|(name, value)| Some(flag(name, value?)))
+    }
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Handoff")]
+#[group(conflicts_with = "manifest")]
+pub(super) struct HandoffFlags {
+    /// The owner's handoff for this piece of work, as TOML or JSON
+    #[arg(long, value_name = "FILE")]
+    handoff: Option<PathBuf>,
+    /// Accept a change to these protected paths; repeatable, and `*` crosses `/`
+    #[arg(long, value_name = "GLOB")]
+    waive: Vec<String>,
+}
+
+impl HandoffFlags {
+    pub(super) fn handoff(&self) -> Result<Handoff> {
+        let mut handoff = self.handoff.as_deref().map(Handoff::read).transpose()?.unwrap_or_default();
+        handoff.waive.extend(self.waive.iter().cloned());
+        Ok(handoff)
+    }
+
+    pub(super) fn repeated(&self) -> impl Iterator<Item = String> {
+        self.handoff.iter().map(|file| flag("handoff", file)).chain(self.waive.iter().map(|glob| waive_flag(glob)))
+    }
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Keys")]
+pub(super) struct KeyFlags {
+    /// Your private key [default: $CROSSCHECK_SIGNING_KEY, else one made on first use]
+    #[arg(long, value_name = "FILE")]
+    #[allow(clippy::doc_markdown, reason = "this is help text")]
+    pub(super) key: Option<PathBuf>,
+    /// Trust receipts of this public key alone; repeatable [default: the plan's verifiers, else your own key]
+    #[arg(long, value_name = "PUBLIC.pem")]
+    trust: Vec<PathBuf>,
+}
+
+impl KeyFlags {
+    pub(super) fn trust(&self) -> Result<Trust> {
+        let mut trust = Trust::default();
+        trust.keys = self.trust.iter().map(|file| PublicKey::read(file)).collect::<Result<_>>()?;
+        trust.own_key_file.clone_from(&self.key);
+        Ok(trust)
+    }
+
+    pub(super) fn repeated(&self) -> impl Iterator<Item = String> {
+        self.key.iter().map(|file| flag("key", file)).chain(self.trust.iter().map(|file| flag("trust", file)))
+    }
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "A harness's own evidence, instead of a plan")]
+pub(super) struct ManifestFlags {
+    /// The evidence manifest
+    #[arg(long, value_name = "FILE", requires_all = ["evidence_root", "current_target", "target_root"])]
+    manifest: Option<PathBuf>,
+    /// The folder that artifacts' paths start from
+    #[arg(long, value_name = "DIR", requires = "manifest")]
+    evidence_root: Option<PathBuf>,
+    /// The target as JSON, just read from the live system
+    #[arg(long, value_name = "FILE", requires = "manifest")]
+    current_target: Option<PathBuf>,
+    /// The target's local folder, which is never written
+    #[arg(long, value_name = "DIR", requires = "manifest")]
+    target_root: Option<PathBuf>,
+}
+
+impl ManifestFlags {
+    pub(super) fn files(self) -> Option<ManifestFiles> {
+        Some(ManifestFiles {
+            manifest: self.manifest?,
+            evidence_root: self.evidence_root?,
+            current_target: self.current_target?,
+            target_root: self.target_root?,
+        })
+    }
+}
+
+fn flag(name: &str, value: &Path) -> String {
+    format!("--{name} {}", shell_word(&value.to_string_lossy()))
+}

@@ -1,0 +1,85 @@
+//! Carrying out checks. Each kind of check is one file, and turns a criterion into a [`Finding`].
+
+pub(crate) mod command;
+mod evidence;
+pub(crate) mod protect;
+pub(crate) mod up_to_date;
+mod waivers;
+mod workbench;
+
+pub(crate) use evidence::Evidence;
+pub(crate) use waivers::Waivers;
+pub(crate) use workbench::{Materials, Workbench};
+
+use crate::contract::{Check, CheckStatus, Criterion, Id, Profile, Text};
+
+/// What a check found.
+#[derive(Clone)]
+pub(crate) struct Finding {
+    status: CheckStatus,
+    observation: String,
+    owner: Owner,
+    action: String,
+    artifact_ids: Vec<Id>,
+}
+
+/// Who must act on a finding.
+#[derive(Clone, Copy)]
+enum Owner {
+    Producer,
+    Verifier,
+    Merger,
+}
+
+impl Finding {
+    fn passed(observation: impl Into<String>) -> Self {
+        Self { status: CheckStatus::Pass, ..Self::blocked(observation, Owner::Producer, "Nothing is needed.") }
+    }
+
+    fn failed(observation: impl Into<String>, action: impl Into<String>) -> Self {
+        Self { status: CheckStatus::Fail, ..Self::blocked(observation, Owner::Producer, action) }
+    }
+
+    fn blocked(observation: impl Into<String>, owner: Owner, action: impl Into<String>) -> Self {
+        Self {
+            status: CheckStatus::Blocked,
+            observation: observation.into(),
+            owner,
+            action: action.into(),
+            artifact_ids: Vec::new(),
+        }
+    }
+
+    fn shown_by(mut self, artifact: Id) -> Self {
+        self.artifact_ids.push(artifact);
+        self
+    }
+
+    pub(crate) fn into_check(self, criterion: &Id, producer: &Id) -> Check {
+        Check {
+            id: criterion.clone(),
+            criterion_id: criterion.clone(),
+            status: self.status,
+            observation: Text::known(self.observation),
+            artifact_ids: self.artifact_ids,
+            owner: Text::known(match self.owner {
+                Owner::Producer => producer,
+                Owner::Verifier => "whoever runs verification",
+                Owner::Merger => "the merge owner",
+            }),
+            action: Text::known(self.action),
+        }
+    }
+}
+
+fn built_in(id: &str, description: &str) -> Criterion {
+    Criterion {
+        id: Id::known(id),
+        description: Text::known(description),
+        required: true,
+        profile: Profile::Code,
+        visual: false,
+        sequence: false,
+        viewports: Vec::new(),
+    }
+}

@@ -1,0 +1,86 @@
+//! The predicate of a packet's envelope: what the manifest and the receipt have no field for.
+
+use std::fmt;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::scalars::Id;
+use crate::support::digest::Digest;
+
+/// What the signer says about how a receipt came about.
+#[derive(Clone, Debug, PartialEq, Eq, Deserialize, Serialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Attestation {
+    /// The version of Crosscheck that decided.
+    pub crosscheck_version: String,
+    /// What Crosscheck did itself. Null when a harness supplied the manifest.
+    pub run: Option<PlanRun>,
+}
+
+impl Attestation {
+    pub(crate) fn of(run: Option<PlanRun>) -> Self {
+        let crosscheck_version = env!("CARGO_PKG_VERSION").to_owned();
+        Self { crosscheck_version, run }
+    }
+}
+
+/// What Crosscheck did for a plan.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize, Serialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct PlanRun {
+    /// What confined the commands. Null when none ran.
+    pub sandbox: Option<SandboxRecord>,
+    /// The waivers that lifted something.
+    pub waivers: Vec<UsedWaiver>,
+    /// The criteria of the plan and the handoff.
+    pub criteria: Vec<CriterionRecord>,
+}
+
+/// The sandbox in which commands ran.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize, JsonSchema)]
+#[serde(tag = "backend", rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum SandboxRecord {
+    /// Namespaces set up by bubblewrap.
+    Bubblewrap,
+    /// Landlock with seccomp.
+    Landlock {
+        /// The kernel's Landlock ABI, which decides what it can refuse.
+        abi: u8,
+    },
+    /// The operator chose to run unconfined.
+    None,
+}
+
+impl fmt::Display for SandboxRecord {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Bubblewrap => out.write_str("bubblewrap"),
+            Self::Landlock { abi } => write!(out, "Landlock (ABI {abi})"),
+            Self::None => out.write_str("no sandbox"),
+        }
+    }
+}
+
+/// A waiver that lifted something, and that a relying party must therefore repeat.
+#[derive(Clone, Debug, PartialEq, Eq, Deserialize, Serialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct UsedWaiver {
+    /// The waiver as it was given.
+    pub glob: String,
+    /// The paths and names that it lifted.
+    pub lifted: Vec<String>,
+}
+
+/// One criterion as it was defined when the run began.
+#[derive(Clone, Debug, PartialEq, Eq, Deserialize, Serialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct CriterionRecord {
+    /// The criterion in the manifest.
+    pub id: Id,
+    /// The fingerprint of its definition, command included.
+    pub definition_sha256: Digest,
+    /// Crosscheck ran its check, rather than taking someone's word.
+    pub ran: bool,
+}

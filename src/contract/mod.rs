@@ -1,0 +1,48 @@
+//! The wire formats of a packet. The files in `schemas/` are generated from these types.
+
+mod attestation;
+mod checked;
+mod manifest;
+mod receipt;
+mod scalars;
+mod timestamp;
+
+pub use attestation::{Attestation, CriterionRecord, PlanRun, SandboxRecord, UsedWaiver};
+pub use checked::CheckedManifest;
+pub(crate) use checked::first_repeat;
+pub use manifest::{
+    Artifact, ArtifactKind, Check, CheckStatus, Criterion, Destination, DestinationKind, Manifest, ManifestVersion,
+    Media, Origin, Profile, Review, ReviewStatus, Session, Sharing, Target, Tool, Viewport,
+};
+pub use receipt::{
+    CriterionTotals, Disposition, Problem, ProblemCode, Publication, PublicationStatus, Receipt, ReceiptVersion,
+    Severity, Totals, Verdict,
+};
+pub use scalars::{ArtifactPath, Count, Id, Text};
+pub use timestamp::Timestamp;
+
+pub use crate::support::digest::Digest;
+
+/// Displays each of these enums by its name on the wire.
+macro_rules! display_by_wire_name {
+    ($($name:ty),*) => {$(
+        impl std::fmt::Display for $name {
+            fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+                serde::Serialize::serialize(self, out)
+            }
+        }
+    )*};
+}
+
+display_by_wire_name!(
+    ArtifactKind,
+    CheckStatus,
+    DestinationKind,
+    Origin,
+    ProblemCode,
+    Profile,
+    PublicationStatus,
+    ReviewStatus,
+    Sharing,
+    Verdict
+);

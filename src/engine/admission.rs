@@ -1,0 +1,50 @@
+//! Who is checking whom. A verifier that is not independent is not admitted, and runs nothing.
+
+use std::env;
+
+use crate::contract::{Id, PlanRun, SandboxRecord, Session, Text, Timestamp};
+use crate::plan::Handoff;
+use crate::support::error::Result;
+use crate::support::keys;
+
+/// How agent harnesses name the execution that they are running.
+const EXECUTION_VARIABLES: [&str; 2] = ["CLAUDE_CODE_SESSION_ID", "CODEX_THREAD_ID"];
+
+/// The session as it stands before any check.
+pub(super) fn open_session(handoff: &Handoff, now: Timestamp) -> Result<Session> {
+    let producer_id = handoff.named_producer()?.clone();
+    // One harness that is started inside another sees both variables.
+    let executions: Vec<Id> =
+        EXECUTION_VARIABLES.iter().filter_map(|name| env::var(name).ok()?.trim().parse().ok()).collect();
+    let inside_the_producer = executions.iter().any(|execution| execution.eq_ignore_ascii_case(&producer_id));
+    let verifier_id = handoff.verifier.as_ref().or(executions.first()).cloned();
+    Ok(Session {
+        producer_id,
+        verifier_id: verifier_id.unwrap_or_else(|| Id::known(format!("verifier-{}", hex::encode(keys::random::<6>())))),
+        ephemeral: true,
+        inherited_context: handoff.inherited_context || inside_the_producer,
+        target_write_owned: handoff.target_write_owned,
+        target_written: false,
+        started_at: now.clone(),
+        finished_at: now,
+        attestation: Text::known(if inside_the_producer {
+            "Observed by Crosscheck: it was started inside the producer's own execution, so no check ran."
+        } else {
+            "Declared: the verifier is not independent, so no check ran."
+        }),
+    })
+}
+
+/// The attestation of a run that was admitted, with what was seen kept apart from what was said.
+pub(super) fn attest(run: &PlanRun, target_unchanged: bool) -> Text {
+    let commands = match run.sandbox {
+        None => "no command ran".into(),
+        Some(SandboxRecord::None) => "commands ran in a copy of the target, with no sandbox".into(),
+        Some(sandbox) => format!("commands ran in a copy of the target, confined by {sandbox}"),
+    };
+    let target = if target_unchanged { "was the same before and after" } else { "changed during the run" };
+    Text::known(format!(
+        "Observed by Crosscheck: {commands}, and the target {target}. Only declared: who the producer and the \
+         verifier are, and that they share no context."
+    ))
+}

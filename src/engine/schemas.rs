@@ -1,0 +1,26 @@
+//! JSON Schemas of every format, generated from the types that read them.
+
+use schemars::JsonSchema;
+use schemars::generate::SchemaSettings;
+
+use crate::contract::{Attestation, Manifest, Receipt, Target};
+use crate::plan::{Handoff, Plan};
+use crate::support::canonical;
+
+/// The name and text of each file in `schemas/`.
+pub fn schemas() -> Vec<(&'static str, String)> {
+    fn of<T: JsonSchema>(settings: SchemaSettings) -> String {
+        canonical::pretty(&settings.into_generator().into_root_schema_for::<T>())
+    }
+    // Crosscheck writes every field, null or not. People leave out what they do not need.
+    let written = || SchemaSettings::draft2020_12().for_serialize();
+    let read = SchemaSettings::draft2020_12;
+    vec![
+        ("attestation.schema.json", of::<Attestation>(written())),
+        ("crosscheck-receipt.schema.json", of::<Receipt>(written())),
+        ("evidence-manifest.schema.json", of::<Manifest>(written())),
+        ("handoff.schema.json", of::<Handoff>(read())),
+        ("plan.schema.json", of::<Plan>(read())),
+        ("target.schema.json", of::<Target>(written())),
+    ]
+}

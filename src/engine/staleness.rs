@@ -1,0 +1,59 @@
+//! Naming what changed, when a target is no longer the one that was checked.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+
+use super::subject::{Located, Observed};
+use crate::contract::{Manifest, Target};
+use crate::support::beneath::{Found, Root};
+use crate::support::error::{Error, ErrorKind};
+use crate::support::host::Unattended;
+use crate::support::text::some_of;
+use crate::target::{Listing, shown};
+
+/// The name of the artifact that lists uncommitted content. It is a packet's first.
+pub(super) const LISTING: &str = "target-files";
+
+/// The paths in which the target now differs from what was checked, as far as they can be told.
+pub(super) fn changed_paths(
+    checked: &Target,
+    listing: Option<&Listing>,
+    located: &Located,
+    now: &Observed,
+) -> Option<String> {
+    if checked.revision == now.target.revision {
+        return None;
+    }
+    let none = Listing::default();
+    let uncommitted = listing.unwrap_or(&none).differences(now.snapshot.listing.as_ref().unwrap_or(&none));
+    let mut paths: BTreeSet<String> = uncommitted.into_iter().map(str::to_owned).collect();
+    let commit = checked.revision.split('+').next()?;
+    let committed = located.location.repository.as_ref().and_then(|repository| repository.changed_since(commit));
+    paths.extend(committed.iter().flatten().map(|path| shown(path)));
+    (!paths.is_empty()).then(|| some_of(paths))
+}
+
+/// The refusal of a packet that was made for another target.
+pub(super) fn refusal(manifest: &Manifest, packet: &Path, located: &Located, now: &Observed) -> Error {
+    let (was, is) = (&manifest.target, &now.target);
+    let cause = if was.locator != is.locator {
+        format!("the packet is for {}, and this target is {}", was.locator, is.locator)
+    } else if let Some(paths) = changed_paths(was, stored_listing(manifest, packet).as_ref(), located, now) {
+        format!("the target changed after it was checked: {paths}. It was {} and is now {}", was.revision, is.revision)
+    } else if was.revision != is.revision {
+        format!("the packet is for {}, and the target is now {}", was.revision, is.revision)
+    } else if was.base != is.base {
+        format!("the base was {} when the work was checked, and is now {}", was.base, is.base)
+    } else {
+        "the plan, or a protected file of the base, is not the one that the work was checked against".into()
+    };
+    ErrorKind::Stale.because(cause, "Evaluate the target as it is now")
+}
+
+fn stored_listing(manifest: &Manifest, packet: &Path) -> Option<Listing> {
+    let artifact = manifest.artifacts.first().filter(|artifact| artifact.id.ends_with(LISTING))?;
+    match Root::open(packet).ok()?.reader(&Unattended).find((*artifact.path).as_ref()).ok()? {
+        Found::File(open) if open.size == artifact.size.get() => std::io::read_to_string(open.file).ok().map(Listing),
+        _ => None,
+    }
+}

@@ -1,0 +1,182 @@
+//! `validate-receipt`: target, base, plan, waivers and keys come from the caller, never the packet.
+
+use std::path::PathBuf;
+
+use super::staleness;
+use super::subject::{Located, Observed, Subject};
+use super::validated::{Trust, ValidatedReceipt, expect_manifest};
+use crate::contract::{Manifest, PlanRun, SandboxRecord, Verdict};
+use crate::gate::Readings;
+use crate::packet::{self, RECEIPT, Signed, shelf};
+use crate::plan::{Handoff, UP_TO_DATE};
+use crate::sandbox::SandboxChoice;
+use crate::support::error::{ErrorKind, Result};
+use crate::support::host::Host;
+use crate::support::text::{some_of, waive_flag};
+use crate::target::shown;
+
+/// What a relying party expects of a packet.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Validation {
+    /// The work that is about to be relied on, and its plan.
+    pub subject: Subject,
+    /// The packet's folder. The default is this target's newest under the user's state folder.
+    pub packet: Option<PathBuf>,
+    /// What the packet must match, and the waivers that the caller accepts.
+    pub handoff: Handoff,
+    /// Whose signature counts.
+    pub trust: Trust,
+    /// The weakest sandbox to accept.
+    pub sandbox: SandboxChoice,
+    /// Accept a receipt for uncommitted work, although a merge would take other bytes.
+    pub allow_dirty: bool,
+}
+
+impl Validation {
+    /// A validation with the defaults, which accept no waiver and no uncommitted or unconfined work.
+    pub fn of(subject: Subject) -> Self {
+        let (handoff, trust) = Default::default();
+        Self { subject, packet: None, handoff, trust, sandbox: SandboxChoice::Auto, allow_dirty: false }
+    }
+}
+
+/// Checks a packet's signature, reads the target and the evidence again, and decides again.
+pub fn validate_receipt(validation: &Validation, host: &dyn Host) -> Result<ValidatedReceipt> {
+    let located = validation.subject.locate()?;
+    let folder = validation.packet.clone().map_or_else(|| shelf::newest(&located.location.path), Ok)?;
+    let signed = Signed::read(&folder.join(RECEIPT), None, &validation.trust.resolve(&located.plan.verifiers)?)?;
+    let manifest = packet::read_manifest(&folder)?;
+    expect_manifest(&signed, &manifest)?;
+    let run = signed.attestation.run.clone().ok_or_else(|| {
+        ErrorKind::Unaccepted.because(
+            "the packet was made from a harness's own manifest, so Crosscheck ran none of the plan's checks",
+            "Run `crosscheck evaluate` on the target, or validate with --manifest",
+        )
+    })?;
+
+    let artifacts = packet::read_artifacts(&folder, &manifest.artifacts, host)?;
+    let now = located.observe(host)?;
+    if now.target != manifest.target {
+        return Err(staleness::refusal(&manifest, &folder, &located, &now));
+    }
+    let readings = Readings { target: now.target.clone(), checkout_difference: None, artifacts };
+    let validated = ValidatedReceipt::confirm(signed, manifest, &readings, (&folder, &folder), host)?;
+
+    let terms = Terms { validation, located: &located, now: &now, run: &run, manifest: validated.manifest() };
+    terms.handoff()?;
+    terms.criteria(validated.verdict())?;
+    terms.base(validated.verdict())?;
+    terms.committed()?;
+    terms.sandbox()?;
+    terms.waivers()?;
+    Ok(validated)
+}
+
+/// A receipt can be true and still not be what the caller is prepared to rely on.
+struct Terms<'a> {
+    validation: &'a Validation,
+    located: &'a Located,
+    now: &'a Observed,
+    run: &'a PlanRun,
+    manifest: &'a Manifest,
+}
+
+impl Terms<'_> {
+    fn handoff(&self) -> Result<()> {
+        let (handoff, manifest) = (&self.validation.handoff, self.manifest);
+        handoff.expect_target(&manifest.target)?;
+        let fields = [
+            ("packet_id", handoff.packet_id.as_deref(), &*manifest.packet_id),
+            ("producer", handoff.producer.as_deref(), &manifest.session.producer_id),
+            ("verifier", handoff.verifier.as_deref(), &manifest.session.verifier_id),
+            ("intent", handoff.intent.as_deref(), &manifest.intent),
+        ];
+        let mismatch = fields.iter().find_map(|(field, named, found)| {
+            let named = named.filter(|named| named != found)?;
+            Some(format!("the handoff's {field} is \"{named}\", and the packet's is \"{found}\""))
+        });
+        let session = &manifest.session;
+        let withheld = (handoff.inherited_context && !session.inherited_context)
+            || (handoff.target_write_owned && !session.target_write_owned);
+        let mismatch = mismatch.or(withheld.then(|| "the handoff says that the verifier is not independent".into()));
+        mismatch.map_or(Ok(()), |cause| refuse(cause, "Evaluate with this handoff"))
+    }
+
+    fn criteria(&self, verdict: Verdict) -> Result<()> {
+        for wanted in self.validation.handoff.all_criteria(&self.located.plan)? {
+            let record = self.run.criteria.iter().find(|record| record.id == wanted.id);
+            let fault = match record {
+                None => "was not part of the run",
+                Some(record) if record.definition_sha256 != wanted.fingerprint() => "was defined otherwise in the run",
+                Some(record) if verdict == Verdict::Pass && wanted.command().is_some() && !record.ran => {
+                    "was not run by Crosscheck"
+                }
+                Some(_) => continue,
+            };
+            return refuse(format!("criterion `{}` {fault}", wanted.id), "Evaluate with this plan and handoff");
+        }
+        Ok(())
+    }
+
+    /// The one thing that other people's merges can change.
+    fn base(&self, verdict: Verdict) -> Result<()> {
+        match &self.located.location.repository {
+            Some(repository)
+                if verdict == Verdict::Pass && self.located.plan.up_to_date && !repository.contains_tip() =>
+            {
+                let base = &repository.base.name;
+                Err(ErrorKind::Stale.because(
+                    format!(
+                        "{base} has moved on to {:.12}, and the plan wants the work {UP_TO_DATE}",
+                        repository.base.tip
+                    ),
+                    format!("Merge or rebase onto {base}, then evaluate again"),
+                ))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    fn committed(&self) -> Result<()> {
+        let snapshot = &self.now.snapshot;
+        if self.validation.allow_dirty || self.located.location.repository.is_none() || snapshot.listing.is_none() {
+            return Ok(());
+        }
+        let paths = some_of(snapshot.content.changed_paths().map(shown));
+        refuse(
+            format!("the receipt is for uncommitted work ({paths}), so a merge would take other bytes"),
+            "Commit and evaluate again, or pass --allow-dirty if nothing will be merged",
+        )
+    }
+
+    fn sandbox(&self) -> Result<()> {
+        let (used, flag) = match (self.run.sandbox, self.validation.sandbox) {
+            (_, SandboxChoice::None) => return Ok(()),
+            (Some(used @ SandboxRecord::None), _) => (used, "none"),
+            (Some(used @ SandboxRecord::Landlock { .. }), SandboxChoice::Bubblewrap) => (used, "landlock"),
+            _ => return Ok(()),
+        };
+        refuse(
+            format!("the checks ran with {used}"),
+            format!("Evaluate again in a sandbox that you accept, or pass --sandbox {flag}"),
+        )
+    }
+
+    fn waivers(&self) -> Result<()> {
+        let missing: Vec<_> =
+            self.run.waivers.iter().filter(|used| !self.validation.handoff.waive.contains(&used.glob)).collect();
+        if missing.is_empty() {
+            return Ok(());
+        }
+        let flags: Vec<_> = missing.iter().map(|used| waive_flag(&used.glob)).collect();
+        refuse(
+            format!("the verifier waived {}, and you have not", some_of(missing.iter().flat_map(|used| &used.lifted))),
+            format!("If you accept that, pass {}", flags.join(" ")),
+        )
+    }
+}
+
+fn refuse(cause: impl std::fmt::Display, next_step: impl std::fmt::Display) -> Result<()> {
+    Err(ErrorKind::Unaccepted.because(cause, next_step))
+}

@@ -1,0 +1,132 @@
+//! A packet on disk: the manifest, the report, the receipt, its envelope and the evidence.
+
+mod envelope;
+mod evidence;
+pub(crate) mod shelf;
+
+use std::fs::{self, DirBuilder};
+use std::io;
+use std::os::unix::fs::DirBuilderExt;
+use std::path::{Path, PathBuf};
+
+pub(crate) use evidence::read_artifacts;
+
+use crate::contract::{Attestation, CheckedManifest, Digest, Manifest, Receipt};
+use crate::support::canonical;
+use crate::support::error::{ErrorKind, IoContext, Result};
+use crate::support::input::{self, DOCUMENT_MIB, Source};
+use crate::support::keys::{PublicKey, SigningKey};
+use crate::support::{paths, trees};
+
+pub(crate) const MANIFEST: &str = "evidence-manifest.json";
+pub(crate) const RECEIPT: &str = "crosscheck-receipt.json";
+const REPORT: &str = "qa-report.md";
+const ENVELOPE: &str = "crosscheck-receipt.dsse.json";
+
+/// A packet that is being written. Unless it is sealed, it is removed again.
+pub(crate) struct NewPacket {
+    folder: PathBuf,
+    sealed: bool,
+}
+
+impl NewPacket {
+    /// Refuses a folder that exists, or that lies in any of the named places.
+    pub(crate) fn create(folder: &Path, outside: &[(&str, &Path)]) -> Result<Self> {
+        let resolved = paths::resolve(folder)?;
+        for (name, place) in outside {
+            if resolved.starts_with(paths::resolve(place)?) {
+                return Err(ErrorKind::Input.because(
+                    format!("the output folder {} lies inside {name}", folder.display()),
+                    "Pass --output with a folder outside it",
+                ));
+            }
+        }
+        resolved.parent().map_or(Ok(()), paths::create_private)?;
+        match DirBuilder::new().mode(0o700).create(&resolved) {
+            Err(error) if error.kind() == io::ErrorKind::AlreadyExists => Err(ErrorKind::Input.because(
+                format!("the output folder {} already exists", folder.display()),
+                "Name a new one; a packet is never overwritten",
+            )),
+            made => made.cannot("create", folder).map(|()| Self { folder: resolved, sealed: false }),
+        }
+    }
+
+    pub(crate) fn folder(&self) -> &Path {
+        &self.folder
+    }
+
+    pub(crate) fn write_manifest(&self, manifest: &Manifest) -> Result<()> {
+        self.write(MANIFEST, &canonical::pretty(manifest))
+    }
+
+    /// Signs the receipt and writes it last, which marks the packet complete.
+    pub(crate) fn seal(
+        mut self,
+        report: &str,
+        receipt: &Receipt,
+        attestation: &Attestation,
+        key: &SigningKey,
+    ) -> Result<PathBuf> {
+        let receipt = canonical::pretty(receipt);
+        self.write(REPORT, report)?;
+        self.write(ENVELOPE, &envelope::sign(Digest::of(&receipt), attestation, key))?;
+        self.write(RECEIPT, &receipt)?;
+        self.sealed = true;
+        Ok(self.folder.clone())
+    }
+
+    fn write(&self, name: &str, text: &str) -> Result<()> {
+        let path = self.folder.join(name);
+        fs::write(&path, text).cannot("write", path)
+    }
+}
+
+impl Drop for NewPacket {
+    fn drop(&mut self) {
+        if !self.sealed {
+            let _ = trees::remove(&self.folder);
+        }
+    }
+}
+
+/// A receipt that a trusted key signed, with the report that it names. It may be out of date.
+pub(crate) struct Signed {
+    pub(crate) receipt: Receipt,
+    pub(crate) report: Vec<u8>,
+    pub(crate) attestation: Attestation,
+    pub(crate) signer: PublicKey,
+}
+
+impl Signed {
+    /// The envelope lies beside the receipt, and so does the report unless it is named.
+    pub(crate) fn read(receipt_file: &Path, report_file: Option<&Path>, trusted: &[PublicKey]) -> Result<Self> {
+        let receipt: Receipt = Source::read(part(receipt_file)?, DOCUMENT_MIB)?.exact_json()?.0;
+        let envelope = Source::read(part(&receipt_file.with_file_name(ENVELOPE))?, DOCUMENT_MIB)?;
+        // Hashed as Crosscheck wrote it, so that its layout on disk does not matter.
+        let (attestation, signer) = envelope::verify(&envelope, Digest::of(canonical::pretty(&receipt)), trusted)?;
+        let report_file = report_file.map_or_else(|| receipt_file.with_file_name(REPORT), Path::to_owned);
+        let report = input::read_bytes(part(&report_file)?, DOCUMENT_MIB)?;
+        if Digest::of(&report) != receipt.report_sha256 {
+            return Err(altered(format!("{} is not the report that the receipt names", report_file.display())));
+        }
+        Ok(Self { receipt, report, attestation, signer })
+    }
+}
+
+pub(crate) fn read_manifest(folder: &Path) -> Result<CheckedManifest> {
+    CheckedManifest::parse(&Source::read(part(&folder.join(MANIFEST))?, DOCUMENT_MIB)?)
+}
+
+/// The refusal of a packet that is not as its signer left it.
+pub(crate) fn altered(cause: impl std::fmt::Display) -> crate::support::error::Error {
+    ErrorKind::Untrusted.because(cause, "Use the packet as the verifier wrote it, or evaluate again")
+}
+
+/// A packet travels, so any of its files may be missing, or be a pipe that would never end.
+fn part(path: &Path) -> Result<&Path> {
+    if path.is_file() {
+        Ok(path)
+    } else {
+        Err(altered(format!("the packet is incomplete: {} is missing", path.display())))
+    }
+}

@@ -1,0 +1,31 @@
+//! Where packets go by default: one folder a target, under the user's state folder.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use super::RECEIPT;
+use crate::contract::{Digest, Id, Timestamp};
+use crate::support::error::{ErrorKind, Result};
+use crate::support::{keys, paths};
+
+/// A new name that sorts after all earlier ones.
+pub(crate) fn next(target: &Path, now: &Timestamp) -> Result<PathBuf> {
+    Ok(folder_for(target)?.join(format!("{}-{}", now.sortable(), hex::encode(keys::random::<2>()))))
+}
+
+/// The target's newest complete packet.
+pub(crate) fn newest(target: &Path) -> Result<PathBuf> {
+    let packets = fs::read_dir(folder_for(target)?).into_iter().flatten().flatten().map(|entry| entry.path());
+    packets.filter(|packet| packet.join(RECEIPT).is_file()).max().ok_or_else(|| {
+        ErrorKind::Input.because(
+            format!("no packet is stored for {}", target.display()),
+            "Name the packet's folder, or run `crosscheck evaluate` first",
+        )
+    })
+}
+
+fn folder_for(target: &Path) -> Result<PathBuf> {
+    let name = Id::resembling(&target.file_name().unwrap_or_default().to_string_lossy());
+    let place = Digest::of(target.as_os_str().as_encoded_bytes());
+    Ok(paths::state_folder()?.join("packets").join(format!("{}-{place:.12}", name.as_deref().unwrap_or("target"))))
+}

@@ -1,0 +1,146 @@
+//! What the owner gives a verifier for one piece of work.
+
+use std::path::Path;
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::Plan;
+use super::criterion::{self, PlannedCriterion};
+use crate::contract::{Destination, DestinationKind, Id, Target, Text, first_repeat};
+use crate::support::error::{ErrorKind, Result};
+use crate::support::globs::Globs;
+use crate::support::input::{SETTINGS_MIB, Source};
+
+/// What the owner gives a verifier for one piece of work. It can add to the plan, never take away.
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Handoff {
+    /// Names this piece of work. The default comes from the branch.
+    pub packet_id: Option<Id>,
+    /// What the person asked for.
+    pub intent: Option<Text>,
+    /// Who made the work. An evaluation needs it.
+    pub producer: Option<Id>,
+    /// Who checks it. The default is the enclosing agent execution, else a new id.
+    pub verifier: Option<Id>,
+    /// The verifier shares the producer's context, which blocks the run.
+    pub inherited_context: bool,
+    /// The verifier owns writes to the target, which blocks the run.
+    pub target_write_owned: bool,
+    /// The full revision that the target must have.
+    pub revision: Option<Text>,
+    /// The full id of the merge base that the target must have.
+    pub base: Option<Text>,
+    /// Globs over paths and criterion ids, which lift what is blocked until waived.
+    pub waive: Vec<String>,
+    /// What a reader should know that no criterion covers.
+    pub risks: Vec<Text>,
+    /// Where the result may be published.
+    #[serde(rename = "destination")]
+    pub destinations: Vec<Destination>,
+    /// Criteria beyond the plan's.
+    #[serde(rename = "criterion")]
+    pub criteria: Vec<PlannedCriterion>,
+}
+
+impl Handoff {
+    /// Reads a TOML or JSON file.
+    pub fn read(file: &Path) -> Result<Self> {
+        let source = Source::read(file, SETTINGS_MIB)?;
+        // No TOML document starts with a brace.
+        let handoff: Self = if source.text.trim_start().starts_with('{') { source.json() } else { source.toml() }?;
+        handoff.check().map_err(|fault| source.fault(fault))?;
+        Ok(handoff)
+    }
+
+    /// Names the producer, unless the handoff names another.
+    pub fn name_producer(&mut self, producer: &Id) -> Result<()> {
+        match self.producer.replace(producer.clone()) {
+            Some(named) if named != *producer => Err(ErrorKind::Input.because(
+                format!("the handoff names the producer {named}, but --producer names {producer}"),
+                "Name one producer",
+            )),
+            _ => Ok(()),
+        }
+    }
+
+    /// Authorizes publishing to `worker` (the producer's thread), or to a pull request or issue.
+    pub fn publish_to(&mut self, place: &str) -> Result<()> {
+        let unknown = || {
+            ErrorKind::Input.because(
+                format!("--publish-to {place} is no place to publish to"),
+                "Give `worker`, or the address of a pull request or issue",
+            )
+        };
+        let mut parts = place.trim_end_matches('/').rsplit('/');
+        let (id, kind, locator) = match (parts.next(), parts.next()) {
+            (Some("worker"), None) => ("worker".to_owned(), DestinationKind::WorkerThread, &**self.named_producer()?),
+            (Some(number), Some("pull" | "pulls")) => (format!("pr-{number}"), DestinationKind::GithubPr, place),
+            (Some(number), Some("issues")) => (format!("issue-{number}"), DestinationKind::GithubIssue, place),
+            _ => return Err(unknown()),
+        };
+        let id = id.parse().map_err(|_| unknown())?;
+        let locator = Text::known(locator.trim_end_matches('/'));
+        self.destinations.retain(|known| (known.kind, &known.locator) != (kind, &locator));
+        self.destinations.push(Destination { id, kind, locator, authorized: true });
+        Ok(())
+    }
+
+    pub(crate) fn named_producer(&self) -> Result<&Id> {
+        self.producer.as_ref().ok_or_else(|| {
+            ErrorKind::Input.because(
+                "nobody is named as the producer of this work",
+                "Pass --producer ID, or set `producer` in the handoff",
+            )
+        })
+    }
+
+    pub(crate) fn waivers(&self) -> Result<Globs> {
+        let waivers = Globs::try_from(self.waive.clone());
+        waivers.map_err(|error| ErrorKind::Input.because(format!("a waiver is invalid: {error}"), "Correct the glob"))
+    }
+
+    /// The plan's criteria, then this handoff's.
+    pub(crate) fn all_criteria(&self, plan: &Plan) -> Result<Vec<PlannedCriterion>> {
+        let all: Vec<_> = plan.criteria.iter().chain(&self.criteria).cloned().collect();
+        if let Some(index) = first_repeat(all.iter().map(|criterion| &criterion.id)) {
+            return Err(ErrorKind::Input.because(
+                format!("the handoff redefines the plan's criterion `{}`", all[index].id),
+                "Remove it from the handoff, or give it an id of its own",
+            ));
+        }
+        if !all.iter().any(PlannedCriterion::required) {
+            return Err(ErrorKind::Input.because(
+                "the plan has no required criterion, so a PASS would prove nothing",
+                "Add a [[criterion]] with an `id` and a `run` command",
+            ));
+        }
+        Ok(all)
+    }
+
+    /// Refuses a target other than the one that was handed over.
+    pub(crate) fn expect_target(&self, target: &Target) -> Result<()> {
+        for (field, named, found) in
+            [("revision", &self.revision, &target.revision), ("base", &self.base, &target.base)]
+        {
+            if let Some(named) = named.as_ref().filter(|named| !named.eq_ignore_ascii_case(found)) {
+                return Err(ErrorKind::Stale.because(
+                    format!("the handoff names the {field} {named}, but the target's is {found}"),
+                    format!("Check out the work that was handed over, or put the full {field} in a new handoff"),
+                ));
+            }
+        }
+        Ok(())
+    }
+
+    /// The faults that would otherwise show only after every check has run.
+    pub(crate) fn check(&self) -> Result<(), String> {
+        criterion::check_all(&self.criteria)?;
+        let places = &self.destinations;
+        let repeat = first_repeat(places.iter().map(|place| &place.id))
+            .or_else(|| first_repeat(places.iter().map(|place| (place.kind, &place.locator))));
+        repeat.map_or(Ok(()), |index| Err(format!("destination `{}` is given twice", places[index].id)))
+    }
+}

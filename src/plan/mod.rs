@@ -1,0 +1,112 @@
+//! What must hold: the plan of a project, and the handoff for one piece of work.
+
+mod criterion;
+mod handoff;
+mod span;
+
+use std::path::PathBuf;
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+pub use criterion::PlannedCriterion;
+pub(crate) use criterion::{PROTECT, UP_TO_DATE};
+pub use handoff::Handoff;
+pub(crate) use span::Span;
+
+use crate::contract::{Digest, Manifest, Profile, Text};
+use crate::support::error::Result;
+use crate::support::globs::Globs;
+use crate::support::input::Source;
+use crate::support::keys::PublicKey;
+
+/// The plan's name at the top of a repository.
+pub(crate) const PLAN_FILE: &str = "crosscheck.toml";
+
+/// What must hold for any change to a project: `crosscheck.toml`.
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct Plan {
+    /// The kind of target, which sets the scope of a PASS.
+    pub(crate) kind: Profile,
+    /// A name for where the checks run.
+    pub(crate) environment: Text,
+    /// How long a receipt holds, from 1s to 30d.
+    pub(crate) freshness: Span,
+    /// Block a target that does not contain the base's tip.
+    pub(crate) up_to_date: bool,
+    /// Paths in which a change is blocked until it is waived.
+    pub(crate) protect: Globs,
+    /// The public keys whose receipts are trusted.
+    #[schemars(with = "Vec<String>")]
+    pub(crate) verifiers: Vec<PublicKey>,
+    /// What commands get beyond a copy of the target.
+    pub(crate) sandbox: SandboxSettings,
+    /// What must hold.
+    #[serde(rename = "criterion")]
+    pub(crate) criteria: Vec<PlannedCriterion>,
+    #[serde(skip)]
+    pub(crate) sha256: Digest,
+}
+
+/// What commands get beyond a copy of the target.
+#[derive(Debug, Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct SandboxSettings {
+    /// Runs first, with the network. The checks inherit its files and its home folder.
+    pub(crate) setup: Option<Text>,
+    /// If given, the only files that setup sees.
+    pub(crate) setup_inputs: Option<Globs>,
+    /// More paths to read, absolute or starting with `~/`.
+    pub(crate) read: Vec<PathBuf>,
+    /// Variables to pass in.
+    pub(crate) env: Vec<String>,
+}
+
+impl Default for Plan {
+    fn default() -> Self {
+        Self {
+            kind: Profile::Code,
+            environment: Text::known("sandbox"),
+            freshness: Span::minutes(24 * 60),
+            up_to_date: false,
+            protect: Globs::default(),
+            verifiers: Vec::new(),
+            sandbox: SandboxSettings::default(),
+            criteria: Vec::new(),
+            sha256: Digest::default(),
+        }
+    }
+}
+
+impl Plan {
+    pub(crate) fn parse(source: &Source) -> Result<Self> {
+        let plan: Self = source.toml()?;
+        plan.check().map_err(|fault| source.fault(fault))?;
+        let sha256 = Digest::of(source.with_plain_line_ends());
+        Ok(Self { sha256, ..plan })
+    }
+
+    fn check(&self) -> Result<(), String> {
+        criterion::check_all(&self.criteria)?;
+        let freshness = self.freshness.duration();
+        if freshness.subsec_nanos() != 0 || freshness.as_secs() > Manifest::LONGEST_FRESHNESS_SECONDS {
+            return Err("`freshness` must be whole seconds, and at most \"30d\"".into());
+        }
+        let SandboxSettings { setup, setup_inputs, read, env } = &self.sandbox;
+        if setup.is_none() && setup_inputs.is_some() {
+            return Err("`sandbox.setup_inputs` needs a `sandbox.setup`".into());
+        }
+        if let Some(path) = read.iter().find(|path| !path.is_absolute() && !path.starts_with("~")) {
+            return Err(format!("`sandbox.read`: {} must be absolute or start with ~/", path.display()));
+        }
+        let is_name = |name: &str| !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
+        match env.iter().find(|name| !is_name(name) || name.starts_with("CROSSCHECK_")) {
+            Some(name) if is_name(name) => {
+                Err(format!("`sandbox.env`: {name} is the verifier's own and is never passed in"))
+            }
+            Some(name) => Err(format!("`sandbox.env`: `{name}` is not the name of a variable")),
+            None => Ok(()),
+        }
+    }
+}

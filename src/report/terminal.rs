@@ -1,0 +1,124 @@
+//! The verdict for a person at a terminal: a line a criterion, then what went wrong and who acts.
+
+use std::collections::HashSet;
+use std::fmt::{Display, Write};
+use std::path::Path;
+
+use anstyle::{AnsiColor, Style};
+
+use super::excerpt;
+use crate::contract::{CheckedManifest, Id, Problem, Verdict};
+use crate::gate::Decision;
+use crate::support::beneath::Root;
+use crate::support::host::Unattended;
+use crate::support::text::one_line;
+
+/// More would scroll the verdict out of sight. The report has them all.
+const MOST_DETAILS: usize = 20;
+const WIDEST_ID_COLUMN: usize = 32;
+
+/// Whether text carries the escape codes for colour.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Palette {
+    /// It does not.
+    Plain,
+    /// It does.
+    Coloured,
+}
+
+impl Palette {
+    /// The text in the colour of a verdict.
+    pub fn verdict(self, verdict: Verdict, text: impl Display) -> String {
+        let colour = match verdict {
+            Verdict::Pass => AnsiColor::Green,
+            Verdict::Fail => AnsiColor::Red,
+            Verdict::Blocked => AnsiColor::Yellow,
+        };
+        self.paint(colour.on_default().bold(), text)
+    }
+
+    /// A labelled line, such as those that close a summary.
+    pub fn fact(self, label: &str, value: &str) -> String {
+        format!("{} {}\n", self.paint(Style::new().bold(), format_args!("{label:<8}")), one_line(value))
+    }
+
+    fn paint(self, style: Style, text: impl Display) -> String {
+        match self {
+            Self::Plain => text.to_string(),
+            Self::Coloured => format!("{style}{text}{style:#}"),
+        }
+    }
+}
+
+pub(crate) fn render(
+    manifest: &CheckedManifest,
+    decision: &Decision,
+    evidence_root: &Path,
+    palette: Palette,
+) -> String {
+    let receipt = &decision.receipt;
+    let mut out =
+        format!("{} {}\n\n", palette.verdict(receipt.verdict, format_args!("{}:", receipt.verdict)), receipt.meaning);
+    let mut problems: Vec<&Problem> =
+        receipt.problems.iter().filter(|problem| problem.criterion_id.is_none()).collect();
+    let blocked_as_a_whole = !problems.is_empty();
+
+    let width = manifest.criteria.iter().map(|criterion| criterion.id.len()).max().unwrap_or(0).min(WIDEST_ID_COLUMN);
+    for ((criterion, mut checks), own) in manifest.by_criterion().zip(&decision.criteria) {
+        let word = match own.verdict {
+            Verdict::Pass => "pass   ",
+            Verdict::Fail => "fail   ",
+            Verdict::Blocked => "blocked",
+        };
+        let seen = match (own.problems.first(), checks.next()) {
+            _ if blocked_as_a_whole => &criterion.description,
+            (Some(problem), _) => &problem.observation,
+            (None, check) => check.map_or(&criterion.description, |(check, _)| &check.observation),
+        };
+        let advisory = if criterion.required { "" } else { "(advisory) " };
+        let _ = writeln!(
+            out,
+            "  {}  {:<width$}  {advisory}{}",
+            palette.verdict(own.verdict, word),
+            criterion.id,
+            one_line(seen)
+        );
+        problems.extend(own.problems.iter().filter(|_| !blocked_as_a_whole));
+    }
+
+    let mut told = HashSet::new();
+    // When setup fails, every criterion has the same story.
+    problems.retain(|problem| told.insert((&problem.observation, &problem.artifact_ids)));
+    for problem in problems.iter().take(MOST_DETAILS) {
+        let heading = problem.criterion_id.as_ref().map_or_else(|| problem.code.to_string(), Id::to_string);
+        let _ = writeln!(out, "\n{}", palette.paint(Style::new().bold(), heading));
+        if problem.criterion_id.is_some() {
+            out += &output_behind(problem, manifest, evidence_root, palette).unwrap_or_default();
+        } else {
+            let _ = writeln!(out, "  {}", one_line(&problem.observation));
+        }
+        let _ = writeln!(out, "  Next, {}: {}", one_line(&problem.owner), one_line(&problem.action));
+    }
+    if let Some(more @ 1..) = problems.len().checked_sub(MOST_DETAILS) {
+        let _ = writeln!(out, "\nThe report lists {more} more.");
+    }
+    out
+}
+
+fn output_behind(
+    problem: &Problem,
+    manifest: &CheckedManifest,
+    evidence_root: &Path,
+    palette: Palette,
+) -> Option<String> {
+    let cited = problem.artifact_ids.last()?;
+    let artifact = manifest.artifacts.iter().find(|artifact| artifact.id == *cited)?;
+    let lines = excerpt::of(artifact, &mut Root::open(evidence_root).ok()?.reader(&Unattended))?;
+    let bar = palette.paint(Style::new().dimmed(), "│");
+    let mut out = String::new();
+    for line in lines {
+        let _ = writeln!(out, "  {bar} {line}");
+    }
+    let _ = writeln!(out, "  All of it: {}", one_line(&evidence_root.join(&*artifact.path).to_string_lossy()));
+    Some(out)
+}

@@ -1,0 +1,84 @@
+//! The variables and the home folder that a command starts with.
+
+use std::collections::BTreeMap;
+use std::ffi::OsString;
+use std::os::unix::fs::symlink;
+use std::path::{Path, PathBuf};
+use std::{env, fs, io};
+
+use super::mirrors;
+use super::scratch::Scratch;
+use super::toolchains::Toolchains;
+use crate::support::trees;
+
+const FIXED: [(&str, &str); 5] =
+    [("CI", "true"), ("GIT_CONFIG_NOSYSTEM", "1"), ("LANG", "C.UTF-8"), ("RUSTUP_AUTO_INSTALL", "0"), ("TERM", "dumb")];
+/// Without these, the tools wait for a network that is not there.
+const OFFLINE: [(&str, &str); 3] = [("CARGO_NET_OFFLINE", "true"), ("GOPROXY", "off"), ("UV_OFFLINE", "1")];
+const INHERITED: [&str; 2] = ["LOGNAME", "USER"];
+/// Where setup's `pip install`, `cargo install` and `go install` put programs.
+const INSTALLED_BY_SETUP: [&str; 3] = [".local/bin", ".cargo/bin", "go/bin"];
+
+type Variables = BTreeMap<OsString, OsString>;
+
+pub(super) struct Environment {
+    defaults: Variables,
+    /// Those that the plan names, which outrank all others.
+    granted: Variables,
+    caches: Vec<(&'static str, PathBuf)>,
+    settings_files: Vec<(&'static str, String)>,
+}
+
+impl Environment {
+    pub(super) fn new(granted: &[String], toolchains: Toolchains, scratch: &Scratch) -> Self {
+        let inherit = |name: &str| Some((name.into(), env::var_os(name)?));
+        let installed = INSTALLED_BY_SETUP.iter().map(|folder| scratch.home().join(folder));
+        let search_path = env::join_paths(toolchains.search_path.into_iter().chain(installed)).unwrap_or_default();
+        let own = [("PATH", search_path), ("HOME", scratch.home().into()), ("TMPDIR", scratch.temporary().into())];
+        let mut defaults: Variables = FIXED.iter().map(|(name, value)| (name.into(), value.into())).collect();
+        defaults.extend(INHERITED.into_iter().filter_map(inherit));
+        defaults.extend(toolchains.variables.into_iter().chain(own).map(|(name, value)| (name.into(), value)));
+        Self {
+            defaults,
+            granted: granted.iter().filter_map(|name| inherit(name)).collect(),
+            caches: toolchains.caches,
+            settings_files: mirrors::settings_files(),
+        }
+    }
+
+    pub(super) fn variables(&self, network: bool) -> Variables {
+        let mut variables = self.defaults.clone();
+        if network {
+            variables.extend(mirrors::variables().map(|(name, value)| (name.into(), value.into())));
+        } else {
+            variables.extend(OFFLINE.iter().map(|(name, value)| (name.into(), value.into())));
+        }
+        variables.extend(self.granted.clone());
+        variables
+    }
+
+    /// Adds what setup has not provided. A command with the network fills caches of its own.
+    pub(super) fn furnish(&self, home: &Path, network: bool) -> io::Result<()> {
+        for (name, text) in &self.settings_files {
+            vacant(home, name)?.map_or(Ok(()), |place| fs::write(place, text))?;
+        }
+        for (name, cache) in self.caches.iter().filter(|_| !network) {
+            vacant(home, name)?.map_or(Ok(()), |place| symlink(cache, place))?;
+        }
+        Ok(())
+    }
+}
+
+/// The path, with its folders made, unless setup has put anything there or a link on the way.
+fn vacant(home: &Path, name: &str) -> io::Result<Option<PathBuf>> {
+    let mut place = home.to_owned();
+    for part in name.split('/') {
+        if place.symlink_metadata().is_err() {
+            fs::create_dir(&place)?;
+        } else if !trees::is_folder(&place) {
+            return Ok(None);
+        }
+        place.push(part);
+    }
+    Ok(place.symlink_metadata().is_err().then_some(place))
+}

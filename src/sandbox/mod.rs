@@ -1,0 +1,165 @@
+//! Running the commands of a change, which may be hostile, where they can do no harm.
+//!
+//! `access` and `environment` decide what a command gets, a back end enforces it, and `supervisor`
+//! sees that nothing outlives the command.
+
+mod access;
+mod bubblewrap;
+mod environment;
+mod landlock;
+mod mirrors;
+mod process;
+mod scratch;
+mod seccomp;
+mod supervisor;
+mod toolchains;
+
+use std::fs;
+use std::io::Write;
+use std::path::PathBuf;
+use std::process::Command;
+use std::time::Duration;
+
+use access::Allowed;
+pub(crate) use access::{Grants, Private};
+use environment::Environment;
+pub(crate) use process::{Ending, OUTPUT_LIMIT_MIB, Ran};
+pub(crate) use scratch::Scratch;
+use toolchains::Toolchains;
+
+use crate::contract::SandboxRecord;
+use crate::support::error::{IoContext, Result};
+use crate::support::host::Host;
+
+/// What the shell calls itself in its messages, which tells them from a command's own.
+pub(crate) const SHELL_NAME: &str = "crosscheck-sh";
+
+/// Which sandbox confines the commands.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
+#[non_exhaustive]
+pub enum SandboxChoice {
+    /// Bubblewrap if it starts, else Landlock; never none
+    #[default]
+    Auto,
+    /// Namespaces set up by `bwrap`
+    Bubblewrap,
+    /// Landlock with seccomp
+    Landlock,
+    /// Unconfined: the change's code can do all that you can
+    None,
+}
+
+/// A back end that has refused a write.
+pub(crate) struct Sandbox {
+    backend: Backend,
+    access: Allowed,
+    environment: Environment,
+}
+
+enum Backend {
+    Bubblewrap(PathBuf),
+    Landlock { abi: u8 },
+    Unconfined,
+}
+
+/// One command for `sh -c`, to run in a [`Scratch`].
+#[derive(Clone, Copy)]
+pub(crate) struct Job<'a> {
+    pub(crate) command: &'a str,
+    pub(crate) network: bool,
+    pub(crate) timeout: Duration,
+}
+
+/// Why no back end started, with the remedy for each.
+pub(crate) struct Unavailable(pub(crate) String);
+
+impl Sandbox {
+    pub(crate) fn start(
+        choice: SandboxChoice,
+        grants: &Grants<'_>,
+        private: &Private,
+        scratch: &Scratch,
+        host: &dyn Host,
+    ) -> Result<Result<Self, Unavailable>> {
+        let toolchains = Toolchains::find(private);
+        let mut sandbox = Self {
+            backend: Backend::Unconfined,
+            access: Allowed::new(grants, &toolchains, private, scratch)?,
+            environment: Environment::new(grants.variables, toolchains, scratch),
+        };
+        let bubblewrap = || bubblewrap::find(&private.target).map(Backend::Bubblewrap);
+        let landlock = || landlock::abi().map(|abi| Backend::Landlock { abi });
+        let candidates = match choice {
+            SandboxChoice::Auto => vec![bubblewrap(), landlock()],
+            SandboxChoice::Bubblewrap => vec![bubblewrap()],
+            SandboxChoice::Landlock => vec![landlock()],
+            SandboxChoice::None => return Ok(Ok(sandbox)),
+        };
+        let mut reasons = Vec::new();
+        for candidate in candidates {
+            match candidate {
+                Ok(backend) => {
+                    sandbox.backend = backend;
+                    let Some(reason) = sandbox.prove(scratch, host)? else { return Ok(Ok(sandbox)) };
+                    reasons.push(reason);
+                }
+                Err(reason) => reasons.push(reason),
+            }
+        }
+        Ok(Err(Unavailable(reasons.join("; "))))
+    }
+
+    pub(crate) fn record(&self) -> SandboxRecord {
+        match self.backend {
+            Backend::Bubblewrap(_) => SandboxRecord::Bubblewrap,
+            Backend::Landlock { abi } => SandboxRecord::Landlock { abi },
+            Backend::Unconfined => SandboxRecord::None,
+        }
+    }
+
+    /// Runs a command in the scratch's work folder, streaming all that it prints to `output`.
+    pub(crate) fn run(&self, job: Job<'_>, scratch: &Scratch, output: &mut dyn Write, host: &dyn Host) -> Result<Ran> {
+        self.environment.furnish(&scratch.home(), job.network).cannot("write", scratch.home())?;
+        let shell = ["/bin/sh", "-c", job.command, SHELL_NAME];
+        let launch = match &self.backend {
+            Backend::Bubblewrap(program) => bubblewrap::launch(program, &shell, &self.access, scratch, job.network),
+            Backend::Landlock { abi } => landlock::launch(*abi, &shell, &self.access, scratch, job.network),
+            Backend::Unconfined => Ok(process::Launch::plain(command(&shell))),
+        };
+        let ran = launch.and_then(|mut launch| {
+            // Cleared here rather than by bubblewrap, whose own environment the command could read.
+            launch.command.env_clear().envs(self.environment.variables(job.network)).current_dir(scratch.work());
+            launch.run(job.timeout, output, host)
+        });
+        host.keep_going()?;
+        ran.cannot("run a command in", scratch.work())
+    }
+
+    /// Tries to write to a file that may only be read. Returns what went wrong, if anything did.
+    fn prove(&self, scratch: &Scratch, host: &dyn Host) -> Result<Option<String>> {
+        let canary = scratch.canary();
+        fs::write(&canary, "intact\n").cannot("write", &canary)?;
+        let job = Job {
+            command: "read -r word < ../../canary && { (echo > ../../canary) 2> /dev/null; echo \"$word\"; }",
+            network: false,
+            timeout: Duration::from_secs(30),
+        };
+        let mut output = Vec::new();
+        let ran = self.run(job, scratch, &mut output, host)?;
+        let output = String::from_utf8_lossy(&output);
+        let fault = match ran.ending {
+            _ if fs::read(&canary).cannot("read", &canary)? != b"intact\n" => "it let a forbidden write through".into(),
+            Ending::Exited(0) if output == "intact\n" => return Ok(None),
+            Ending::Broken(reason) if output.is_empty() => reason,
+            _ => output.trim().to_owned(),
+        };
+        let remedy = if matches!(self.backend, Backend::Bubblewrap(_)) { bubblewrap::REMEDY } else { "" };
+        Ok(Some(format!("{} did not start ({fault}){remedy}", self.record())))
+    }
+}
+
+fn command(words: &[&str]) -> Command {
+    let mut command = Command::new(words[0]);
+    command.args(&words[1..]);
+    command
+}

@@ -1,0 +1,93 @@
+//! The one glob rule of plans and waivers.
+
+use std::ffi::OsStr;
+
+use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+/// Patterns over paths and names. `*` crosses `/`, a path starts at the top of the target, and
+/// naming a folder covers all that is in it.
+#[derive(Clone, Debug, Default, Deserialize, Serialize, JsonSchema)]
+#[serde(try_from = "Vec<String>", into = "Vec<String>")]
+pub(crate) struct Globs {
+    patterns: Vec<String>,
+    /// Two globs a pattern: itself, and what lies beneath it.
+    #[schemars(skip)]
+    compiled: GlobSet,
+}
+
+impl Globs {
+    pub(crate) fn patterns(&self) -> &[String] {
+        &self.patterns
+    }
+
+    pub(crate) fn is_empty(&self) -> bool {
+        self.patterns.is_empty()
+    }
+
+    pub(crate) fn matches(&self, name: impl AsRef<OsStr>) -> bool {
+        self.compiled.is_match(name.as_ref())
+    }
+
+    /// The first pattern that matches.
+    pub(crate) fn matching(&self, name: impl AsRef<OsStr>) -> Option<&str> {
+        let first = *self.compiled.matches(name.as_ref()).first()?;
+        Some(&self.patterns[first / 2])
+    }
+
+    /// A pattern for this name that can be typed: what cannot be printed becomes `*`.
+    pub(crate) fn literal(name: impl AsRef<OsStr>) -> String {
+        let escaped = globset::escape(&name.as_ref().to_string_lossy()).replace('\\', r"\\");
+        escaped.replace(|c: char| c.is_control() || c == char::REPLACEMENT_CHARACTER, "*")
+    }
+}
+
+impl TryFrom<Vec<String>> for Globs {
+    type Error = globset::Error;
+
+    fn try_from(patterns: Vec<String>) -> Result<Self, Self::Error> {
+        let mut set = GlobSetBuilder::new();
+        for pattern in &patterns {
+            let pattern = pattern.trim_start_matches("./").trim_matches('/');
+            for glob in [pattern, &format!("{pattern}/**")] {
+                set.add(GlobBuilder::new(glob).backslash_escape(true).build()?);
+            }
+        }
+        let compiled = set.build()?;
+        Ok(Self { patterns, compiled })
+    }
+}
+
+impl From<Globs> for Vec<String> {
+    fn from(globs: Globs) -> Self {
+        globs.patterns
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn one(pattern: &str) -> Globs {
+        Globs::try_from(vec![pattern.to_owned()]).unwrap()
+    }
+
+    #[test]
+    fn a_folder_is_covered_however_it_is_spelt() {
+        for pattern in ["ci", "ci/", "./ci", "/ci", "ci/*", "ci/**", "*.yml"] {
+            assert!(one(pattern).matches("ci/jobs/test.yml"), "{pattern}");
+        }
+        assert!(!one("ci").matches("city/map.txt"));
+        assert!(!one("Makefile").matches("docs/Makefile"));
+    }
+
+    #[test]
+    fn a_literal_matches_its_own_name_and_no_other() {
+        for name in ["app/[id]/page.tsx", "a*b", "{x,y}", "back\\slash", "line\nbreak"] {
+            let globs = one(&Globs::literal(name));
+            assert!(globs.matches(name), "{name}");
+            assert!(!globs.matches("a-b") && !globs.matches("x"), "{name}");
+        }
+    }
+}

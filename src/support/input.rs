@@ -1,0 +1,111 @@
+//! Reading the files that users write, with errors that name the file and the field.
+
+use std::fmt::Display;
+use std::fs::File;
+use std::io::Read;
+use std::path::Path;
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use super::canonical;
+use super::error::{Error, ErrorKind, IoContext, Result};
+
+/// The limit for manifests, receipts and reports, in MiB.
+pub(crate) const DOCUMENT_MIB: u64 = 256;
+/// The limit for plans, handoffs and keys, in MiB.
+pub(crate) const SETTINGS_MIB: u64 = 4;
+
+/// The exact bytes of a file or pipe.
+pub(crate) fn read_bytes(path: &Path, limit_mib: u64) -> Result<Vec<u8>> {
+    let file = File::open(path).cannot("read", path)?;
+    let limit = limit_mib << 20;
+    let size = file.metadata().cannot("read", path)?.len();
+    let mut bytes = Vec::new();
+    if size <= limit {
+        bytes.reserve(usize::try_from(size).unwrap_or_default());
+        file.take(limit + 1).read_to_end(&mut bytes).cannot("read", path)?;
+    }
+    if size > limit || u64::try_from(bytes.len()).is_ok_and(|read| read > limit) {
+        return Err(too_large(path.display(), limit_mib));
+    }
+    Ok(bytes)
+}
+
+pub(crate) fn too_large(name: impl Display, limit_mib: u64) -> Error {
+    ErrorKind::Input
+        .because(format!("{name} is larger than the limit of {limit_mib} MiB"), "Check that it is the right file")
+}
+
+/// A text and the name by which errors call it.
+pub(crate) struct Source {
+    pub(crate) name: String,
+    pub(crate) text: String,
+}
+
+impl Source {
+    pub(crate) fn read(path: &Path, limit_mib: u64) -> Result<Self> {
+        Self::decode(path.display(), read_bytes(path, limit_mib)?)
+    }
+
+    pub(crate) fn decode(name: impl Display, bytes: Vec<u8>) -> Result<Self> {
+        let mut text = String::from_utf8(bytes)
+            .map_err(|error| ErrorKind::Input.because(format!("{name} is not UTF-8: {error}"), "Save it as UTF-8"))?;
+        if text.starts_with('\u{feff}') {
+            text.remove(0);
+        }
+        let name = name.to_string();
+        Ok(Self { name, text })
+    }
+
+    /// A fault in this file's content.
+    pub(crate) fn fault(&self, fault: impl Display) -> Error {
+        ErrorKind::Input.because(format!("{}: {fault}", self.name), "Correct the file and run again")
+    }
+
+    pub(crate) fn json<T: DeserializeOwned>(&self) -> Result<T> {
+        serde_json::from_str(&self.text).map_err(|error| {
+            // Tracking the path is slow, so only a text that has failed pays for it.
+            let mut json = serde_json::Deserializer::from_str(&self.text);
+            match serde_path_to_error::deserialize::<_, T>(&mut json) {
+                Ok(_) => self.fault(error),
+                Err(tracked) => self.fault(tracked),
+            }
+        })
+    }
+
+    /// Parses a wire format, and also returns its canonical JSON.
+    ///
+    /// Serde takes a list for a struct and `{"pass": null}` for a name, which the schemas forbid.
+    /// Writing the value back shows any such difference.
+    pub(crate) fn exact_json<T>(&self) -> Result<(T, Vec<u8>)>
+    where
+        T: DeserializeOwned + Serialize,
+    {
+        let value: T = self.json()?;
+        let given = canonical::of_text(&self.text).map_err(|error| self.fault(error))?;
+        let understood = canonical::of_value(&value);
+        if given != understood {
+            let agreed = given.iter().zip(&understood).take_while(|(a, b)| a == b).count();
+            let excerpt = &given[agreed.saturating_sub(30)..given.len().min(agreed + 30)];
+            let excerpt = String::from_utf8_lossy(excerpt);
+            return Err(self.fault(format!("a value has the wrong form near `{excerpt}`")));
+        }
+        Ok((value, given))
+    }
+
+    /// The text with LF line ends, so that a multi-line command runs the same however it was saved.
+    pub(crate) fn with_plain_line_ends(&self) -> String {
+        self.text.replace("\r\n", "\n")
+    }
+
+    pub(crate) fn toml<T: DeserializeOwned>(&self) -> Result<T> {
+        let text = self.with_plain_line_ends();
+        toml::from_str(&text).map_err(|error| {
+            let offset = error.span().map_or(0, |span| span.start);
+            let number = text.bytes().take(offset).filter(|byte| *byte == b'\n').count();
+            let line = text.lines().nth(number).unwrap_or_default().trim();
+            self.fault(format!("line {} (`{line:.80}`): {}", number + 1, error.message()))
+        })
+    }
+}

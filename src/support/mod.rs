@@ -1,0 +1,13 @@
+//! Plumbing that every other module shares, each piece written once.
+
+pub(crate) mod beneath;
+pub(crate) mod canonical;
+pub(crate) mod digest;
+pub(crate) mod error;
+pub(crate) mod globs;
+pub(crate) mod host;
+pub(crate) mod input;
+pub(crate) mod keys;
+pub(crate) mod paths;
+pub(crate) mod text;
+pub(crate) mod trees;

@@ -1,0 +1,158 @@
+//! Git repositories, read through plumbing that runs nothing.
+
+mod command;
+mod conversion;
+mod history;
+mod lfs;
+mod objects;
+mod origin;
+mod refs;
+mod work_tree;
+
+use std::collections::BTreeSet;
+use std::ffi::{OsStr, OsString};
+use std::fmt::Write;
+use std::path::Path;
+use std::sync::Arc;
+
+pub(super) use command::Git;
+pub(crate) use history::History;
+pub(super) use objects::Objects;
+use objects::Tree;
+use refs::Base;
+
+use super::content::{Content, Mode, ObjectId};
+use super::shown;
+use crate::support::error::{ErrorKind, Result};
+use crate::support::globs::Globs;
+use crate::support::host::Host;
+use crate::support::input::{self, SETTINGS_MIB, Source};
+use crate::support::text::some_of;
+
+/// A repository, the commit under check and its base.
+pub(crate) struct Repository {
+    git: Arc<Git>,
+    pub(crate) commit: ObjectId,
+    pub(crate) base: Base,
+    /// The branch that names the commit, if one does.
+    pub(crate) branch: Option<String>,
+    origin: Option<String>,
+    reads_work_tree: bool,
+}
+
+pub(super) fn is_work_tree(path: &Path) -> bool {
+    path.join(".git").symlink_metadata().is_ok()
+}
+
+impl Repository {
+    pub(super) fn open(top: &Path, base: Option<&str>, rev: Option<&str>) -> Result<Self> {
+        let git = Arc::new(Git::at(top)?);
+        let named = refs::resolve(&git, rev.unwrap_or("HEAD"))?;
+        let remote = git.setting("remote.origin.url")?;
+        Ok(Self {
+            base: Base::find(&git, base, remote.is_some(), named.commit)?,
+            commit: named.commit,
+            branch: named.branch(),
+            origin: remote.as_deref().and_then(origin::web_address),
+            reads_work_tree: rev.is_none(),
+            git,
+        })
+    }
+
+    pub(super) fn origin(&self) -> Option<&str> {
+        self.origin.as_deref()
+    }
+
+    pub(super) fn content(&self, host: &dyn Host) -> Result<Content> {
+        if self.reads_work_tree {
+            work_tree::read(&self.git, self.commit, host)
+        } else {
+            work_tree::read_commit(&self.git, self.commit)
+        }
+    }
+
+    /// A text file as the base's tip has it.
+    pub(crate) fn file_at_tip(&self, path: &str) -> Result<Option<Source>> {
+        let mut objects = Objects::open(&self.git)?;
+        let name = format!("{}:{path}", self.base.name);
+        match objects.entry(self.base.tip, path)? {
+            None => Ok(None),
+            Some((Mode::File | Mode::Executable, id)) => {
+                let bytes = objects.read_up_to(id, "blob", SETTINGS_MIB)?;
+                Source::decode(&name, bytes.ok_or_else(|| input::too_large(&name, SETTINGS_MIB))?).map(Some)
+            }
+            Some(_) => Err(ErrorKind::Input.because(format!("{name} is not a regular file"), "Commit the file itself")),
+        }
+    }
+
+    /// The blob that each of these commits has at a path.
+    pub(crate) fn versions<const N: usize>(&self, path: &str, commits: [ObjectId; N]) -> Result<[Option<ObjectId>; N]> {
+        let (mut objects, mut blobs) = (Objects::open(&self.git)?, [None; N]);
+        for (blob, commit) in blobs.iter_mut().zip(commits) {
+            *blob = objects.entry(commit, path)?.map(|(_, id)| id);
+        }
+        Ok(blobs)
+    }
+
+    /// A line for each file at the base's tip that `globs` cover, to be hashed.
+    pub(crate) fn describe_at_tip(&self, globs: &Globs) -> Result<String> {
+        let mut text = String::new();
+        for (path, (mode, id)) in self.covered(self.base.tip, globs)? {
+            let _ = writeln!(text, "{} {id} {}", mode.in_a_tree(), path.as_encoded_bytes().escape_ascii());
+        }
+        Ok(text)
+    }
+
+    /// The covered paths in which `content` differs from another commit.
+    pub(crate) fn differences(&self, content: &Content, other: ObjectId, globs: &Globs) -> Result<BTreeSet<OsString>> {
+        let mut paths = differing(&self.covered(self.commit, globs)?, &self.covered(other, globs)?);
+        paths.extend(content.changed_paths().filter(|path| globs.matches(path)).map(OsStr::to_owned));
+        Ok(paths)
+    }
+
+    /// The paths in which the commit differs from an earlier one, if that is still to be found.
+    pub(crate) fn changed_since(&self, commit: &str) -> Option<BTreeSet<OsString>> {
+        let mut objects = Objects::open(&self.git).ok()?;
+        Some(differing(&objects.tree(ObjectId::from_hex(commit)?).ok()?, &objects.tree(self.commit).ok()?))
+    }
+
+    pub(crate) fn contains_tip(&self) -> bool {
+        self.base.fork_point == self.base.tip
+    }
+
+    pub(crate) fn history(&self) -> Result<History> {
+        History::of(&self.git, self.commit, &self.base)
+    }
+
+    fn covered(&self, commit: ObjectId, globs: &Globs) -> Result<Tree> {
+        if globs.is_empty() {
+            return Ok(Tree::new());
+        }
+        let mut tree = Objects::open(&self.git)?.tree(commit)?;
+        // A new commit of a submodule can change any path that a glob names inside it.
+        let reaches_into =
+            |folder: &OsStr| globs.patterns().iter().any(|pattern| Path::new(pattern).starts_with(folder));
+        tree.retain(|path, (mode, _)| globs.matches(path) || (*mode == Mode::Submodule && reaches_into(path)));
+        Ok(tree)
+    }
+}
+
+fn differing(left: &Tree, right: &Tree) -> BTreeSet<OsString> {
+    left.keys().chain(right.keys()).filter(|path| left.get(*path) != right.get(*path)).cloned().collect()
+}
+
+/// How a checkout contradicts the commit that a manifest names. `None` if it is no checkout.
+pub(crate) fn checkout_difference(top: &Path, named: &str, host: &dyn Host) -> Result<Option<String>> {
+    if !is_work_tree(top) {
+        return Ok(None);
+    }
+    let git = Arc::new(Git::at(top)?);
+    let head = refs::lookup(&git, "HEAD")?.map(|head| head.commit);
+    let Some(head) = head.filter(|head| Some(*head) == ObjectId::from_hex(named)) else {
+        let head = head.map_or("no commit".into(), |head| head.to_string());
+        return Ok(Some(format!("The checkout is at {head}, not at {named}.")));
+    };
+    let content = work_tree::read(&git, head, host)?;
+    let changed = some_of(content.changes.iter().filter(|(_, change)| change.tracked).map(|(path, _)| shown(path)));
+    Ok((!changed.is_empty()).then(|| format!("The checkout has changes to tracked files: {changed}.")))
+}

@@ -1,0 +1,100 @@
+//! Finding the commit under check and its base.
+
+use super::command::Git;
+use crate::support::error::{Error, ErrorKind, Result};
+use crate::target::content::ObjectId;
+
+/// A commit, and the full name of the ref that led to it.
+pub(super) struct Named {
+    pub(super) commit: ObjectId,
+    full_name: Option<String>,
+}
+
+pub(crate) struct Base {
+    /// The ref as a person would type it.
+    pub(crate) name: String,
+    pub(super) full_name: Option<String>,
+    /// The plan comes from here.
+    pub(crate) tip: ObjectId,
+    /// The merge base, where comparisons start.
+    pub(crate) fork_point: ObjectId,
+}
+
+impl Named {
+    pub(super) fn branch(&self) -> Option<String> {
+        let name = self.full_name.as_deref()?;
+        Some(name.strip_prefix("refs/heads/").or_else(|| name.strip_prefix("refs/remotes/origin/"))?.to_owned())
+    }
+}
+
+pub(super) fn lookup(git: &Git, name: &str) -> Result<Option<Named>> {
+    let commit =
+        git.answer(&["rev-parse", "--verify", "--quiet", "--end-of-options", &format!("{name}^{{commit}}")])?;
+    Ok(commit.and_then(ObjectId::from_hex).map(|commit| Named { commit, full_name: None }))
+}
+
+pub(super) fn resolve(git: &Git, name: &str) -> Result<Named> {
+    let Some(Named { commit, .. }) = lookup(git, name)? else {
+        let next_step = if name == "HEAD" { "Make a first commit" } else { "Check the name, or fetch it" };
+        return Err(ErrorKind::Target.because(format!("`{name}` names no commit in {}", git.top.display()), next_step));
+    };
+    let arguments = ["rev-parse", "--verify", "--symbolic-full-name", "--end-of-options", name];
+    let output = git.command(&arguments).output().map_err(|error| git.fault(error))?;
+    // Git would prefer a tag, which anyone who can push is free to name after the base.
+    if String::from_utf8_lossy(&output.stderr).contains("is ambiguous") {
+        return Err(ErrorKind::Target.because(
+            format!("`{name}` names more than one ref"),
+            "Give the full name, starting with refs/heads/ or refs/remotes/",
+        ));
+    }
+    let full_name = String::from_utf8_lossy(&output.stdout).trim().to_owned();
+    Ok(Named { commit, full_name: full_name.starts_with("refs/").then_some(full_name) })
+}
+
+impl Base {
+    pub(super) fn find(git: &Git, named: Option<&str>, has_origin: bool, commit: ObjectId) -> Result<Self> {
+        let tip = match named {
+            Some(name) => resolve(git, name)?,
+            None if has_origin => first_of(git, "refs/remotes/origin/", &["HEAD", "main", "master"])?
+                .ok_or_else(|| no_default("origin's default branch has not been fetched"))?,
+            None => first_of(git, "refs/heads/", &["main", "master"])?
+                .ok_or_else(|| no_default("there is no origin, and no branch `main` or `master`"))?,
+        };
+        let full_name = tip.full_name.as_deref().unwrap_or_default();
+        let name = named.unwrap_or(full_name.trim_start_matches("refs/heads/").trim_start_matches("refs/remotes/"));
+        let merge_base = git.answer(&["merge-base", &commit.to_string(), &tip.commit.to_string()])?;
+        let merge_base = merge_base.and_then(ObjectId::from_hex).ok_or_else(|| {
+            ErrorKind::Target.because(
+                format!("the target and {name} have no commit in common here"),
+                "Run `git fetch --unshallow` if the clone is shallow, or pass another --base",
+            )
+        })?;
+        // Work done on the base itself has written its own plan.
+        let is_local_default = named.is_none() && !has_origin;
+        if is_local_default && merge_base == commit && git.answer(&["symbolic-ref", "-q", "HEAD"])? == tip.full_name {
+            return Err(no_default(&format!("the work is on {name} itself, and there is no origin")));
+        }
+        Ok(Self { name: name.to_owned(), tip: tip.commit, fork_point: merge_base, full_name: tip.full_name })
+    }
+}
+
+/// The first of these refs that exists. Listing them, unlike resolving them, cannot find a tag.
+fn first_of(git: &Git, prefix: &str, names: &[&str]) -> Result<Option<Named>> {
+    let wanted: Vec<String> = names.iter().map(|name| format!("{prefix}{name}")).collect();
+    let mut arguments = vec!["for-each-ref", "--format=%(refname) %(objectname) %(symref)"];
+    arguments.extend(wanted.iter().map(String::as_str));
+    let listed = git.answer(&arguments)?.unwrap_or_default();
+    Ok(wanted.iter().find_map(|name| {
+        let line = listed.lines().find_map(|line| line.strip_prefix(name)?.strip_prefix(' '))?;
+        let mut fields = line.split_whitespace();
+        let commit = ObjectId::from_hex(fields.next()?)?;
+        Some(Named { commit, full_name: Some(fields.next().unwrap_or(name).to_owned()) })
+    }))
+}
+
+fn no_default(reason: &str) -> Error {
+    ErrorKind::Target.because(
+        format!("the base is unknown: {reason}"),
+        "Pass --base with the branch that the work will be merged into, or --base HEAD for uncommitted work",
+    )
+}

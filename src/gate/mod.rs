@@ -94,7 +94,7 @@ pub fn decide(manifest: &CheckedManifest, readings: &Readings, now: &Timestamp) 
         packet_id: manifest.packet_id.clone(),
         verdict,
         gate_cleared: verdict == Verdict::Pass,
-        meaning: profile::meaning(verdict, manifest.target.kind),
+        meaning: profile::meaning(verdict, &manifest.target),
         problems,
         criterion_totals: totals,
         verifier_id: manifest.session.verifier_id.clone(),

@@ -1,6 +1,6 @@
 //! What each profile accepts as evidence, and what its PASS permits.
 
-use crate::contract::{ArtifactKind, Profile, Text, Verdict};
+use crate::contract::{ArtifactKind, Profile, Target, Text, Verdict};
 
 pub(crate) fn accepted_kinds(profile: Profile) -> &'static [ArtifactKind] {
     match profile {
@@ -24,9 +24,10 @@ pub(crate) fn mode(kind: Profile) -> &'static str {
     }
 }
 
-pub(super) fn meaning(verdict: Verdict, kind: Profile) -> Text {
-    let scope = match kind {
-        Profile::Code => "this one commit",
+pub(super) fn meaning(verdict: Verdict, target: &Target) -> Text {
+    let scope = match target.kind {
+        Profile::Code if target.commit().is_some() => "this one commit",
+        Profile::Code => "this revision of the code",
         Profile::Ui => "this deployment at the named viewports",
         Profile::Interaction => "the workflow that was run",
         Profile::Document => "this revision of the document",

@@ -1,0 +1,21 @@
+//! `cargo bench [-- WORD]`: the release binary beside a baseline, on inputs made here.
+//!
+//! The two take turns, and each row gives their median times. It needs `openssl` and GNU `time`.
+
+#![allow(clippy::print_stdout)]
+
+#[path = "../../tests/cli/support/bundle.rs"]
+mod bundle;
+mod gate;
+mod race;
+mod trees;
+
+fn main() {
+    let word = std::env::args().skip(1).find(|argument| !argument.starts_with('-')).unwrap_or_default();
+    println!("| Work | Baseline | Baseline's time | Crosscheck's time | Ratio | Goal | Peak memory |");
+    println!("| --- | --- | --- | --- | --- | --- | --- |");
+    let groups: [(&str, fn()); _] = [("gate", gate::run), ("trees", trees::run)];
+    for (_, run) in groups.iter().filter(|(name, _)| name.contains(&word)) {
+        run();
+    }
+}

@@ -1,0 +1,15 @@
+//! The real binary, run against real git repositories and sandboxes. One module a topic.
+
+mod support;
+
+mod admission;
+mod formats;
+mod gate;
+mod interop;
+mod manifest_form;
+mod output;
+mod plans;
+mod protect;
+mod sandbox;
+mod targets;
+mod trust;

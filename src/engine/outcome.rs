@@ -33,8 +33,9 @@ impl Case {
     pub(super) fn decide_and_seal(self, packet: NewPacket, key: &SigningKey, host: &dyn Host) -> Result<Outcome> {
         let Self { manifest, readings, attestation, evidence_root } = self;
         let mut decision = gate::decide(&manifest, &readings, &host.now().into());
-        packet.write_manifest(&manifest)?;
-        let report = markdown::render(&manifest, &decision.receipt);
+        let (written, report) =
+            rayon::join(|| packet.write_manifest(&manifest), || markdown::render(&manifest, &decision.receipt));
+        written?;
         decision.receipt.report_sha256 = Digest::of(&report);
         let packet = packet.seal(&report, &decision.receipt, &attestation, key)?;
         Ok(Outcome { manifest, decision, attestation, signer: key.public(), packet, evidence_root })

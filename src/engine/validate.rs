@@ -55,8 +55,7 @@ pub fn validate_receipt(validation: &Validation, host: &dyn Host) -> Result<Vali
         )
     })?;
 
-    let artifacts = packet::read_artifacts(&folder, &manifest.artifacts, host)?;
-    let now = located.observe(host)?;
+    let (artifacts, now) = (packet::read_artifacts(&folder, &manifest.artifacts, host)?, located.observe(host)?);
     if now.target != manifest.target {
         return Err(staleness::refusal(&manifest, &folder, &located, &now));
     }

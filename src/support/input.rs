@@ -27,14 +27,10 @@ pub(crate) fn read_bytes(path: &Path, limit_mib: u64) -> Result<Vec<u8>> {
         file.take(limit + 1).read_to_end(&mut bytes).cannot("read", path)?;
     }
     if size > limit || u64::try_from(bytes.len()).is_ok_and(|read| read > limit) {
-        return Err(too_large(path.display(), limit_mib));
+        let cause = format!("{} is larger than the limit of {limit_mib} MiB", path.display());
+        return Err(ErrorKind::Input.because(cause, "Check that it is the right file"));
     }
     Ok(bytes)
-}
-
-pub(crate) fn too_large(name: impl Display, limit_mib: u64) -> Error {
-    ErrorKind::Input
-        .because(format!("{name} is larger than the limit of {limit_mib} MiB"), "Check that it is the right file")
 }
 
 /// A text and the name by which errors call it.
@@ -80,11 +76,11 @@ impl Source {
     /// Writing the value back shows any such difference.
     pub(crate) fn exact_json<T>(&self) -> Result<(T, Vec<u8>)>
     where
-        T: DeserializeOwned + Serialize,
+        T: DeserializeOwned + Serialize + Send,
     {
-        let value: T = self.json()?;
-        let given = canonical::of_text(&self.text).map_err(|error| self.fault(error))?;
-        let understood = canonical::of_value(&value);
+        let parse = || self.json().map(|value: T| (canonical::of_value(&value), value));
+        let (parsed, given) = rayon::join(parse, || canonical::of_text(&self.text));
+        let ((understood, value), given) = (parsed?, given.map_err(|error| self.fault(error))?);
         if given != understood {
             let agreed = given.iter().zip(&understood).take_while(|(a, b)| a == b).count();
             let excerpt = &given[agreed.saturating_sub(30)..given.len().min(agreed + 30)];

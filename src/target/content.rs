@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::{fmt, io};
 
+use rayon::slice::ParallelSliceMut;
 use sha1::Sha1;
 use sha2::{Digest as _, Sha256};
 
@@ -74,22 +75,25 @@ impl Content {
     }
 
     /// Reads files that no commit vouches for. A tracked one that is missing counts as gone.
-    pub(super) fn add_changes(&mut self, paths: Vec<OsString>, tracked: bool, host: &dyn Host) -> Result<()> {
+    pub(super) fn add_changes(&mut self, mut paths: Vec<OsString>, tracked: bool, host: &dyn Host) -> Result<()> {
+        paths.retain(|path| !self.changes.contains_key(path));
+        paths.par_sort_unstable();
+        paths.dedup();
         let root = Root::open(&self.root).cannot("read", &self.root)?;
         let readings: Result<Vec<_>> = root.read_all(&paths, host, |reader, path| {
-            read_file(reader, path, |_| Sha256::new(), |hasher, bytes| hasher.update(bytes))
-                .cannot("read", self.root.join(path))
-        });
-        for (path, reading) in paths.into_iter().zip(readings?) {
-            let now = reading.map(|(mode, hasher)| (mode, Digest::from(hasher)));
-            if (now.is_none() && !tracked) || self.changes.contains_key(&path) {
-                continue;
+            match read_file(reader, path, |_| Sha256::new(), |hasher, bytes| hasher.update(bytes)) {
+                Ok(read) => Ok(read.map(|(mode, hasher)| (mode, Digest::from(hasher)))),
+                Err(error) => Err(error).cannot("read", self.root.join(path)),
             }
+        });
+        let mut changes = Vec::with_capacity(paths.len());
+        for (path, now) in paths.into_iter().zip(readings?).filter(|(_, now)| tracked || now.is_some()) {
             if let Some((mode, digest)) = now {
                 self.entries.push(Entry { path: path.clone(), mode, id: ContentId::Plain(digest), store: None });
             }
-            self.changes.insert(path, Change { now, tracked });
+            changes.push((path, Change { now, tracked }));
         }
+        self.changes.append(&mut changes.into_iter().collect());
         Ok(())
     }
 

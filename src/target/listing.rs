@@ -21,7 +21,12 @@ impl Listing {
             };
             // The escapes give each path one line and no two paths the same.
             for chunk in path.as_encoded_bytes().utf8_chunks() {
-                text.push_str(&chunk.valid().replace('\\', r"\\").replace('\n', r"\n").replace('\r', r"\r"));
+                for character in chunk.valid().chars() {
+                    match character {
+                        '\\' | '\n' | '\r' => text.extend(character.escape_default()),
+                        _ => text.push(character),
+                    }
+                }
                 text.extend(chunk.invalid().escape_ascii().map(char::from));
             }
             text.push('\n');

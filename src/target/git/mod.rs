@@ -26,7 +26,7 @@ use super::shown;
 use crate::support::error::{ErrorKind, Result};
 use crate::support::globs::Globs;
 use crate::support::host::Host;
-use crate::support::input::{self, SETTINGS_MIB, Source};
+use crate::support::input::Source;
 use crate::support::text::some_of;
 
 /// A repository, the commit under check and its base.
@@ -77,10 +77,7 @@ impl Repository {
         let name = format!("{}:{path}", self.base.name);
         match objects.entry(self.base.tip, path)? {
             None => Ok(None),
-            Some((Mode::File | Mode::Executable, id)) => {
-                let bytes = objects.read_up_to(id, "blob", SETTINGS_MIB)?;
-                Source::decode(&name, bytes.ok_or_else(|| input::too_large(&name, SETTINGS_MIB))?).map(Some)
-            }
+            Some((Mode::File | Mode::Executable, id)) => Source::decode(&name, objects.read(id, "blob")?).map(Some),
             Some(_) => Err(ErrorKind::Input.because(format!("{name} is not a regular file"), "Commit the file itself")),
         }
     }

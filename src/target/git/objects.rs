@@ -19,7 +19,9 @@ pub(super) type Tree = BTreeMap<OsString, (Mode, ObjectId)>;
 
 /// A few small trees that name each other can describe more files than any disk holds.
 const MOST_ENTRIES: usize = 5_000_000;
-const LARGEST_OBJECT_IN_MEMORY_MIB: u64 = 256;
+/// Asking ahead saves a switch of process an object. This many ids fit in the smallest pipe.
+const MOST_REQUESTS_AHEAD: usize = 60;
+const LARGEST_OBJECT_IN_MEMORY_MIB: usize = 64;
 
 /// A running `git cat-file`.
 pub(in crate::target) struct Objects<'a> {
@@ -53,18 +55,8 @@ impl<'a> Objects<'a> {
     }
 
     pub(in crate::target) fn read(&mut self, id: ObjectId, kind: &str) -> Result<Vec<u8>> {
-        let bytes = self.read_up_to(id, kind, LARGEST_OBJECT_IN_MEMORY_MIB)?;
-        bytes.ok_or_else(|| self.git.fault(format!("{kind} {id} is larger than {LARGEST_OBJECT_IN_MEMORY_MIB} MiB")))
-    }
-
-    /// `None` past the limit, after which nothing more can be read.
-    pub(super) fn read_up_to(&mut self, id: ObjectId, kind: &str, limit_mib: u64) -> Result<Option<Vec<u8>>> {
-        let size = self.request(id, kind)?;
-        let mut bytes = Vec::new();
-        if u64::try_from(size).is_ok_and(|size| size <= limit_mib << 20) {
-            return self.receive(id, kind, size, &mut bytes).map(|()| Some(bytes));
-        }
-        Ok(None)
+        self.ask([id])?;
+        self.receive_whole(id, kind)
     }
 
     /// The LFS pointer that a blob holds, if it is one.
@@ -86,12 +78,16 @@ impl<'a> Objects<'a> {
         let mut files = Vec::new();
         let mut folders = vec![(PathBuf::new(), self.top_tree(commit)?)];
         let mut count = 0;
-        while let Some((folder, id)) = folders.pop() {
-            for (mode, name, id) in self.entries(id)? {
-                count += 1;
-                match mode {
-                    Some(mode) => files.push((folder.join(name).into_os_string(), (mode, id))),
-                    None => folders.push((folder.join(name), id)),
+        while !folders.is_empty() {
+            let batch = folders.split_off(folders.len().saturating_sub(MOST_REQUESTS_AHEAD));
+            self.ask(batch.iter().map(|(_, id)| *id))?;
+            for (folder, id) in batch {
+                for (mode, name, id) in self.receive_entries(id)? {
+                    count += 1;
+                    match mode {
+                        Some(mode) => files.push((folder.join(name).into_os_string(), (mode, id))),
+                        None => folders.push((folder.join(name), id)),
+                    }
                 }
             }
             if count > MOST_ENTRIES {
@@ -105,9 +101,13 @@ impl<'a> Objects<'a> {
     pub(super) fn entry(&mut self, commit: ObjectId, path: &str) -> Result<Option<(Mode, ObjectId)>> {
         let (mut mode, mut id) = (None, self.top_tree(commit)?);
         for part in Path::new(path) {
-            let found =
-                if mode.is_none() { self.entries(id)?.into_iter().find(|(_, name, _)| name == part) } else { None };
-            let Some(found) = found else { return Ok(None) };
+            if mode.is_some() {
+                return Ok(None);
+            }
+            self.ask([id])?;
+            let Some(found) = self.receive_entries(id)?.into_iter().find(|(_, name, _)| name == part) else {
+                return Ok(None);
+            };
             (mode, _, id) = found;
         }
         Ok(mode.map(|mode| (mode, id)))
@@ -119,14 +119,24 @@ impl<'a> Objects<'a> {
         digits.and_then(ObjectId::from_hex).ok_or_else(|| self.damaged(commit))
     }
 
-    fn entries(&mut self, tree: ObjectId) -> Result<Vec<TreeEntry>> {
-        let bytes = self.read(tree, "tree")?;
+    fn receive_entries(&mut self, tree: ObjectId) -> Result<Vec<TreeEntry>> {
+        let bytes = self.receive_whole(tree, "tree")?;
         parse_tree(&bytes, tree.bytes().len()).ok_or_else(|| self.damaged(tree))
+    }
+
+    fn receive_whole(&mut self, id: ObjectId, kind: &str) -> Result<Vec<u8>> {
+        let size = self.receive_size(id, kind)?;
+        if size > LARGEST_OBJECT_IN_MEMORY_MIB << 20 {
+            return Err(self.git.fault(format!("{kind} {id} is larger than {LARGEST_OBJECT_IN_MEMORY_MIB} MiB")));
+        }
+        let mut bytes = Vec::with_capacity(size);
+        self.receive(id, kind, size, &mut bytes).map(|()| bytes)
     }
 
     /// Returns a pointer with its text, and writes any other blob to `out`.
     fn pointer_or_copy(&mut self, id: ObjectId, out: &mut impl Write) -> Result<Option<(Pointer, Vec<u8>)>> {
-        let size = self.request(id, "blob")?;
+        self.ask([id])?;
+        let size = self.receive_size(id, "blob")?;
         if size > Pointer::LONGEST {
             return self.receive(id, "blob", size, out).map(|()| None);
         }
@@ -138,11 +148,14 @@ impl<'a> Objects<'a> {
         }
     }
 
-    /// Asks for an object and returns its size.
-    fn request(&mut self, id: ObjectId, kind: &str) -> Result<usize> {
+    fn ask(&mut self, ids: impl IntoIterator<Item = ObjectId>) -> Result<()> {
+        let lines: String = ids.into_iter().map(|id| id.to_string() + "\n").collect();
+        self.requests.write_all(lines.as_bytes()).map_err(|error| self.git.fault(error))
+    }
+
+    fn receive_size(&mut self, id: ObjectId, kind: &str) -> Result<usize> {
         let mut header = String::new();
-        let asked = self.requests.write_all(format!("{id}\n").as_bytes());
-        asked.and_then(|()| self.replies.read_line(&mut header)).map_err(|error| self.git.fault(error))?;
+        self.replies.read_line(&mut header).map_err(|error| self.git.fault(error))?;
         let size = header.trim_end().strip_prefix(&format!("{id} {kind} ")).and_then(|size| size.parse().ok());
         size.ok_or_else(|| {
             ErrorKind::Target.because(

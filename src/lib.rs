@@ -30,15 +30,18 @@
 //! ```
 //!
 //! A harness that collects its own evidence uses [`evaluate_manifest`] and
-//! [`validate_manifest_receipt`]. Both paths end in the same [`gate`].
+//! [`validate_manifest_receipt`]. Both paths end in the same [`gate`], and [`publish()`] posts a
+//! reviewed comment about either through a [`Transport`].
 
 mod engine;
 
 mod collect;
 mod packet;
+mod publish;
 mod report;
 
 pub mod gate;
+mod github;
 mod plan;
 mod sandbox;
 mod target;
@@ -48,10 +51,13 @@ mod support;
 
 pub use contract::Verdict;
 pub use engine::{
-    Evaluation, ManifestFiles, Outcome, Subject, Trust, ValidatedReceipt, Validation, evaluate, evaluate_manifest,
-    schemas, validate_manifest_receipt, validate_receipt,
+    Evaluation, ManifestFiles, Outcome, PacketSource, Published, Publishing, Reviewed, Subject, Trust,
+    ValidatedReceipt, Validation, evaluate, evaluate_manifest, publish, schemas, validate_manifest_receipt,
+    validate_receipt,
 };
+pub use github::GitHub;
 pub use plan::{Handoff, PlannedCriterion};
+pub use publish::{GitHubTransport, OwnedComment, Routes, Transport, TransportError, WorkerCommand, WorkerDir};
 pub use report::Palette;
 pub use sandbox::SandboxChoice;
 pub use support::error::{Error, ErrorKind, Result};

@@ -10,6 +10,7 @@ use anstream::{AutoStream, ColorChoice};
 use crosscheck::text::one_line;
 use crosscheck::{Host, Palette, Verdict};
 use indicatif::{ProgressBar, ProgressState, ProgressStyle};
+use rustix::event::{PollFd, PollFlags, poll};
 use serde::Serialize;
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 
@@ -37,11 +38,20 @@ impl Console {
 
     /// The document under `--json`, else the text.
     pub(super) fn either(&self, document: &impl Serialize, text: impl FnOnce(Palette) -> String) -> String {
-        if self.json {
-            serde_json::to_string_pretty(document).expect("our types serialize to JSON") + "\n"
-        } else {
-            text(palette(&io::stdout()))
-        }
+        if self.json { json(document) } else { text(palette(&io::stdout())) }
+    }
+
+    /// Asks the person at the terminal. Anything but a yes is a no, Ctrl-C included.
+    pub(super) fn confirm(&self, question: &str) -> bool {
+        let ask = || {
+            let _ = write!(io::stderr(), "{question} [y/N] ");
+            // Unlike a read, this wait ends when a signal arrives.
+            let input = io::stdin();
+            let typed = !self.interrupted() && poll(&mut [PollFd::new(&input, PollFlags::IN)], None).is_ok();
+            let mut answer = String::new();
+            typed && input.read_line(&mut answer).is_ok() && ["y", "yes"].contains(&&*answer.trim().to_lowercase())
+        };
+        self.progress.get().and_then(Option::as_ref).map_or_else(ask, |bar| bar.suspend(ask))
     }
 
     /// Prints the answer or the refusal, and returns the exit status.
@@ -68,6 +78,10 @@ impl Host for Console {
     fn interrupted(&self) -> bool {
         self.interrupted.load(Ordering::Relaxed)
     }
+}
+
+pub(super) fn json(document: &impl Serialize) -> String {
+    serde_json::to_string_pretty(document).expect("our types serialize to JSON") + "\n"
 }
 
 fn spinner() -> ProgressBar {

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use clap::{ArgGroup, Args};
 use crosscheck::contract::{Id, Text};
 use crosscheck::text::shell_word;
-use crosscheck::{Evaluation, Handoff, Outcome, Result, SandboxChoice, SigningKey, Verdict};
+use crosscheck::{Evaluation, GitHub, Handoff, Outcome, Result, SandboxChoice, SigningKey, Verdict};
 
 use super::options::{HandoffFlags, KeyFlags, ManifestFlags, SubjectFlags};
 use super::{Answer, Console};
@@ -63,8 +63,7 @@ struct WorkFlags {
 
 impl WorkFlags {
     fn added_to(self, mut handoff: Handoff) -> Result<Handoff> {
-        self.producer.as_ref().map_or(Ok(()), |producer| handoff.name_producer(producer))?;
-        handoff.verifier = self.verifier.or(handoff.verifier);
+        handoff.name(self.producer, self.verifier)?;
         handoff.intent = self.intent.or(handoff.intent);
         handoff.inherited_context |= self.inherited_context;
         handoff.target_write_owned |= self.target_write_owned;
@@ -77,28 +76,33 @@ pub(super) fn run(arguments: Arguments, console: &Console) -> Result<Answer> {
     let Arguments { output, sandbox, subject, work, handoff, keys, manifest, .. } = arguments;
     let key = SigningKey::find_or_create(keys.key.as_deref())?;
     if let Some((files, output)) = manifest.files().zip(output.as_deref()) {
-        return Ok(answer(&crosscheck::evaluate_manifest(&files, output, &key, console)?, None, console));
+        return Ok(answer(&crosscheck::evaluate_manifest(&files, output, &key, console)?, &[], console));
     }
 
-    let mut evaluation = Evaluation::of(subject.subject());
+    let mut evaluation = Evaluation::of(subject.subject(&GitHub::from_environment()?));
     (evaluation.handoff, evaluation.sandbox, evaluation.output) = (work.added_to(handoff.handoff()?)?, sandbox, output);
     let outcome = crosscheck::evaluate(&evaluation, &key, console)?;
 
-    let mut next = vec!["crosscheck validate-receipt".to_owned()];
-    next.extend(evaluation.output.iter().map(|folder| shell_word(&folder.to_string_lossy()).into_owned()));
-    next.extend(subject.repeated().chain(handoff.repeated()).chain(keys.repeated()));
-    next.extend((sandbox == SandboxChoice::None).then(|| "--sandbox none".into()));
-    let next = if outcome.manifest().target.revision.contains('+') {
-        "Commit and evaluate again, to get a receipt that clears a merge".into()
-    } else {
-        next.join(" ")
-    };
-    Ok(answer(&outcome, (outcome.verdict() == Verdict::Pass).then_some(&next), console))
+    let packet = evaluation.output.iter().map(|folder| shell_word(&folder.to_string_lossy()).into_owned());
+    let same_work: Vec<String> = packet.chain(subject.repeated()).chain(keys.repeated()).collect();
+    let command =
+        |name: &str, flags: &[String]| [&[format!("crosscheck {name}")], &*same_work, flags].concat().join(" ");
+    let mut next = Vec::new();
+    if outcome.manifest().destinations.iter().any(|destination| destination.authorized) {
+        next.push(command("publish", &[]));
+    }
+    if outcome.verdict() == Verdict::Pass && outcome.manifest().target.uncommitted_on().is_some() {
+        next.push("Commit on a branch and evaluate again, to get a receipt that clears a merge".into());
+    } else if outcome.verdict() == Verdict::Pass {
+        let unconfined = (sandbox == SandboxChoice::None).then(|| "--sandbox none".into());
+        next.push(command("validate-receipt", &handoff.repeated().chain(unconfined).collect::<Vec<_>>()));
+    }
+    Ok(answer(&outcome, &next, console))
 }
 
-fn answer(outcome: &Outcome, next: Option<&str>, console: &Console) -> Answer {
+fn answer(outcome: &Outcome, next: &[String], console: &Console) -> Answer {
     let text = console.either(outcome.receipt(), |palette| {
-        outcome.summary(palette) + &next.map(|next| palette.fact("Next", next)).unwrap_or_default()
+        next.iter().fold(outcome.summary(palette), |text, step| text + &palette.fact("Next", step))
     });
     Answer::verdict(outcome.verdict(), text)
 }

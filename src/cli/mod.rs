@@ -1,9 +1,11 @@
 //! One file a command: parse, call the library, print.
 
+mod approve;
 mod console;
 mod evaluate;
 mod key;
 mod options;
+mod publish;
 mod validate;
 
 use std::panic::PanicHookInfo;
@@ -20,6 +22,9 @@ pub(crate) const NO_VERDICT: u8 = 2;
 const ADVANCED: &str = "\
 Keys and trust:
   key       Print the public key that others trust your receipts by
+
+Publishing without a terminal:
+  approve   Print your approval of a comment that you have reviewed
 
 Harnesses that collect their own evidence:
   evaluate --manifest FILE …          Decide on a manifest, and sign the receipt
@@ -45,6 +50,11 @@ enum Command {
     /// Read the target again, and clear only the exact work that passed
     #[command(alias = "verify-receipt")]
     ValidateReceipt(validate::Arguments),
+    /// Show the comment and its destinations, ask, post it and read it back
+    Publish(publish::Arguments),
+    /// Print your approval of a comment, so that `publish` needs no terminal
+    #[command(hide = true)]
+    Approve(approve::Arguments),
     /// Print your public key, making the pair on first use
     #[command(hide = true)]
     Key(key::Arguments),
@@ -79,6 +89,8 @@ pub(crate) fn run() -> ExitCode {
     let answer = match command {
         Command::Evaluate(arguments) => evaluate::run(arguments, &console),
         Command::ValidateReceipt(arguments) => validate::run(arguments, &console),
+        Command::Publish(arguments) => publish::run(arguments, &console),
+        Command::Approve(arguments) => approve::run(arguments),
         Command::Key(arguments) => key::run(&arguments, &console),
         Command::Advanced => {
             Cli::command().error(clap::error::ErrorKind::InvalidSubcommand, "try `crosscheck help advanced`").exit()

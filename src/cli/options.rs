@@ -2,16 +2,16 @@
 
 use std::path::{Path, PathBuf};
 
-use clap::Args;
+use clap::{ArgGroup, Args};
 use crosscheck::text::{shell_word, waive_flag};
-use crosscheck::{Handoff, ManifestFiles, PublicKey, Result, Subject, Trust};
+use crosscheck::{GitHub, Handoff, ManifestFiles, PacketSource, PublicKey, Result, Subject, Trust};
 
 #[derive(Args)]
 #[command(next_help_heading = "Target")]
 #[group(conflicts_with = "manifest")]
 pub(super) struct SubjectFlags {
-    /// The top of a git work tree, a folder or a file [default: .]
-    #[arg(long, value_name = "PATH")]
+    /// The top of a git work tree, a folder, a file or a URL [default: .]
+    #[arg(long, value_name = "PATH|URL")]
     target: Option<PathBuf>,
     /// The ref that the work will be merged into [default: origin's default branch]
     #[arg(long, value_name = "REF")]
@@ -19,22 +19,26 @@ pub(super) struct SubjectFlags {
     /// Bind this commit instead of the work tree
     #[arg(long)]
     rev: Option<String>,
+    /// Bind this pull request's head, as the server has it
+    #[arg(long, value_name = "URL|N")]
+    pr: Option<String>,
     /// Your own plan, instead of the base's crosscheck.toml
     #[arg(long, value_name = "FILE")]
     plan: Option<PathBuf>,
 }
 
 impl SubjectFlags {
-    pub(super) fn subject(&self) -> Subject {
+    pub(super) fn subject(&self, github: &GitHub) -> Subject {
         let mut subject = Subject::at(self.target.as_deref().unwrap_or(Path::new(".")));
         (subject.base, subject.rev, subject.plan) = (self.base.clone(), self.rev.clone(), self.plan.clone());
+        (subject.pull_request, subject.github) = (self.pr.clone(), Some(github.clone()));
         subject
     }
 
     /// The flags again, for a command that the user is to run next.
     pub(super) fn repeated(&self) -> impl Iterator<Item = String> {
-        let (base, rev) = (self.base.as_ref().map(Path::new), self.rev.as_ref().map(Path::new));
-        [("target", self.target.as_deref()), ("base", base), ("rev", rev), ("plan", self.plan.as_deref())]
+        let [base, rev, pr] = [&self.base, &self.rev, &self.pr].map(|value| value.as_ref().map(Path::new));
+        [("target", self.target.as_deref()), ("base", base), ("rev", rev), ("pr", pr), ("plan", self.plan.as_deref())]
             .into_iter()
             .filter_map(|(name, value)| Some(flag(name, value?)))
     }
@@ -114,6 +118,35 @@ impl ManifestFlags {
             current_target: self.current_target?,
             target_root: self.target_root?,
         })
+    }
+}
+
+/// A packet of either form, and its target.
+#[derive(Args)]
+#[command(next_help_heading = None, about = None, long_about = None)]
+#[command(group(ArgGroup::new("manifest_form").arg("manifest").requires("receipt")))]
+pub(super) struct PacketFlags {
+    /// The packet's folder [default: this target's newest]
+    #[arg(conflicts_with = "manifest")]
+    packet: Option<PathBuf>,
+    #[command(flatten)]
+    subject: SubjectFlags,
+    #[command(flatten)]
+    manifest: ManifestFlags,
+    /// The receipt, with its envelope beside it
+    #[arg(long, value_name = "FILE", requires = "manifest")]
+    receipt: Option<PathBuf>,
+    /// The report [default: qa-report.md beside the receipt]
+    #[arg(long, value_name = "FILE", requires = "manifest")]
+    report: Option<PathBuf>,
+}
+
+impl PacketFlags {
+    pub(super) fn source(self, github: &GitHub) -> PacketSource {
+        match self.manifest.files().zip(self.receipt) {
+            Some((files, receipt)) => PacketSource::Manifest { files, receipt, report: self.report },
+            None => PacketSource::Plan { subject: self.subject.subject(github), packet: self.packet },
+        }
     }
 }
 

@@ -1,17 +1,22 @@
 //! Carrying out checks. Each kind of check is one file, and turns a criterion into a [`Finding`].
 
+pub(crate) mod ci;
 pub(crate) mod command;
 mod evidence;
+mod missing;
 pub(crate) mod protect;
 pub(crate) mod up_to_date;
 mod waivers;
+pub(crate) mod whole_commit;
 mod workbench;
 
 pub(crate) use evidence::Evidence;
 pub(crate) use waivers::Waivers;
 pub(crate) use workbench::{Materials, Workbench};
 
-use crate::contract::{Check, CheckStatus, Criterion, Id, Profile, Text};
+use crate::contract::{ArtifactKind, Check, CheckStatus, Criterion, Id, Profile, Text};
+use crate::gate::profile::accepted_kinds;
+use crate::plan::PlannedCriterion;
 
 /// What a check found.
 #[derive(Clone)]
@@ -69,6 +74,13 @@ impl Finding {
             }),
             action: Text::known(self.action),
         }
+    }
+}
+
+impl PlannedCriterion {
+    /// What the output of its check counts as.
+    fn evidence_kind(&self) -> ArtifactKind {
+        accepted_kinds(self.profile())[0]
     }
 }
 

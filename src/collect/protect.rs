@@ -33,12 +33,13 @@ pub(crate) fn check(
     }
 
     let mut log = format!("Compared with {} at {}.\n", one_line(&base.name), base.tip);
-    let (mut blocked, mut waived) = (Vec::new(), Vec::new());
+    let blocked = waivers.remaining(PROTECT, differing.iter().cloned().collect());
+    let mut waived = Vec::new();
     for path in differing {
-        let lifted = waivers.lift(PROTECT, &path);
+        let lifted = blocked.binary_search(&path).is_err();
         let how = if edited.contains(&path) { "changed" } else { "outdated" };
         let _ = writeln!(log, "{how}{}: {}", if lifted { ", waived" } else { "" }, one_line(&shown(&path)));
-        if lifted { &mut waived } else { &mut blocked }.push(path);
+        waived.extend(lifted.then_some(path));
     }
 
     let finding = match (&blocked[..], &waived[..]) {

@@ -18,17 +18,21 @@ impl Waivers {
         Self { globs, used: Vec::new() }
     }
 
-    /// Whether a waiver covers this name, or the whole criterion that it came up in.
-    pub(super) fn lift(&mut self, criterion: &str, name: &OsStr) -> bool {
-        let Some(glob) = self.globs.matching(name).or_else(|| self.globs.matching(criterion)) else {
-            return false;
-        };
-        let name = name.to_string_lossy().into_owned();
-        match self.used.iter_mut().find(|used| used.glob == glob) {
-            Some(used) => used.lifted.push(name),
-            None => self.used.push(UsedWaiver { glob: glob.to_owned(), lifted: vec![name] }),
-        }
-        true
+    /// The names that no waiver lifts. A glob that matches the criterion's id lifts them all,
+    /// unless it matches one of the names, and so was evidently meant for those.
+    pub(super) fn remaining<T: AsRef<OsStr>>(&mut self, criterion: &str, mut names: Vec<T>) -> Vec<T> {
+        let is_for_names = |glob: &&str| names.iter().any(|name| self.globs.matching(name).any(|other| other == *glob));
+        let blanket = self.globs.matching(criterion).find(|glob| !is_for_names(glob));
+        names.retain(|name| {
+            let Some(glob) = self.globs.matching(name).next().or(blanket) else { return true };
+            let name = name.as_ref().to_string_lossy().into_owned();
+            match self.used.iter_mut().find(|used| used.glob == glob) {
+                Some(used) => used.lifted.push(name),
+                None => self.used.push(UsedWaiver { glob: glob.to_owned(), lifted: vec![name] }),
+            }
+            false
+        });
+        names
     }
 
     /// The flags that would lift these names.

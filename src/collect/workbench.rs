@@ -145,6 +145,12 @@ impl<'a> Workbench<'a> {
 impl Room<'_> {
     pub(super) fn run(&self, name: &str, job: Job<'_>, output: &mut dyn Write) -> Result<Ran> {
         self.host.step(&format!("running {name}"));
+        // Plumbing such as `git diff-index` takes a fresh index for a changed one. Refreshing it reads
+        // every file, so only a command that names git pays for that.
+        if job.command.contains("git ") {
+            let refresh = Job { command: "git update-index -q --refresh", network: false, ..job };
+            self.sandbox.run(refresh, self.scratch, &mut std::io::sink(), self.host)?;
+        }
         self.sandbox.run(job, self.scratch, output, self.host)
     }
 }

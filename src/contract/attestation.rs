@@ -31,10 +31,22 @@ impl Attestation {
 pub struct PlanRun {
     /// What confined the commands. Null when none ran.
     pub sandbox: Option<SandboxRecord>,
+    /// The pull request that was the target.
+    pub pull_request: Option<PullRequestRecord>,
     /// The waivers that lifted something.
     pub waivers: Vec<UsedWaiver>,
     /// The criteria of the plan and the handoff.
     pub criteria: Vec<CriterionRecord>,
+}
+
+/// A pull request can be given another base with no change of its head, so that is bound too.
+#[derive(Clone, Debug, PartialEq, Eq, Deserialize, Serialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct PullRequestRecord {
+    /// Its number in the target's repository.
+    pub number: u64,
+    /// The branch that it was to be merged into.
+    pub base_branch: String,
 }
 
 /// The sandbox in which commands ran.

@@ -79,10 +79,19 @@ impl Target {
 
     /// The revision, if it is a full git commit id and nothing more.
     pub fn commit(&self) -> Option<&str> {
-        let is_id =
-            matches!(self.revision.len(), 40 | 64) && self.revision.bytes().all(|byte| byte.is_ascii_hexdigit());
-        is_id.then_some(&self.revision)
+        // A SHA-256 id looks like a content digest, but content has no base.
+        let is_digest = self.revision.len() == 64 && &*self.base == "none";
+        (is_object_id(&self.revision) && !is_digest).then_some(&self.revision)
     }
+
+    /// The commit on top of which uncommitted work was checked.
+    pub fn uncommitted_on(&self) -> Option<&str> {
+        self.revision.split_once('+').map(|(commit, _)| commit).filter(|commit| is_object_id(commit))
+    }
+}
+
+pub(crate) fn is_object_id(text: &str) -> bool {
+    matches!(text.len(), 40 | 64) && text.bytes().all(|byte| byte.is_ascii_hexdigit())
 }
 
 /// A kind of work, which decides the evidence that can prove it.

@@ -1,19 +1,24 @@
 //! The wire formats of a packet. The files in `schemas/` are generated from these types.
 
+mod approval;
 mod attestation;
 mod checked;
 mod manifest;
+mod marker;
 mod receipt;
 mod scalars;
 mod timestamp;
 
-pub use attestation::{Attestation, CriterionRecord, PlanRun, SandboxRecord, UsedWaiver};
+pub use approval::Approval;
+pub use attestation::{Attestation, CriterionRecord, PlanRun, PullRequestRecord, SandboxRecord, UsedWaiver};
 pub use checked::CheckedManifest;
 pub(crate) use checked::first_repeat;
+pub(crate) use manifest::is_object_id;
 pub use manifest::{
     Artifact, ArtifactKind, Check, CheckStatus, Criterion, Destination, DestinationKind, Manifest, ManifestVersion,
     Media, Origin, Profile, Review, ReviewStatus, Session, Sharing, Target, Tool, Viewport,
 };
+pub use marker::Marker;
 pub use receipt::{
     CriterionTotals, Disposition, Problem, ProblemCode, Publication, PublicationStatus, Receipt, ReceiptVersion,
     Severity, Totals, Verdict,

@@ -5,14 +5,14 @@ use std::path::PathBuf;
 use super::outcome::{Case, Outcome};
 use super::subject::{Located, Observed, Subject};
 use super::{admission, staleness};
-use crate::collect::{Evidence, Materials, Waivers, Workbench, command, protect, up_to_date};
+use crate::collect::{Evidence, Materials, Waivers, Workbench, ci, command, protect, up_to_date, whole_commit};
 use crate::contract::{
-    ArtifactKind, Attestation, Check, CheckedManifest, Count, CriterionRecord, Id, Manifest, ManifestVersion, PlanRun,
-    SandboxRecord, Session, Text,
+    ArtifactKind, Attestation, Check, CheckedManifest, Count, Criterion, CriterionRecord, Id, Manifest,
+    ManifestVersion, PlanRun, SandboxRecord, Session, Text,
 };
 use crate::gate::{self, Readings};
 use crate::packet::{self, NewPacket, shelf};
-use crate::plan::{Handoff, PlannedCriterion};
+use crate::plan::{Handoff, Method, PlannedCriterion};
 use crate::sandbox::{Private, SandboxChoice};
 use crate::support::error::{ErrorKind, Result};
 use crate::support::host::Host;
@@ -46,6 +46,7 @@ pub fn evaluate(evaluation: &Evaluation, key: &SigningKey, host: &dyn Host) -> R
     let mut run = Run::start(evaluation, key, host)?;
     if run.admitted() {
         run.check_commands()?;
+        run.check_ci()?;
         run.check_built_ins()?;
     }
     run.finish()
@@ -64,6 +65,7 @@ struct Run<'a> {
     evidence: Evidence<'a>,
     waivers: Waivers,
     checks: Vec<Check>,
+    built_in: Vec<Criterion>,
     sandbox: Option<SandboxRecord>,
 }
 
@@ -74,10 +76,10 @@ impl<'a> Run<'a> {
         let session = admission::open_session(handoff, host.now().into())?;
         handoff.check().map_err(|fault| ErrorKind::Input.because(fault, "Correct the handoff"))?;
         let waivers = Waivers::new(handoff.waivers()?);
-        let located = subject.locate()?;
+        let located = subject.locate(host)?;
         let criteria = handoff.all_criteria(&located.plan)?;
         let place = &located.location.path;
-        let output = output.clone().map_or_else(|| shelf::next(place, &session.started_at), Ok)?;
+        let output = output.clone().map_or_else(|| shelf::next(&subject.name()?, &session.started_at), Ok)?;
         let packet = NewPacket::create(&output, &[("the target", place)])?;
 
         let before = located.observe(host)?;
@@ -92,7 +94,7 @@ impl<'a> Run<'a> {
         if let Some(listing) = &before.snapshot.listing {
             evidence.write(staleness::LISTING, ArtifactKind::Log, &listing.0)?;
         }
-        let (checks, sandbox) = (Vec::new(), None);
+        let (checks, built_in, sandbox) = Default::default();
         Ok(Self {
             evaluation,
             key,
@@ -105,6 +107,7 @@ impl<'a> Run<'a> {
             evidence,
             waivers,
             checks,
+            built_in,
             sandbox,
         })
     }
@@ -114,8 +117,11 @@ impl<'a> Run<'a> {
     }
 
     fn check_commands(&mut self) -> Result<()> {
-        let commands: Vec<_> =
-            self.criteria.iter().filter_map(|criterion| Some((criterion, criterion.command()?))).collect();
+        let commands = self.criteria.iter().filter_map(|criterion| match criterion.method()? {
+            Method::Run(command) => Some((criterion, command)),
+            Method::Ci(_) => None,
+        });
+        let commands: Vec<_> = commands.collect();
         if commands.is_empty() {
             return Ok(());
         }
@@ -133,22 +139,41 @@ impl<'a> Run<'a> {
         Ok(())
     }
 
+    fn check_ci(&mut self) -> Result<()> {
+        for criterion in &self.criteria {
+            if let Some(Method::Ci(names)) = criterion.method() {
+                let github = self.evaluation.subject.github.as_ref();
+                let finding = ci::check(criterion, names, &self.before.target, github, &mut self.evidence, self.host)?;
+                self.checks.push(finding.into_check(&criterion.id, &self.session.producer_id));
+            }
+        }
+        Ok(())
+    }
+
     fn check_built_ins(&mut self) -> Result<()> {
         let Located { location, plan } = &self.located;
         let Some(repository) = &location.repository else { return Ok(()) };
-        let (content, producer) = (&self.before.snapshot.content, &self.session.producer_id);
-        let finding = protect::check(repository, content, &plan.protect, &mut self.waivers, &mut self.evidence)?;
-        self.checks.push(finding.into_check(&protect::criterion().id, producer));
+        let (content, waivers, evidence) = (&self.before.snapshot.content, &mut self.waivers, &mut self.evidence);
+        let protected = plan.protected(&self.criteria);
+        let mut findings =
+            vec![(protect::criterion(), protect::check(repository, content, &protected, waivers, evidence)?)];
         if plan.up_to_date {
-            let finding = up_to_date::check(repository, &mut self.evidence)?;
-            self.checks.push(finding.into_check(&up_to_date::criterion().id, producer));
+            findings.push((up_to_date::criterion(), up_to_date::check(repository, evidence)?));
+        }
+        let unseen = repository.changed_but_unfetched(content)?;
+        if !unseen.is_empty() {
+            findings.push((whole_commit::criterion(), whole_commit::check(unseen, waivers, evidence)?));
+        }
+        for (criterion, finding) in findings {
+            self.checks.push(finding.into_check(&criterion.id, &self.session.producer_id));
+            self.built_in.push(criterion);
         }
         Ok(())
     }
 
     /// Reads the target again, and puts it all before the gate.
     fn finish(mut self) -> Result<Outcome> {
-        let relocated = self.evaluation.subject.locate()?;
+        let relocated = self.evaluation.subject.locate(self.host)?;
         let after = relocated.observe(self.host)?;
         let Observed { snapshot, target } = &self.before;
         let moved = staleness::changed_paths(target, snapshot.listing.as_ref(), &relocated, &after);
@@ -156,9 +181,14 @@ impl<'a> Run<'a> {
         let records = self.criteria.iter().map(|criterion| CriterionRecord {
             id: criterion.id.clone(),
             definition_sha256: criterion.fingerprint(),
-            ran: self.admitted() && criterion.command().is_some(),
+            ran: self.admitted() && criterion.method().is_some(),
         });
-        let run = PlanRun { sandbox: self.sandbox, criteria: records.collect(), waivers: self.waivers.used.clone() };
+        let run = PlanRun {
+            sandbox: self.sandbox,
+            pull_request: self.located.pull_request_record(),
+            criteria: records.collect(),
+            waivers: self.waivers.used.clone(),
+        };
         if self.admitted() {
             self.session.attestation = admission::attest(&run, after.target == *target);
         }
@@ -175,14 +205,11 @@ impl<'a> Run<'a> {
 
     fn manifest(&self) -> Manifest {
         let (handoff, Located { location, plan }) = (&self.evaluation.handoff, &self.located);
-        let mut criteria: Vec<_> = self.criteria.iter().map(PlannedCriterion::stated).collect();
-        if location.repository.is_some() {
-            criteria.push(protect::criterion());
-            criteria.extend(plan.up_to_date.then(up_to_date::criterion));
-        }
+        let criteria = self.criteria.iter().map(PlannedCriterion::stated).chain(self.built_in.clone()).collect();
         let branch = location.repository.as_ref().and_then(|repository| repository.branch.as_deref());
         let packet_id = handoff.packet_id.clone().or_else(|| Id::resembling(branch?));
-        let packet_id = packet_id.or_else(|| Id::resembling(&location.path.file_name()?.to_string_lossy()));
+        let packet_id =
+            packet_id.or_else(|| Id::resembling(&self.evaluation.subject.name().ok()?.file_name()?.to_string_lossy()));
         Manifest {
             schema_version: ManifestVersion::V1_0,
             packet_id: packet_id.unwrap_or_else(|| Id::known("work")),
@@ -206,11 +233,23 @@ impl<'a> Run<'a> {
             let paths = some_of(self.before.snapshot.content.changed_paths().map(shown));
             risks.push(format!("No commit holds what was checked. Uncommitted: {paths}."));
         }
-        if location.repository.is_none() && (plan.up_to_date || !plan.protect.is_empty()) {
+        if location.repository.is_none() && (plan.up_to_date || !plan.protected(&[]).is_empty()) {
             risks.push("The target has no base, so `protect` and `up_to_date` had nothing to compare with.".into());
+        }
+        if location.repository.as_ref().is_some_and(|repository| repository.commit == repository.base.tip)
+            && self.before.snapshot.listing.is_none()
+        {
+            risks.push("The work is the base's own tip, so there was no change to hold against the plan.".into());
+        }
+        if !self.before.snapshot.content.unfetched.is_empty() {
+            let paths = some_of(self.before.snapshot.content.unfetched.iter().map(|path| shown(path)));
+            risks.push(format!("These submodules were not fetched, so the checks saw empty folders: {paths}."));
         }
         if self.sandbox == Some(SandboxRecord::None) {
             risks.push("The commands ran with no sandbox, so they could have altered this evidence.".into());
+        }
+        if !plan.verifiers.is_empty() && !plan.verifiers.contains(&self.key.public()) {
+            risks.push("The signing key is not among the plan's `verifiers`, so validation needs --trust.".into());
         }
         risks.extend(
             self.waivers.used.iter().map(|used| format!("The waiver {} lifted {}.", used.glob, some_of(&used.lifted))),

@@ -3,11 +3,12 @@
 use std::path::{Path, PathBuf};
 
 use super::outcome::{Case, Outcome};
-use super::validated::{Trust, ValidatedReceipt, expect_manifest};
-use crate::contract::{Attestation, CheckedManifest, Profile, Target};
+use super::sealed::{Sealed, Trust};
+use super::validated::ValidatedReceipt;
+use crate::contract::{Attestation, CheckedManifest, Profile, Target, is_object_id};
 use crate::gate::Readings;
-use crate::packet::{self, NewPacket, Signed};
-use crate::support::error::{ErrorKind, Result};
+use crate::packet::{self, NewPacket, ReceiptFiles};
+use crate::support::error::Result;
 use crate::support::host::Host;
 use crate::support::input::{DOCUMENT_MIB, SETTINGS_MIB, Source};
 use crate::support::keys::SigningKey;
@@ -28,7 +29,7 @@ pub struct ManifestFiles {
 
 /// Decides on a harness's manifest, and writes the signed result to the new folder `output`.
 pub fn evaluate_manifest(files: &ManifestFiles, output: &Path, key: &SigningKey, host: &dyn Host) -> Result<Outcome> {
-    let (manifest, current) = files.parse()?;
+    let (manifest, current) = (files.manifest()?, files.current_target()?);
     let packet =
         NewPacket::create(output, &[("the target", &files.target_root), ("the evidence", &files.evidence_root)])?;
     let readings = files.read(&manifest, current, host)?;
@@ -44,32 +45,32 @@ pub fn validate_manifest_receipt(
     trust: &Trust,
     host: &dyn Host,
 ) -> Result<ValidatedReceipt> {
-    let (manifest, current) = files.parse()?;
-    let signed = Signed::read(receipt, report, &trust.resolve(&[])?)?;
-    if signed.attestation.run.is_some() {
-        return Err(ErrorKind::Unaccepted.because(
-            "this packet was made from a plan, whose target, waivers and sandbox the --manifest form does not check",
-            "Run `crosscheck validate-receipt PACKET`",
-        ));
-    }
-    expect_manifest(&signed, &manifest)?;
-    let readings = files.read(&manifest, current, host)?;
-    let folder = receipt.parent().unwrap_or(receipt);
-    ValidatedReceipt::confirm(signed, manifest, &readings, (folder, &files.evidence_root), host)
+    let sealed = Sealed::of_manifest(&ReceiptFiles::at(receipt, report), files, trust)?;
+    let readings = files.read(&sealed.manifest, files.current_target()?, host)?;
+    sealed.confirm(&readings, host)
 }
 
 impl ManifestFiles {
-    fn parse(&self) -> Result<(CheckedManifest, Target)> {
-        let manifest = CheckedManifest::parse(&Source::read(&self.manifest, DOCUMENT_MIB)?)?;
-        Ok((manifest, Source::read(&self.current_target, SETTINGS_MIB)?.exact_json()?.0))
+    pub(super) fn manifest(&self) -> Result<CheckedManifest> {
+        CheckedManifest::parse(&Source::read(&self.manifest, DOCUMENT_MIB)?)
+    }
+
+    pub(super) fn current_target(&self) -> Result<Target> {
+        Ok(Source::read(&self.current_target, SETTINGS_MIB)?.exact_json()?.0)
+    }
+
+    pub(super) fn checkout_difference(&self, manifest: &CheckedManifest, host: &dyn Host) -> Result<Option<String>> {
+        let Target { kind, revision, .. } = &manifest.target;
+        if *kind != Profile::Code || !is_object_id(revision) {
+            return Ok(None);
+        }
+        target::checkout_difference(&self.target_root, revision, host)
     }
 
     fn read(&self, manifest: &CheckedManifest, target: Target, host: &dyn Host) -> Result<Readings> {
-        let commit = manifest.target.commit().filter(|_| manifest.target.kind == Profile::Code);
-        let checkout_difference = commit.map(|commit| target::checkout_difference(&self.target_root, commit, host));
         Ok(Readings {
             target,
-            checkout_difference: checkout_difference.transpose()?.flatten(),
+            checkout_difference: self.checkout_difference(manifest, host)?,
             artifacts: packet::read_artifacts(&self.evidence_root, &manifest.artifacts, host)?,
         })
     }

@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use schemars::generate::SchemaSettings;
 
-use crate::contract::{Attestation, Manifest, Receipt, Target};
+use crate::contract::{Approval, Attestation, Manifest, Receipt, Target};
 use crate::plan::{Handoff, Plan};
 use crate::support::canonical;
 
@@ -16,6 +16,7 @@ pub fn schemas() -> Vec<(&'static str, String)> {
     let written = || SchemaSettings::draft2020_12().for_serialize();
     let read = SchemaSettings::draft2020_12;
     vec![
+        ("approval.schema.json", of::<Approval>(written())),
         ("attestation.schema.json", of::<Attestation>(written())),
         ("crosscheck-receipt.schema.json", of::<Receipt>(written())),
         ("evidence-manifest.schema.json", of::<Manifest>(written())),

@@ -2,26 +2,31 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::contract::{Digest, Target};
+use crate::contract::{Digest, PlanRun, PullRequestRecord, Target};
+use crate::github::{GitHub, Thread};
 use crate::plan::{PLAN_FILE, Plan};
 use crate::support::error::{Error, ErrorKind, Result};
 use crate::support::host::Host;
 use crate::support::input::{SETTINGS_MIB, Source};
 use crate::support::text::shell_word;
-use crate::target::{Location, Repository, Snapshot};
+use crate::target::{Location, PullRequest, Repository, Snapshot, identify_pull_request};
 
 /// Which work is meant, and by which plan it is judged.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Subject {
-    /// The top of a git work tree, a folder or a file.
+    /// The top of a git work tree, a folder, a file or an http(s) URL.
     pub target: PathBuf,
     /// The ref that the work will be merged into. The default is origin's default branch.
     pub base: Option<String>,
     /// A commit to check instead of the work tree.
     pub rev: Option<String>,
+    /// A pull request to check instead: its address, or its number in the target's repository.
+    pub pull_request: Option<String>,
     /// The operator's own plan, instead of the base's.
     pub plan: Option<PathBuf>,
+    /// The server on which pull requests and check runs are read.
+    pub github: Option<GitHub>,
 }
 
 /// A subject whose target and plan have been found.
@@ -39,11 +44,36 @@ pub(super) struct Observed {
 impl Subject {
     /// The target at this path, with its default base and that base's plan.
     pub fn at(target: impl Into<PathBuf>) -> Self {
-        Self { target: target.into(), base: None, rev: None, plan: None }
+        Self { target: target.into(), base: None, rev: None, pull_request: None, plan: None, github: None }
     }
 
-    pub(super) fn locate(&self) -> Result<Located> {
-        let location = Location::find(&self.target, self.base.as_deref(), self.rev.as_deref())?;
+    /// What tells this subject's packets from those of others.
+    pub(super) fn name(&self) -> Result<PathBuf> {
+        match self.thread()? {
+            Some((github, Thread { repo, number, .. })) => {
+                Ok(format!("{}/{repo}#{number}", github.server.web()).to_lowercase().into())
+            }
+            None => Location::name(&self.target),
+        }
+    }
+
+    fn thread(&self) -> Result<Option<(&GitHub, Thread)>> {
+        let refuse = |cause, next_step| Err(ErrorKind::Input.because(cause, next_step));
+        match (&self.pull_request, &self.github) {
+            (None, _) => Ok(None),
+            _ if self.base.is_some() || self.rev.is_some() => {
+                refuse("a pull request has its own head and base", "Leave out --base and --rev")
+            }
+            (Some(_), None) => refuse("a pull request needs a GitHub client", "Set `Subject::github`"),
+            (Some(given), Some(github)) => Ok(Some((github, identify_pull_request(github, given, &self.target)?))),
+        }
+    }
+
+    pub(super) fn locate(&self, host: &dyn Host) -> Result<Located> {
+        let location = match self.thread()? {
+            Some((github, thread)) => Location::of_pull_request(PullRequest::read(github, thread, host)?, host)?,
+            None => Location::find(&self.target, self.base.as_deref(), self.rev.as_deref())?,
+        };
         let source = match (&self.plan, &location.repository) {
             (Some(file), _) => Some(Source::read(file, SETTINGS_MIB)?),
             (None, Some(repository)) => repository.file_at_tip(PLAN_FILE)?,
@@ -54,8 +84,12 @@ impl Subject {
     }
 
     fn no_plan(&self, location: &Location) -> Error {
-        let folder = if location.path.is_dir() { &self.target } else { self.target.parent().unwrap_or(&self.target) };
-        let own = folder.join(PLAN_FILE);
+        let folder = if self.target.is_file() {
+            self.target.parent()
+        } else {
+            location.url().is_none().then_some(&*self.target)
+        };
+        let own = folder.unwrap_or(Path::new(".")).join(PLAN_FILE);
         let own = own.strip_prefix(".").unwrap_or(&own);
         let flag = format!("--plan {}", shell_word(&own.to_string_lossy()));
         let first = if own.is_file() { format!("Read {}", own.display()) } else { "Write one".into() };
@@ -72,10 +106,32 @@ impl Subject {
 }
 
 impl Located {
+    pub(super) fn pull_request_record(&self) -> Option<PullRequestRecord> {
+        let PullRequest { thread, position, .. } = self.location.pull_request()?;
+        Some(PullRequestRecord { number: thread.number, base_branch: position.base_branch.clone() })
+    }
+
+    /// How the base has moved from under a run, in the ways that a target's identity leaves out.
+    pub(super) fn base_fault(&self, run: &PlanRun, passed: bool) -> Option<Error> {
+        let repository = self.location.repository.as_ref()?;
+        let (base, tip) = (&repository.base.name, repository.base.tip);
+        if let Some((was, is)) = run.pull_request.as_ref().zip(self.pull_request_record())
+            && was.base_branch != is.base_branch
+        {
+            let cause = format!("the pull request was checked against {}, and now goes into {base}", was.base_branch);
+            return Some(ErrorKind::Stale.because(cause, "Evaluate it again"));
+        }
+        (passed && self.plan.up_to_date && !repository.contains_tip()).then(|| {
+            let cause = format!("{base} has moved on to {tip:.12}, and the plan says `up_to_date = true`");
+            ErrorKind::Stale.because(cause, format!("Merge or rebase onto {base}, then evaluate again"))
+        })
+    }
+
     pub(super) fn observe(&self, host: &dyn Host) -> Result<Observed> {
         let Self { location, plan } = self;
         let snapshot = location.snapshot(host)?;
-        let protected = location.repository.as_ref().map(|repository| repository.describe_at_tip(&plan.protect));
+        let protected =
+            location.repository.as_ref().map(|repository| repository.describe_at_tip(&plan.protected(&plan.criteria)));
         let target = Target {
             kind: plan.kind,
             locator: location.locator(),

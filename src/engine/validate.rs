@@ -2,13 +2,14 @@
 
 use std::path::PathBuf;
 
+use super::sealed::{Sealed, Trust, plan_packet};
 use super::staleness;
 use super::subject::{Located, Observed, Subject};
-use super::validated::{Trust, ValidatedReceipt, expect_manifest};
+use super::validated::ValidatedReceipt;
 use crate::contract::{Manifest, PlanRun, SandboxRecord, Verdict};
 use crate::gate::Readings;
-use crate::packet::{self, RECEIPT, Signed, shelf};
-use crate::plan::{Handoff, UP_TO_DATE};
+use crate::packet;
+use crate::plan::Handoff;
 use crate::sandbox::SandboxChoice;
 use crate::support::error::{ErrorKind, Result};
 use crate::support::host::Host;
@@ -43,29 +44,21 @@ impl Validation {
 
 /// Checks a packet's signature, reads the target and the evidence again, and decides again.
 pub fn validate_receipt(validation: &Validation, host: &dyn Host) -> Result<ValidatedReceipt> {
-    let located = validation.subject.locate()?;
-    let folder = validation.packet.clone().map_or_else(|| shelf::newest(&located.location.path), Ok)?;
-    let signed = Signed::read(&folder.join(RECEIPT), None, &validation.trust.resolve(&located.plan.verifiers)?)?;
-    let manifest = packet::read_manifest(&folder)?;
-    expect_manifest(&signed, &manifest)?;
-    let run = signed.attestation.run.clone().ok_or_else(|| {
-        ErrorKind::Unaccepted.because(
-            "the packet was made from a harness's own manifest, so Crosscheck ran none of the plan's checks",
-            "Run `crosscheck evaluate` on the target, or validate with --manifest",
-        )
-    })?;
-
-    let (artifacts, now) = (packet::read_artifacts(&folder, &manifest.artifacts, host)?, located.observe(host)?);
-    if now.target != manifest.target {
-        return Err(staleness::refusal(&manifest, &folder, &located, &now));
+    let located = validation.subject.locate(host)?;
+    let files = plan_packet(&validation.subject, validation.packet.as_deref())?;
+    let (sealed, run) = Sealed::of_plan(&files, &located, &validation.trust)?;
+    let artifacts = packet::read_artifacts(&sealed.folder, &sealed.manifest.artifacts, host)?;
+    let now = located.observe(host)?;
+    if now.target != sealed.manifest.target {
+        return Err(staleness::refusal(&sealed.manifest, &sealed.folder, &located, &now));
     }
-    let readings = Readings { target: now.target.clone(), checkout_difference: None, artifacts };
-    let validated = ValidatedReceipt::confirm(signed, manifest, &readings, (&folder, &folder), host)?;
+    let validated =
+        sealed.confirm(&Readings { target: now.target.clone(), checkout_difference: None, artifacts }, host)?;
 
     let terms = Terms { validation, located: &located, now: &now, run: &run, manifest: validated.manifest() };
     terms.handoff()?;
     terms.criteria(validated.verdict())?;
-    terms.base(validated.verdict())?;
+    located.base_fault(&run, validated.cleared()).map_or(Ok(()), Err)?;
     terms.committed()?;
     terms.sandbox()?;
     terms.waivers()?;
@@ -108,7 +101,7 @@ impl Terms<'_> {
             let fault = match record {
                 None => "was not part of the run",
                 Some(record) if record.definition_sha256 != wanted.fingerprint() => "was defined otherwise in the run",
-                Some(record) if verdict == Verdict::Pass && wanted.command().is_some() && !record.ran => {
+                Some(record) if verdict == Verdict::Pass && wanted.method().is_some() && !record.ran => {
                     "was not run by Crosscheck"
                 }
                 Some(_) => continue,
@@ -116,25 +109,6 @@ impl Terms<'_> {
             return refuse(format!("criterion `{}` {fault}", wanted.id), "Evaluate with this plan and handoff");
         }
         Ok(())
-    }
-
-    /// The one thing that other people's merges can change.
-    fn base(&self, verdict: Verdict) -> Result<()> {
-        match &self.located.location.repository {
-            Some(repository)
-                if verdict == Verdict::Pass && self.located.plan.up_to_date && !repository.contains_tip() =>
-            {
-                let base = &repository.base.name;
-                Err(ErrorKind::Stale.because(
-                    format!(
-                        "{base} has moved on to {:.12}, and the plan wants the work {UP_TO_DATE}",
-                        repository.base.tip
-                    ),
-                    format!("Merge or rebase onto {base}, then evaluate again"),
-                ))
-            }
-            _ => Ok(()),
-        }
     }
 
     fn committed(&self) -> Result<()> {
@@ -145,7 +119,7 @@ impl Terms<'_> {
         let paths = some_of(snapshot.content.changed_paths().map(shown));
         refuse(
             format!("the receipt is for uncommitted work ({paths}), so a merge would take other bytes"),
-            "Commit and evaluate again, or pass --allow-dirty if nothing will be merged",
+            "Commit it, or list it in a .gitignore, and evaluate again. If nothing will be merged, pass --allow-dirty",
         )
     }
 

@@ -1,35 +1,17 @@
-//! The steps that both forms of validation share, and the type that proves they were taken.
+//! Deciding again, and the type that proves it was done.
 
 use std::ops::Deref;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use super::outcome::Outcome;
-use crate::contract::{CheckedManifest, ProblemCode, Receipt, Verdict};
+use super::sealed::Sealed;
+use crate::contract::{ProblemCode, Receipt, Verdict};
 use crate::gate::{self, Readings};
-use crate::packet::{Signed, altered};
-use crate::report::markdown;
+use crate::packet::Signed;
+use crate::report::comment;
 use crate::support::error::{Error, ErrorKind, Result};
 use crate::support::host::Host;
-use crate::support::keys::{PublicKey, SigningKey};
-
-/// Whose receipts count.
-#[derive(Clone, Debug, Default)]
-#[non_exhaustive]
-pub struct Trust {
-    /// The trusted keys. With none, the plan's `verifiers` are trusted, else the user's own key.
-    pub keys: Vec<PublicKey>,
-    /// The file of the user's own key, if it is not the default one.
-    pub own_key_file: Option<PathBuf>,
-}
-
-impl Trust {
-    pub(super) fn resolve(&self, verifiers: &[PublicKey]) -> Result<Vec<PublicKey>> {
-        match [&self.keys, verifiers].into_iter().find(|keys| !keys.is_empty()) {
-            Some(keys) => Ok(keys.to_vec()),
-            None => Ok(SigningKey::find(self.own_key_file.as_deref())?.iter().map(SigningKey::public).collect()),
-        }
-    }
-}
+use crate::support::secrets::Screen;
 
 /// A receipt that a trusted key signed, and whose verdict was reached again just now. A valid FAIL
 /// is still a FAIL: ask [`cleared`](Self::cleared).
@@ -38,11 +20,14 @@ impl Trust {
 ///
 /// ```compile_fail
 /// fn forge(outcome: crosscheck::Outcome) -> crosscheck::ValidatedReceipt {
-///     crosscheck::ValidatedReceipt(outcome)
+///     crosscheck::ValidatedReceipt { outcome, target_root: ".".into() }
 /// }
 /// ```
 #[derive(Debug)]
-pub struct ValidatedReceipt(Outcome);
+pub struct ValidatedReceipt {
+    outcome: Outcome,
+    target_root: PathBuf,
+}
 
 impl ValidatedReceipt {
     /// Whether this exact work passed.
@@ -55,15 +40,28 @@ impl ValidatedReceipt {
         self.manifest().target.commit().filter(|_| self.cleared())
     }
 
+    /// A comment for a person to review and publish. The agent's words are inert in it.
+    pub fn draft(&self) -> String {
+        comment::draft(&self.manifest, &self.decision, self.attestation.run.as_ref(), &self.screen())
+    }
+
+    pub(super) fn screen(&self) -> Screen {
+        Screen::new(&[self.target_root.clone(), self.packet.clone()])
+    }
+}
+
+impl Sealed {
     /// Decides again, and requires the receipt and the report to be what that gives.
-    pub(super) fn confirm(
-        signed: Signed,
-        manifest: CheckedManifest,
-        readings: &Readings,
-        (packet, evidence_root): (&Path, &Path),
-        host: &dyn Host,
-    ) -> Result<Self> {
-        let Signed { receipt, report, attestation, signer } = signed;
+    pub(super) fn confirm(self, readings: &Readings, host: &dyn Host) -> Result<ValidatedReceipt> {
+        self.expect_consistency()?;
+        let Self {
+            signed: Signed { receipt, attestation, signer, .. },
+            manifest,
+            folder,
+            evidence_root,
+            target_root,
+            ..
+        } = self;
         let now = host.now().into();
         let mut decision = gate::decide(&manifest, readings, &now);
         let fresh = Receipt {
@@ -84,22 +82,9 @@ impl ValidatedReceipt {
                 "Set the clocks of both machines right",
             ));
         }
-        let destinations = manifest.destinations.iter().map(|destination| &destination.id);
-        if !receipt.publication.iter().map(|entry| &entry.destination_id).eq(destinations) {
-            return Err(altered("the receipt does not name each destination of the manifest once"));
-        }
-        if markdown::render(&manifest, &receipt).as_bytes() != report {
-            return Err(altered("the report does not follow from the manifest and the receipt"));
-        }
         decision.receipt = receipt;
-        Ok(Self(Outcome {
-            manifest,
-            decision,
-            attestation,
-            signer,
-            packet: packet.into(),
-            evidence_root: evidence_root.into(),
-        }))
+        let outcome = Outcome { manifest, decision, attestation, signer, packet: folder, evidence_root };
+        Ok(ValidatedReceipt { outcome, target_root })
     }
 }
 
@@ -107,16 +92,8 @@ impl Deref for ValidatedReceipt {
     type Target = Outcome;
 
     fn deref(&self) -> &Outcome {
-        &self.0
+        &self.outcome
     }
-}
-
-/// Refuses a manifest that the receipt is not about, before anything is read on its word.
-pub(super) fn expect_manifest(signed: &Signed, manifest: &CheckedManifest) -> Result<()> {
-    if manifest.fingerprint() == signed.receipt.manifest_sha256 {
-        return Ok(());
-    }
-    Err(altered("the manifest is not the one that the receipt was issued for"))
 }
 
 /// Names the first problem that the receipt does not know of.

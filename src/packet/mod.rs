@@ -3,6 +3,7 @@
 mod envelope;
 mod evidence;
 pub(crate) mod shelf;
+mod signed;
 
 use std::fs::{self, DirBuilder};
 use std::io;
@@ -10,16 +11,17 @@ use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 
 pub(crate) use evidence::read_artifacts;
+pub(crate) use signed::{ReceiptFiles, Signed};
 
 use crate::contract::{Attestation, CheckedManifest, Digest, Manifest, Receipt};
 use crate::support::canonical;
 use crate::support::error::{ErrorKind, IoContext, Result};
-use crate::support::input::{self, DOCUMENT_MIB, Source};
-use crate::support::keys::{PublicKey, SigningKey};
+use crate::support::input::{DOCUMENT_MIB, Source};
+use crate::support::keys::SigningKey;
 use crate::support::{paths, trees};
 
-pub(crate) const MANIFEST: &str = "evidence-manifest.json";
-pub(crate) const RECEIPT: &str = "crosscheck-receipt.json";
+const MANIFEST: &str = "evidence-manifest.json";
+const RECEIPT: &str = "crosscheck-receipt.json";
 const REPORT: &str = "qa-report.md";
 const ENVELOPE: &str = "crosscheck-receipt.dsse.json";
 
@@ -86,30 +88,6 @@ impl Drop for NewPacket {
         if !self.sealed {
             let _ = trees::remove(&self.folder);
         }
-    }
-}
-
-/// A receipt that a trusted key signed, with the report that it names. It may be out of date.
-pub(crate) struct Signed {
-    pub(crate) receipt: Receipt,
-    pub(crate) report: Vec<u8>,
-    pub(crate) attestation: Attestation,
-    pub(crate) signer: PublicKey,
-}
-
-impl Signed {
-    /// The envelope lies beside the receipt, and so does the report unless it is named.
-    pub(crate) fn read(receipt_file: &Path, report_file: Option<&Path>, trusted: &[PublicKey]) -> Result<Self> {
-        let receipt: Receipt = Source::read(part(receipt_file)?, DOCUMENT_MIB)?.exact_json()?.0;
-        let envelope = Source::read(part(&receipt_file.with_file_name(ENVELOPE))?, DOCUMENT_MIB)?;
-        // Hashed as Crosscheck wrote it, so that its layout on disk does not matter.
-        let (attestation, signer) = envelope::verify(&envelope, Digest::of(canonical::pretty(&receipt)), trusted)?;
-        let report_file = report_file.map_or_else(|| receipt_file.with_file_name(REPORT), Path::to_owned);
-        let report = input::read_bytes(part(&report_file)?, DOCUMENT_MIB)?;
-        if Digest::of(&report) != receipt.report_sha256 {
-            return Err(altered(format!("{} is not the report that the receipt names", report_file.display())));
-        }
-        Ok(Self { receipt, report, attestation, signer })
     }
 }
 

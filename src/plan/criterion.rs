@@ -12,6 +12,16 @@ pub(crate) const PROTECT: &str = "protect";
 /// The id of the built-in criterion that `up_to_date` turns on.
 pub(crate) const UP_TO_DATE: &str = "up-to-date";
 
+/// The id of the built-in criterion for changed content that was never fetched.
+pub(crate) const WHOLE_COMMIT: &str = "whole-commit";
+
+/// How Crosscheck itself checks a criterion.
+#[derive(Clone, Copy)]
+pub(crate) enum Method<'a> {
+    Run(&'a str),
+    Ci(&'a [Text]),
+}
+
 /// Something that must hold, and how to check it.
 // What is not written is not serialized, so a new optional key leaves old fingerprints as they are.
 #[derive(Clone, Debug, Deserialize, Serialize, JsonSchema)]
@@ -31,6 +41,12 @@ pub struct PlannedCriterion {
     /// A command for `sh -c`, whose exit status decides.
     #[serde(skip_serializing_if = "Option::is_none")]
     run: Option<Text>,
+    /// The names of GitHub check runs that must have succeeded on this exact commit.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    ci: Option<Vec<Text>>,
+    /// The slug or id of the app that makes those check runs. The default is GitHub Actions.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    ci_app: Option<Text>,
     /// How long the command may take. The default is "20m".
     #[serde(skip_serializing_if = "Option::is_none")]
     timeout: Option<Span>,
@@ -50,8 +66,17 @@ impl PlannedCriterion {
         self.profile.unwrap_or_default()
     }
 
-    pub(crate) fn command(&self) -> Option<&str> {
-        self.run.as_deref()
+    /// `None` where the verifier must record a check of its own.
+    pub(crate) fn method(&self) -> Option<Method<'_>> {
+        self.methods().next()
+    }
+
+    fn methods(&self) -> impl Iterator<Item = Method<'_>> {
+        [self.run.as_deref().map(Method::Run), self.ci.as_deref().map(Method::Ci)].into_iter().flatten()
+    }
+
+    pub(crate) fn ci_app(&self) -> Option<&str> {
+        self.ci_app.as_deref()
     }
 
     pub(crate) fn timeout(&self) -> Span {
@@ -82,9 +107,12 @@ impl PlannedCriterion {
     }
 
     fn check(&self) -> Result<(), &'static str> {
-        match self.command() {
-            _ if [PROTECT, UP_TO_DATE].contains(&&*self.id) => Err("this id is built in; choose another"),
-            Some(command) if command.trim().is_empty() => Err("`run` is blank"),
+        match self.method() {
+            _ if [PROTECT, UP_TO_DATE, WHOLE_COMMIT].contains(&&*self.id) => Err("this id is built in; choose another"),
+            _ if self.methods().count() > 1 => Err("give it one kind of check, not two"),
+            _ if self.ci_app.is_some() && self.ci.is_none() => Err("`ci_app` needs `ci`"),
+            Some(Method::Run(command)) if command.trim().is_empty() => Err("`run` is blank"),
+            Some(Method::Ci([])) => Err("`ci` names no check run"),
             Some(_) if self.profile() == Profile::Ui => Err("a command's output cannot prove the `ui` profile"),
             None if self.description.is_none() => Err("give it a `run` command, or a `description` for the verifier"),
             _ => Ok(()),

@@ -55,15 +55,21 @@ impl Handoff {
         Ok(handoff)
     }
 
-    /// Names the producer, unless the handoff names another.
-    pub fn name_producer(&mut self, producer: &Id) -> Result<()> {
-        match self.producer.replace(producer.clone()) {
-            Some(named) if named != *producer => Err(ErrorKind::Input.because(
-                format!("the handoff names the producer {named}, but --producer names {producer}"),
-                "Name one producer",
-            )),
-            _ => Ok(()),
+    /// Names the producer and the verifier, unless the handoff names others.
+    pub fn name(&mut self, producer: Option<Id>, verifier: Option<Id>) -> Result<()> {
+        for (role, named, given) in
+            [("producer", &mut self.producer, producer), ("verifier", &mut self.verifier, verifier)]
+        {
+            match (named.as_ref(), given) {
+                (Some(named), Some(given)) if *named != given => {
+                    let cause = format!("the handoff names the {role} {named}, but --{role} names {given}");
+                    return Err(ErrorKind::Input.because(cause, format!("Name one {role}")));
+                }
+                (None, given) => *named = given,
+                _ => {}
+            }
         }
+        Ok(())
     }
 
     /// Authorizes publishing to `worker` (the producer's thread), or to a pull request or issue.
@@ -81,6 +87,9 @@ impl Handoff {
             (Some(number), Some("issues")) => (format!("issue-{number}"), DestinationKind::GithubIssue, place),
             _ => return Err(unknown()),
         };
+        // The same number can stand in two repositories.
+        let taken = |id: &String| self.destinations.iter().any(|known| *known.id == **id && *known.locator != *locator);
+        let id = if taken(&id) { format!("{id}-{}", self.destinations.len() + 1) } else { id };
         let id = id.parse().map_err(|_| unknown())?;
         let locator = Text::known(locator.trim_end_matches('/'));
         self.destinations.retain(|known| (known.kind, &known.locator) != (kind, &locator));

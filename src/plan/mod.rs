@@ -10,7 +10,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 pub use criterion::PlannedCriterion;
-pub(crate) use criterion::{PROTECT, UP_TO_DATE};
+pub(crate) use criterion::{Method, PROTECT, UP_TO_DATE, WHOLE_COMMIT};
 pub use handoff::Handoff;
 pub(crate) use span::Span;
 
@@ -36,7 +36,7 @@ pub(crate) struct Plan {
     /// Block a target that does not contain the base's tip.
     pub(crate) up_to_date: bool,
     /// Paths in which a change is blocked until it is waived.
-    pub(crate) protect: Globs,
+    protect: Globs,
     /// The public keys whose receipts are trusted.
     #[schemars(with = "Vec<String>")]
     pub(crate) verifiers: Vec<PublicKey>,
@@ -85,6 +85,15 @@ impl Plan {
         plan.check().map_err(|fault| source.fault(fault))?;
         let sha256 = Digest::of(source.with_plain_line_ends());
         Ok(Self { sha256, ..plan })
+    }
+
+    /// `protect`, and the workflows too if any of these criteria relies on CI.
+    pub(crate) fn protected(&self, criteria: &[PlannedCriterion]) -> Globs {
+        if !criteria.iter().any(|criterion| matches!(criterion.method(), Some(Method::Ci(_)))) {
+            return self.protect.clone();
+        }
+        let patterns = [self.protect.patterns(), &[".github/workflows/**".into()]].concat();
+        patterns.try_into().expect("each glob has been compiled before")
     }
 
     fn check(&self) -> Result<(), String> {

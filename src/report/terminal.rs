@@ -7,7 +7,7 @@ use std::path::Path;
 use anstyle::{AnsiColor, Style};
 
 use super::excerpt;
-use crate::contract::{CheckedManifest, Id, Problem, Verdict};
+use crate::contract::{CheckedManifest, Id, Problem, PublicationStatus, Receipt, Verdict};
 use crate::gate::Decision;
 use crate::support::beneath::Root;
 use crate::support::host::Unattended;
@@ -101,6 +101,36 @@ pub(crate) fn render(
     }
     if let Some(more @ 1..) = problems.len().checked_sub(MOST_DETAILS) {
         let _ = writeln!(out, "\nThe report lists {more} more.");
+    }
+    out
+}
+
+/// What became of each destination.
+pub(crate) fn publication(receipt: &Receipt, complete: bool, details: &[(Id, String)], palette: Palette) -> String {
+    let mut out = if complete {
+        format!(
+            "{} The {} result is at every authorized destination.\n\n",
+            palette.verdict(Verdict::Pass, "PUBLISHED:"),
+            receipt.verdict
+        )
+    } else {
+        format!(
+            "{} The result has not reached every authorized destination.\n\n",
+            palette.verdict(Verdict::Blocked, "BLOCKED:")
+        )
+    };
+    for entry in &receipt.publication {
+        let tone = if entry.status == PublicationStatus::Published { Verdict::Pass } else { Verdict::Blocked };
+        let detail =
+            details.iter().find(|(id, _)| *id == entry.destination_id).map(|(_, detail)| format!("({detail})"));
+        let facts: Vec<&str> =
+            [&entry.reason, &detail, &entry.comment_locator].into_iter().filter_map(Option::as_deref).collect();
+        let status = palette.verdict(tone, format_args!("{:<9}", entry.status.to_string()));
+        let _ = writeln!(out, "  {status}  {}  {}", entry.destination_id, one_line(&facts.join(" ")));
+    }
+    let is_stale = receipt.publication.iter().any(|entry| entry.status == PublicationStatus::Stale);
+    if let Some(problem) = receipt.problems.first().filter(|_| is_stale) {
+        let _ = writeln!(out, "\n{}\nEvaluate again, and publish the new result.", one_line(&problem.observation));
     }
     out
 }

@@ -102,7 +102,7 @@ pub(super) struct Allowed {
 
 impl Private {
     pub(crate) fn new(target: &Path, packet: &Path, key_file: Option<&Path>) -> Self {
-        let own_folders = [paths::config_folder(), paths::state_folder()].into_iter().flatten();
+        let own_folders = [paths::config_folder(), paths::state_folder(), paths::cache_folder()].into_iter().flatten();
         let secrets = [target, packet].into_iter().chain(key_file).map(Path::to_owned).chain(own_folders);
         Self {
             target: target.to_owned(),

@@ -14,9 +14,10 @@ use crate::support::trees;
 const FIXED: [(&str, &str); 5] =
     [("CI", "true"), ("GIT_CONFIG_NOSYSTEM", "1"), ("LANG", "C.UTF-8"), ("RUSTUP_AUTO_INSTALL", "0"), ("TERM", "dumb")];
 /// Without these, the tools wait for a network that is not there.
-const OFFLINE: [(&str, &str); 3] = [("CARGO_NET_OFFLINE", "true"), ("GOPROXY", "off"), ("UV_OFFLINE", "1")];
+const OFFLINE: [(&str, &str); 4] =
+    [("npm_config_offline", "true"), ("CARGO_NET_OFFLINE", "true"), ("GOPROXY", "off"), ("UV_OFFLINE", "1")];
 const INHERITED: [&str; 2] = ["LOGNAME", "USER"];
-/// Where setup's `pip install`, `cargo install` and `go install` put programs.
+/// Where setup's `pip install`, `cargo install` and `go install` put programs. They come first.
 const INSTALLED_BY_SETUP: [&str; 3] = [".local/bin", ".cargo/bin", "go/bin"];
 
 type Variables = BTreeMap<OsString, OsString>;
@@ -33,7 +34,7 @@ impl Environment {
     pub(super) fn new(granted: &[String], toolchains: Toolchains, scratch: &Scratch) -> Self {
         let inherit = |name: &str| Some((name.into(), env::var_os(name)?));
         let installed = INSTALLED_BY_SETUP.iter().map(|folder| scratch.home().join(folder));
-        let search_path = env::join_paths(toolchains.search_path.into_iter().chain(installed)).unwrap_or_default();
+        let search_path = env::join_paths(installed.chain(toolchains.search_path)).unwrap_or_default();
         let own = [("PATH", search_path), ("HOME", scratch.home().into()), ("TMPDIR", scratch.temporary().into())];
         let mut defaults: Variables = FIXED.iter().map(|(name, value)| (name.into(), value.into())).collect();
         defaults.extend(INHERITED.into_iter().filter_map(inherit));

@@ -52,7 +52,7 @@ pub(super) fn launch(
     let sockets = if network {
         Filter::new(&[local, (libc::AF_VSOCK, Action::Refuse)], Action::Allow)
     } else {
-        Filter::new(&[local, (libc::AF_INET, Action::Report), (libc::AF_INET6, Action::Report)], Action::Refuse)
+        Filter::new(&[local], Action::Report)
     };
 
     let mut launch = Launch::plain(super::command(shell));

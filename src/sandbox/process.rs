@@ -11,16 +11,14 @@ use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::io::Errno;
 
 use super::supervisor::{self, Confinement, Report};
-use crate::support::host::Host;
+use crate::support::host::{Host, TICK};
 
 /// A command that prints more is stopped, before it fills the disk.
 pub(crate) const OUTPUT_LIMIT_MIB: usize = 1024;
-/// How soon an interruption or the time limit is noticed.
-const TICK: Timespec = Timespec { tv_sec: 0, tv_nsec: 50_000_000 };
 
 pub(crate) struct Ran {
     pub(crate) ending: Ending,
-    /// The command asked for an internet socket, and the back end has no loopback to offer.
+    /// The command asked for a network socket, and the back end has no loopback to offer.
     pub(crate) socket_refused: bool,
     pub(crate) took: Duration,
 }
@@ -101,7 +99,7 @@ fn relay(
     let (mut total, mut open) = (0, true);
     while !out_of_time() {
         let mut events = [PollFd::new(lifeline, PollFlags::IN), PollFd::new(&printed, PollFlags::IN)];
-        match poll(&mut events[..=usize::from(open)], Some(&TICK)) {
+        match poll(&mut events[..=usize::from(open)], Timespec::try_from(TICK).ok().as_ref()) {
             Ok(_) | Err(Errno::INTR) => {}
             Err(error) => return Err(error.into()),
         }

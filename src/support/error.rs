@@ -38,15 +38,20 @@ pub enum ErrorKind {
 
 impl ErrorKind {
     pub(crate) fn because(self, cause: impl Display, next_step: impl Display) -> Error {
-        Error {
-            kind: self,
-            cause: cause.to_string().trim_end_matches(['.', '\n']).to_owned(),
-            next_step: next_step.to_string(),
-        }
+        Error::new(self, cause, next_step)
     }
 }
 
 impl Error {
+    /// A refusal, for a callback that has to give one. Neither sentence needs its full stop.
+    pub fn new(kind: ErrorKind, cause: impl Display, next_step: impl Display) -> Self {
+        Self {
+            kind,
+            cause: cause.to_string().trim_end_matches(['.', '\n']).to_owned(),
+            next_step: next_step.to_string(),
+        }
+    }
+
     /// The class of this error.
     pub fn kind(&self) -> ErrorKind {
         self.kind

@@ -30,10 +30,20 @@ impl Globs {
         self.compiled.is_match(name.as_ref())
     }
 
-    /// The first pattern that matches.
-    pub(crate) fn matching(&self, name: impl AsRef<OsStr>) -> Option<&str> {
-        let first = *self.compiled.matches(name.as_ref()).first()?;
-        Some(&self.patterns[first / 2])
+    /// Whether some path in this folder could match.
+    pub(crate) fn could_match_in(&self, folder: &OsStr) -> bool {
+        let folder = format!("{}/", folder.to_string_lossy());
+        self.patterns.iter().map(|pattern| pattern.trim_start_matches("./").trim_start_matches('/')).any(|pattern| {
+            match pattern.split_once(['*', '?', '[', '{']) {
+                Some((fixed, _)) => fixed.starts_with(&folder) || folder.starts_with(fixed),
+                None => pattern.starts_with(&folder),
+            }
+        })
+    }
+
+    /// The patterns that match, in order.
+    pub(crate) fn matching(&self, name: impl AsRef<OsStr>) -> impl Iterator<Item = &str> {
+        self.compiled.matches(name.as_ref()).into_iter().map(|index| &*self.patterns[index / 2])
     }
 
     /// A pattern for this name that can be typed: what cannot be printed becomes `*`.
@@ -49,7 +59,10 @@ impl TryFrom<Vec<String>> for Globs {
     fn try_from(patterns: Vec<String>) -> Result<Self, Self::Error> {
         let mut set = GlobSetBuilder::new();
         for pattern in &patterns {
-            let pattern = pattern.trim_start_matches("./").trim_matches('/');
+            let pattern = match pattern.trim_start_matches("./").trim_matches('/') {
+                "" | "." if !pattern.is_empty() => "**",
+                trimmed => trimmed,
+            };
             for glob in [pattern, &format!("{pattern}/**")] {
                 set.add(GlobBuilder::new(glob).backslash_escape(true).build()?);
             }
@@ -75,7 +88,7 @@ mod tests {
 
     #[test]
     fn a_folder_is_covered_however_it_is_spelt() {
-        for pattern in ["ci", "ci/", "./ci", "/ci", "ci/*", "ci/**", "*.yml"] {
+        for pattern in ["ci", "ci/", "./ci", "/ci", "ci/*", "ci/**", "*.yml", "."] {
             assert!(one(pattern).matches("ci/jobs/test.yml"), "{pattern}");
         }
         assert!(!one("ci").matches("city/map.txt"));

@@ -1,8 +1,12 @@
 //! What a run needs from the program around it.
 
-use std::time::SystemTime;
+use std::thread;
+use std::time::{Duration, Instant, SystemTime};
 
 use super::error::{ErrorKind, Result};
+
+/// How soon an interruption is noticed during a wait.
+pub(crate) const TICK: Duration = Duration::from_millis(50);
 
 /// The clock, a listener for progress and a way to stop. Every method has a default.
 pub trait Host: Sync {
@@ -28,6 +32,16 @@ pub struct Unattended;
 impl Host for Unattended {}
 
 impl dyn Host + '_ {
+    /// Sleeps, unless interrupted.
+    pub(crate) fn pause(&self, length: Duration) -> Result<()> {
+        let began = Instant::now();
+        while let Some(left) = length.checked_sub(began.elapsed()) {
+            self.keep_going()?;
+            thread::sleep(left.min(TICK));
+        }
+        Ok(())
+    }
+
     pub(crate) fn keep_going(&self) -> Result<()> {
         if self.interrupted() {
             return Err(ErrorKind::Interrupted.because("the run was interrupted", "Start it again"));

@@ -1,6 +1,5 @@
 //! Ed25519 keys: where the signing key comes from, and how keys are written.
 
-use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
 use std::{env, fmt, io};
@@ -10,13 +9,13 @@ use ed25519_dalek::pkcs8::spki::der::pem::LineEnding;
 use ed25519_dalek::pkcs8::{DecodePrivateKey, DecodePublicKey, EncodePrivateKey, EncodePublicKey, KeypairBytes};
 use ed25519_dalek::{Signature, Signer, VerifyingKey};
 use serde::Deserialize;
-use tempfile::NamedTempFile;
+
 use zeroize::Zeroizing;
 
 use super::digest::Digest;
 use super::error::{ErrorKind, IoContext, Result};
 use super::input::{SETTINGS_MIB, Source};
-use super::paths;
+use super::{durable, paths};
 
 const KEY_VARIABLE: &str = "CROSSCHECK_SIGNING_KEY";
 
@@ -100,16 +99,12 @@ impl SigningKey {
 
     /// Writes the key with mode 0600, unless a run beside this one stored its own first.
     fn store(&self, file: &Path) -> Result<()> {
-        let folder = file.parent().unwrap_or(file);
-        paths::create_private(folder)?;
+        paths::create_private(durable::folder_of(file))?;
         // With the public half, this would be PKCS#8 v2, which OpenSSL 3.0 cannot read.
         let pair = KeypairBytes { secret_key: self.key.to_bytes(), public_key: None };
         let write = || {
             let pem = pair.to_pkcs8_pem(LineEnding::LF).map_err(|error| io::Error::other(error.to_string()))?;
-            let mut draft = NamedTempFile::new_in(folder)?;
-            draft.write_all(pem.as_bytes())?;
-            draft.as_file().sync_all()?;
-            match draft.persist_noclobber(file) {
+            match durable::draft(file, pem.as_bytes())?.persist_noclobber(file) {
                 Err(failure) if failure.error.kind() != io::ErrorKind::AlreadyExists => Err(failure.error),
                 _ => Ok(()),
             }

@@ -3,11 +3,15 @@
 pub(crate) mod beneath;
 pub(crate) mod canonical;
 pub(crate) mod digest;
+pub(crate) mod durable;
 pub(crate) mod error;
 pub(crate) mod globs;
 pub(crate) mod host;
+pub(crate) mod http;
 pub(crate) mod input;
 pub(crate) mod keys;
 pub(crate) mod paths;
+pub(crate) mod remote;
+pub(crate) mod secrets;
 pub(crate) mod text;
 pub(crate) mod trees;

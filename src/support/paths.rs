@@ -19,6 +19,11 @@ pub(crate) fn state_folder() -> Result<PathBuf> {
     user_folder("XDG_STATE_HOME", ".local/state")
 }
 
+/// Crosscheck's folder under `XDG_CACHE_HOME`. All of it can be deleted.
+pub(crate) fn cache_folder() -> Result<PathBuf> {
+    user_folder("XDG_CACHE_HOME", ".cache")
+}
+
 fn user_folder(variable: &str, under_home: &str) -> Result<PathBuf> {
     let folder = from_variable(variable).or_else(|| Some(env::home_dir()?.join(under_home)));
     let homeless = || ErrorKind::Input.because("this user has no home folder", format!("Set HOME or {variable}"));

@@ -22,6 +22,8 @@ pub(crate) struct Content {
     pub(super) entries: Vec<Entry>,
     /// How the files differ from the commit. Without a commit, that is all of them.
     pub(super) changes: BTreeMap<OsString, Change>,
+    /// Submodules whose commits are not here, so that a check sees an empty folder.
+    pub(crate) unfetched: Vec<OsString>,
 }
 
 pub(super) struct Entry {
@@ -62,7 +64,7 @@ pub(super) enum ContentId {
 
 impl Content {
     pub(super) fn at(root: &Path) -> Self {
-        Self { root: root.to_owned(), entries: Vec::new(), changes: BTreeMap::new() }
+        Self { root: root.to_owned(), entries: Vec::new(), changes: BTreeMap::new(), unfetched: Vec::new() }
     }
 
     pub(crate) fn changed_paths(&self) -> impl Iterator<Item = &OsStr> {
@@ -101,6 +103,7 @@ impl Content {
     pub(super) fn mount(&mut self, folder: &OsStr, inner: Self) {
         let under = |path: OsString| Path::new(folder).join(path).into_os_string();
         self.entries.extend(inner.entries.into_iter().map(|entry| Entry { path: under(entry.path), ..entry }));
+        self.unfetched.extend(inner.unfetched.into_iter().map(under));
         self.changes.extend(inner.changes.into_iter().map(|(path, change)| (under(path), change)));
     }
 }

@@ -69,3 +69,19 @@ fn up_to_date_follows_the_tip() {
     world.validate("").is_refused("main has moved on");
     world.evaluate("--waive *").is_blocked("Merge or rebase onto main");
 }
+
+#[test]
+fn a_waiver_for_a_path_does_not_lift_the_rest_by_matching_the_id() {
+    let world = World::repository(&format!("protect = ['Makefile', 'package.json']\n{PRICE_PLAN}"));
+    world.sh("touch Makefile package.json; commit");
+    world.evaluate("--waive p*").is_blocked("the work changes Makefile.");
+}
+
+#[test]
+fn a_glob_reaches_into_a_submodule() {
+    let prepare =
+        "git init -q ../part; (cd ../part; commit); git -c protocol.file.allow=always submodule -q add ../part part";
+    let world = World::new().with_repository(&format!("protect = ['*.sh']\n{PRICE_PLAN}"), prepare);
+    world.sh("(cd part; touch check.sh; commit); commit");
+    world.evaluate("").is_blocked("the work changes part.");
+}

@@ -36,7 +36,7 @@ fn with_probe(plan: &str) -> World {
 }
 
 #[track_caller]
-fn eventually(what: &str, holds: impl Fn() -> bool) {
+pub(crate) fn eventually(what: &str, holds: impl Fn() -> bool) {
     let began = Instant::now();
     while !holds() {
         assert!(began.elapsed() < Duration::from_mins(1), "never happened: {what}");
@@ -192,10 +192,23 @@ fn a_signal_leaves_no_process_and_no_copy() {
 
 #[test]
 fn a_missing_program_blocks_even_where_the_shell_succeeds() {
-    for command in ["no-such-scanner", "no-such-scanner | cat", "! no-such-scanner", "no-such-scanner || exit 1"] {
+    for command in [
+        "no-such-scanner",
+        "no-such-scanner | cat",
+        "! no-such-scanner",
+        "no-such-scanner || exit 1",
+        "cd . || exit; ! no-such-scanner",
+        "sh -c \"! no-such-scanner\"",
+        "echo . | xargs no-such-scanner | cat",
+        "echo no-such-scanner > s.sh; sh s.sh; exit 1",
+    ] {
         World::repository(&plan_running(command)).evaluate("").is_blocked("no-such-scanner is not installed");
     }
-    World::repository(&plan_running("no-such-scanner || true")).evaluate("").passes();
+    for command in ["no-such-scanner || true", "echo 'sh: 1: a-quoted-name: not found' | tr -d '-'"] {
+        World::repository(&plan_running(command)).evaluate("").passes();
+    }
+    World::repository(&plan_running("echo 'Error: user: not found'; false")).evaluate("").fails();
+    World::repository(&plan_running("./check.sh")).evaluate("").is_blocked("./check.sh is not in the target");
 }
 
 #[test]
@@ -236,7 +249,7 @@ fn setup_sees_only_its_inputs_and_its_links_lead_nowhere() {
 #[test]
 fn the_copy_has_history_and_tags_but_no_settings_or_ignored_files() {
     let command =
-        "git describe --tags | grep ^v1-1- && git diff --quiet && git diff --name-only main | grep -x notes.txt &&
+        "git describe --tags | grep ^v1-1- && git diff-index --quiet HEAD && git diff --name-only main | grep -x notes.txt &&
                    ! git config shop.token && test ! -e .git/hooks/pre-push -a ! -e build";
     let world = World::repository(&plan_running(command));
     world.sh("git tag -a v1 -m v1 main; git config shop.token secret; touch .git/hooks/pre-push; mkdir build; touch build/app");
@@ -303,4 +316,10 @@ fn a_read_path_is_read_only_and_reveals_nothing_private() {
         reading(path);
         world.evaluate("--plan ../plan.toml").is_refused("would reveal");
     }
+}
+
+#[test]
+fn a_tool_that_setup_installs_outranks_the_verifiers_own() {
+    let setup = "sandbox.setup = 'mkdir -p ~/.local/bin && cp /bin/false ~/.local/bin/cat'";
+    World::repository(&format!("{setup}\n{}", plan_running("cat price.txt"))).evaluate("").fails();
 }

@@ -1,5 +1,10 @@
 //! What counts as the target's content, and what does not.
 
+use std::sync::{Arc, Mutex};
+
+use crosscheck::contract::Digest;
+
+use crate::support::server::{Reply, Server};
 use crate::support::{PRICE_PLAN, World, has, plan_running};
 
 fn evaluated() -> World {
@@ -108,6 +113,12 @@ fn lfs_files_count_as_their_content() {
     world.validate("").passes();
     world.sh("echo LARGE > data.bin");
     world.validate("").is_refused("data.bin");
+    world.sh("commit; git show HEAD:data.bin > data.bin");
+    world.write("plan.toml", PRICE_PLAN);
+    world.evaluate("--plan ../plan.toml").is_blocked("content-missing: the work changes data.bin");
+    world.evaluate("--plan ../plan.toml --rev HEAD").passes();
+    world.sh("rm -r .git/lfs");
+    world.evaluate("--plan ../plan.toml --rev HEAD").is_blocked("content-missing");
 }
 
 #[test]
@@ -248,4 +259,44 @@ fn the_default_packet_is_this_targets_newest() {
     world.sh("echo 99 > price.txt; commit");
     world.run("evaluate --producer builder").fails();
     world.run("validate-receipt").fails();
+}
+
+#[test]
+fn a_changed_submodule_must_have_been_fetched() {
+    let prepare =
+        "git init -q ../part; (cd ../part; commit); git -c protocol.file.allow=always submodule -q add ../part part";
+    let world = World::new().with_repository(&plan_running("! grep -r SECRET part"), prepare);
+    world.sh("git clone -q . ../before; (cd part; echo SECRET > key; commit); commit; git submodule -q deinit -f part");
+    world.evaluate("").is_blocked("content-missing: the work changes part");
+    world.evaluate("--waive part").passes();
+    world.evaluate("--target ../before").passes().says("not fetched");
+}
+
+#[test]
+fn a_url_is_the_digest_of_its_body() {
+    let page = Arc::new(Mutex::new("10\n"));
+    let shared = page.clone();
+    let server = Server::start(move |call| match &*call.path {
+        "/old" => Reply::text(301, "").with("Location", "/price.txt"),
+        "/away" => Reply::text(302, "")
+            .with("Location", &format!("{}/price.txt", call.origin.replace("127.0.0.1", "localhost"))),
+        "/price.txt" => Reply::text(200, &shared.lock().unwrap()),
+        _ => Reply::text(404, "10\n"),
+    });
+    let world = World::new();
+    world.write("plan.toml", &plan_running("grep -rqx 10 ."));
+    let at = |path| format!("--plan ../plan.toml --target {}{path}", server.origin);
+    world.evaluate(&at("/gone")).is_refused("answered 404");
+    world.evaluate(&at("/away")).is_refused("another host");
+    world.evaluate(&at("/old").replace("://", "://ci:secret@")).is_refused("holds a login");
+    world.evaluate(&at("/old")).passes();
+    let target = &world.manifest()["target"];
+    assert_eq!(
+        [&target["locator"], &target["revision"]],
+        [&format!("{}/old", server.origin), &Digest::of("10\n").to_string()]
+    );
+    world.validate(&at("/old")).passes();
+    *page.lock().unwrap() = "11\n";
+    world.validate(&at("/old")).is_refused("the target is now");
+    assert_eq!(world.sh("ls -A ../tmp"), "");
 }

@@ -51,8 +51,8 @@ impl Git {
         Self { top: self.top.join(path), ..self.clone() }
     }
 
-    /// Git for a copy, whose attributes must find no filter that the user has defined.
-    pub(super) fn for_copy(&self, top: &Path) -> Self {
+    /// Git for a repository that Crosscheck made, which no setting of the user's may affect.
+    pub(super) fn for_own(&self, top: &Path) -> Self {
         Self { top: top.to_owned(), reads_user_settings: false, ..self.clone() }
     }
 

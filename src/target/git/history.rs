@@ -56,7 +56,7 @@ impl History {
         };
         write().cannot("write", &folder)?;
 
-        let git = self.git.for_copy(copy);
+        let git = self.git.for_own(copy);
         git.output(&["read-tree", "HEAD"])?;
         // With uncommitted work staged, `git ls-files` shows a check all that there is to check.
         let submodules: Vec<_> = content.entries.iter().filter(|entry| entry.mode == Mode::Submodule).collect();

@@ -10,6 +10,8 @@ use crate::support::error::Result;
 use crate::support::host::Unattended;
 use crate::target::content::ContentId;
 
+const STORE: &str = "lfs/objects";
+
 /// What a commit holds in place of a large file.
 pub(super) struct Pointer {
     pub(super) sha256: Digest,
@@ -24,11 +26,20 @@ impl Pointer {
         Some(Self { sha256 })
     }
 
+    pub(super) fn is_fetched(&self, git: &Git) -> Result<bool> {
+        Ok(git.own_path(STORE)?.join(self.path()).is_file())
+    }
+
+    fn path(&self) -> String {
+        let name = self.sha256.to_string();
+        format!("{}/{}/{name}", &name[..2], &name[2..4])
+    }
+
     /// Writes the file that this points to. False if it was never fetched.
     pub(super) fn copy_file(&self, git: &Git, out: &mut File) -> Result<bool> {
-        let Ok(store) = Root::open(&git.own_path("lfs/objects")?) else { return Ok(false) };
-        let (mut reader, name) = (store.reader(&Unattended), self.sha256.to_string());
-        let Ok(Found::File(mut file)) = reader.find(format!("{}/{}/{name}", &name[..2], &name[2..4]).as_ref()) else {
+        let Ok(store) = Root::open(&git.own_path(STORE)?) else { return Ok(false) };
+        let (mut reader, name) = (store.reader(&Unattended), self.sha256);
+        let Ok(Found::File(mut file)) = reader.find(self.path().as_ref()) else {
             return Ok(false);
         };
         let mut verifier = ContentId::Plain(self.sha256).verifier(file.size);

@@ -4,8 +4,8 @@ mod command;
 mod conversion;
 mod history;
 mod lfs;
+mod mirror;
 mod objects;
-mod origin;
 mod refs;
 mod work_tree;
 
@@ -17,17 +17,21 @@ use std::sync::Arc;
 
 pub(super) use command::Git;
 pub(crate) use history::History;
+pub(super) use mirror::Mirror;
 pub(super) use objects::Objects;
 use objects::Tree;
 use refs::Base;
 
-use super::content::{Content, Mode, ObjectId};
+use super::content::{Content, ContentId, Entry, Mode, ObjectId};
 use super::shown;
 use crate::support::error::{ErrorKind, Result};
 use crate::support::globs::Globs;
 use crate::support::host::Host;
 use crate::support::input::Source;
+use crate::support::remote;
 use crate::support::text::some_of;
+
+const ORIGIN: &str = "remote.origin.url";
 
 /// A repository, the commit under check and its base.
 pub(crate) struct Repository {
@@ -44,16 +48,22 @@ pub(super) fn is_work_tree(path: &Path) -> bool {
     path.join(".git").symlink_metadata().is_ok()
 }
 
+/// The remote of the work tree that a folder lies in.
+pub(super) fn origin_of(folder: &Path) -> Result<Option<String>> {
+    let folder = crate::support::paths::resolve(folder)?;
+    folder.ancestors().find(|top| is_work_tree(top)).map_or(Ok(None), |top| Git::at(top)?.setting(ORIGIN))
+}
+
 impl Repository {
     pub(super) fn open(top: &Path, base: Option<&str>, rev: Option<&str>) -> Result<Self> {
         let git = Arc::new(Git::at(top)?);
         let named = refs::resolve(&git, rev.unwrap_or("HEAD"))?;
-        let remote = git.setting("remote.origin.url")?;
+        let origin = git.setting(ORIGIN)?;
         Ok(Self {
-            base: Base::find(&git, base, remote.is_some(), named.commit)?,
+            base: Base::find(&git, base, origin.is_some(), named.commit)?,
             commit: named.commit,
             branch: named.branch(),
-            origin: remote.as_deref().and_then(origin::web_address),
+            origin: origin.as_deref().and_then(remote::web_address),
             reads_work_tree: rev.is_none(),
             git,
         })
@@ -113,6 +123,32 @@ impl Repository {
         Some(differing(&objects.tree(ObjectId::from_hex(commit)?).ok()?, &objects.tree(self.commit).ok()?))
     }
 
+    /// The submodules and LFS files that the commit changes and that `content` lacks.
+    pub(crate) fn changed_but_unfetched(&self, content: &Content) -> Result<Vec<OsString>> {
+        let mut suspects = content.unfetched.clone();
+        let uses_attributes = |entry: &Entry| entry.path.as_encoded_bytes().ends_with(b".gitattributes");
+        if self.commit == self.base.fork_point || (suspects.is_empty() && !content.entries.iter().any(uses_attributes))
+        {
+            return Ok(Vec::new());
+        }
+        let mut objects = Objects::open(&self.git)?;
+        let own = objects.tree(self.commit)?;
+        let changed = differing(&own, &objects.tree(self.base.fork_point)?);
+        suspects.retain(|path| Path::new(path).ancestors().any(|part| changed.contains(part.as_os_str())));
+        for entry in
+            content.entries.iter().filter(|entry| entry.mode != Mode::Submodule && changed.contains(&entry.path))
+        {
+            // A file that LFS has filled in is identified by its own digest, not as a blob.
+            let ContentId::Object(blob) = entry.id else { continue };
+            if let Some(pointer) = objects.pointer(blob)?
+                && (entry.store.is_none() || !pointer.is_fetched(&self.git)?)
+            {
+                suspects.push(entry.path.clone());
+            }
+        }
+        Ok(suspects)
+    }
+
     pub(crate) fn contains_tip(&self) -> bool {
         self.base.fork_point == self.base.tip
     }
@@ -126,10 +162,8 @@ impl Repository {
             return Ok(Tree::new());
         }
         let mut tree = Objects::open(&self.git)?.tree(commit)?;
-        // A new commit of a submodule can change any path that a glob names inside it.
-        let reaches_into =
-            |folder: &OsStr| globs.patterns().iter().any(|pattern| Path::new(pattern).starts_with(folder));
-        tree.retain(|path, (mode, _)| globs.matches(path) || (*mode == Mode::Submodule && reaches_into(path)));
+        // A new commit of a submodule can change any path that a glob could match inside it.
+        tree.retain(|path, (mode, _)| globs.matches(path) || (*mode == Mode::Submodule && globs.could_match_in(path)));
         Ok(tree)
     }
 }

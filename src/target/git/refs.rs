@@ -62,19 +62,33 @@ impl Base {
         };
         let full_name = tip.full_name.as_deref().unwrap_or_default();
         let name = named.unwrap_or(full_name.trim_start_matches("refs/heads/").trim_start_matches("refs/remotes/"));
-        let merge_base = git.answer(&["merge-base", &commit.to_string(), &tip.commit.to_string()])?;
-        let merge_base = merge_base.and_then(ObjectId::from_hex).ok_or_else(|| {
+        let base = Self::at(git, name, tip.full_name.clone(), tip.commit, commit)?;
+        // Work done on the base itself has written its own plan.
+        let is_local_default = named.is_none() && !has_origin;
+        let is_on_it = || {
+            Ok::<_, Error>(git.answer(&["symbolic-ref", "-q", "HEAD"])?.is_none_or(|head| Some(head) == tip.full_name))
+        };
+        if is_local_default && base.fork_point == commit && is_on_it()? {
+            return Err(no_default(&format!("the work is on {name} itself, and there is no origin")));
+        }
+        Ok(base)
+    }
+
+    pub(super) fn at(
+        git: &Git,
+        name: &str,
+        full_name: Option<String>,
+        tip: ObjectId,
+        commit: ObjectId,
+    ) -> Result<Self> {
+        let merge_base = git.answer(&["merge-base", &commit.to_string(), &tip.to_string()])?;
+        let fork_point = merge_base.and_then(ObjectId::from_hex).ok_or_else(|| {
             ErrorKind::Target.because(
                 format!("the target and {name} have no commit in common here"),
                 "Run `git fetch --unshallow` if the clone is shallow, or pass another --base",
             )
         })?;
-        // Work done on the base itself has written its own plan.
-        let is_local_default = named.is_none() && !has_origin;
-        if is_local_default && merge_base == commit && git.answer(&["symbolic-ref", "-q", "HEAD"])? == tip.full_name {
-            return Err(no_default(&format!("the work is on {name} itself, and there is no origin")));
-        }
-        Ok(Self { name: name.to_owned(), tip: tip.commit, fork_point: merge_base, full_name: tip.full_name })
+        Ok(Self { name: name.to_owned(), full_name, tip, fork_point })
     }
 }
 

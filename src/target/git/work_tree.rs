@@ -33,10 +33,11 @@ enum OnDisk {
 pub(super) fn read_commit(git: &Arc<Git>, commit: ObjectId) -> Result<Content> {
     let mut content = Content::at(&git.top);
     for entry in committed(git, commit)? {
-        if let (Mode::Submodule, ContentId::Object(commit)) = (entry.mode, entry.id)
-            && let Some(inner) = submodule(git, &entry.path, commit)?
-        {
-            content.mount(&entry.path, read_commit(&inner, commit)?);
+        if let (Mode::Submodule, ContentId::Object(commit)) = (entry.mode, entry.id) {
+            match submodule(git, &entry.path, commit)? {
+                Some(inner) => content.mount(&entry.path, read_commit(&inner, commit)?),
+                None => content.unfetched.push(entry.path.clone()),
+            }
         }
         content.entries.push(Entry { store: Some(git.clone()), ..entry });
     }
@@ -61,13 +62,16 @@ pub(super) fn read(git: &Arc<Git>, commit: ObjectId, host: &dyn Host) -> Result<
             OnDisk::Same => content.entries.push(entry),
             OnDisk::OtherBytes => suspects.push(entry),
             OnDisk::Missing if listed.sparse.contains(&*entry.path) => {
+                content.unfetched.extend((entry.mode == Mode::Submodule).then(|| entry.path.clone()));
                 content.entries.push(Entry { store: Some(git.clone()), ..entry });
             }
             OnDisk::Missing | OnDisk::OtherKind => changed.push(entry.path),
             OnDisk::Submodule(commit) => {
-                match submodule(git, &entry.path, commit)? {
-                    Some(inner) => content.mount(&entry.path, read(&inner, commit, host)?),
-                    None => untracked.extend(folder::list(&git.top, entry.path.as_ref())?),
+                if let Some(inner) = submodule(git, &entry.path, commit)? {
+                    content.mount(&entry.path, read(&inner, commit, host)?);
+                } else {
+                    untracked.extend(folder::list(&git.top, entry.path.as_ref())?);
+                    content.unfetched.push(entry.path.clone());
                 }
                 content.entries.push(entry);
             }

@@ -1,6 +1,7 @@
 //! A private folder with its own `HOME`, and the binary run inside it.
 
 pub(crate) mod bundle;
+pub(crate) mod server;
 
 use std::ffi::OsStr;
 use std::os::unix::fs::PermissionsExt;
@@ -149,6 +150,19 @@ impl World {
         self.run(&format!("validate-receipt ../packet {flags}"))
     }
 
+    /// Drafts a comment and approves it for every destination. Returns the command that posts it.
+    pub(crate) fn approved(&self, flags: &str) -> String {
+        self.write("body.md", &self.run(&format!("publish ../packet --draft {flags}")).succeeds().stdout);
+        let manifest = self.manifest();
+        let ids: Vec<_> =
+            manifest["destinations"].as_array().unwrap().iter().filter_map(|place| place["id"].as_str()).collect();
+        self.write(
+            "ok.json",
+            &self.run(&format!("approve ../packet --body ../body.md --to {}", ids.join(" "))).succeeds().stdout,
+        );
+        format!("publish ../packet --body ../body.md --approval ../ok.json {flags}")
+    }
+
     pub(crate) fn manifest(&self) -> Value {
         self.json("packet/evidence-manifest.json")
     }
@@ -200,6 +214,11 @@ impl Ran {
     pub(crate) fn is_refused(&self, because: &str) -> &Self {
         assert_eq!(self.stdout, "", "a refusal prints no verdict");
         self.expect(2, &self.stderr, "BLOCKED:").says(because)
+    }
+
+    #[track_caller]
+    pub(crate) fn publishes(&self) -> &Self {
+        self.expect(0, &self.stdout, "PUBLISHED:")
     }
 
     #[track_caller]

@@ -3,7 +3,7 @@
 use url::Url;
 
 /// `https://HOST/OWNER/REPO` for a network remote, with no credentials.
-pub(super) fn web_address(remote: &str) -> Option<String> {
+pub(crate) fn web_address(remote: &str) -> Option<String> {
     let url = match remote.split_once(':')? {
         (_, rest) if rest.starts_with("//") => Url::parse(remote),
         // The form of scp, `git@host:owner/repo`. A slash before the colon makes it a local path.

@@ -1,0 +1,53 @@
+//! Telling "the program is not installed" from "the work is wrong", by what a command printed.
+
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, Read};
+use std::path::Path;
+
+use crate::sandbox::SHELL_NAME;
+
+/// The words before and after a program's name, in the messages of those that start programs.
+const LAUNCHERS: [(&str, &str); 8] = [
+    ("error: no such command: `", "`"),
+    ("error: '", "' is not installed for the toolchain"),
+    ("pyenv: ", ": command not found"),
+    ("make: ", ": No such file or directory"),
+    ("xargs: ", ": No such file or directory"),
+    ("env: ‘", "’: No such file or directory"),
+    ("find: ‘", "’: No such file or directory"),
+    ("npm error code ", "ENOTCACHED"),
+];
+
+/// The first program that the output shows to be missing, if that matters to the command.
+///
+/// `scanner | tee log` and `! scanner` succeed with no scanner, so a success is doubted too, but
+/// only for a program that the command itself names and has no `||` after.
+pub(super) fn program(log: &Path, command: &str, succeeded: bool) -> io::Result<Option<String>> {
+    let matters = |program: &&str| {
+        let separates = |c: char| c.is_whitespace() || ";&|()!\"'`".contains(c);
+        let is_named = command.split(separates).any(|word| word == *program);
+        !succeeded || (is_named && command.split_once(program).is_some_and(|(_, after)| !after.contains("||")))
+    };
+    let (mut log, mut line) = (BufReader::with_capacity(64 << 10, File::open(log)?), Vec::new());
+    while log.by_ref().take(4096).read_until(b'\n', &mut line)? > 0 {
+        if let Some(program) = str::from_utf8(&line).ok().and_then(|line| named_in(line.trim_end())).filter(matters) {
+            return Ok(Some(if program.is_empty() { "A package" } else { program }.to_owned()));
+        }
+        line.clear();
+    }
+    Ok(None)
+}
+
+fn named_in(line: &str) -> Option<&str> {
+    let by_a_shell = || {
+        let (speaker, _) = line.split_once(": ")?;
+        let is_shell = [SHELL_NAME, "sh", "bash"].contains(&speaker.rsplit(['/', '.']).next()?);
+        let message = line.strip_suffix(": not found").or_else(|| line.strip_suffix(": command not found"))?;
+        message.rsplit(": ").next().filter(|_| is_shell)
+    };
+    // Python's words for `-m`. A failed import says `ModuleNotFoundError`, and is a defect.
+    let by_python = || line.strip_prefix('/')?.split_once(": No module named ").map(|(_, module)| module);
+    let by_a_launcher =
+        || LAUNCHERS.iter().find_map(|(before, after)| Some(line.strip_prefix(before)?.split_once(after)?.0));
+    by_a_shell().or_else(by_python).or_else(by_a_launcher)
+}

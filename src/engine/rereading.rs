@@ -1,0 +1,115 @@
+//! Reading the world again at each point of a publication, as cheaply as is safe.
+
+use super::manifest_form::ManifestFiles;
+use super::sealed::{PacketSource, Sealed, Trust};
+use super::subject::{Located, Subject};
+use crate::contract::{PlanRun, Target, Verdict};
+use crate::gate::{ArtifactReading, Readings};
+use crate::packet::{self, ReceiptFiles};
+use crate::publish::protocol::{Depth, Witness};
+use crate::support::error::{ErrorKind, Result};
+use crate::support::host::Host;
+
+/// A target, and whatever else contradicts the packet.
+type Sighting = (Target, Option<String>);
+
+pub(super) struct Rereader<'a> {
+    packet: &'a Sealed,
+    form: Form<'a>,
+    artifacts: Vec<ArtifactReading>,
+    host: &'a dyn Host,
+}
+
+pub(super) enum Form<'a> {
+    Plan(Box<Watched<'a>>),
+    Manifest(&'a ManifestFiles),
+}
+
+pub(super) struct Watched<'a> {
+    subject: &'a Subject,
+    run: PlanRun,
+    located: Located,
+    /// `None` until `located` has been read for the first time.
+    last: Option<Sighting>,
+}
+
+pub(super) fn open<'a>(
+    source: &'a PacketSource,
+    receipt: &ReceiptFiles,
+    trust: &Trust,
+    host: &dyn Host,
+) -> Result<(Sealed, Form<'a>)> {
+    match source {
+        PacketSource::Plan { subject, .. } => {
+            let located = subject.locate(host)?;
+            let (sealed, run) = Sealed::of_plan(receipt, &located, trust)?;
+            Ok((sealed, Form::Plan(Watched { subject, run, located, last: None }.into())))
+        }
+        PacketSource::Manifest { files, .. } => {
+            Ok((Sealed::of_manifest(receipt, files, trust)?, Form::Manifest(files)))
+        }
+    }
+}
+
+impl<'a> Rereader<'a> {
+    pub(super) fn new(packet: &'a Sealed, form: Form<'a>, host: &'a dyn Host) -> Self {
+        Self { packet, form, artifacts: Vec::new(), host }
+    }
+}
+
+impl Witness for Rereader<'_> {
+    fn read(&mut self, target: Option<Target>, depth: Depth) -> Result<Readings> {
+        let Sealed { manifest, evidence_root, .. } = self.packet;
+        if depth == Depth::Everything {
+            self.artifacts = packet::read_artifacts(evidence_root, &manifest.artifacts, self.host)?;
+        }
+        let (target, checkout_difference) = match (&mut self.form, target) {
+            (Form::Plan(_), Some(target)) => (target, None),
+            (Form::Plan(watched), None) => watched.look(self.packet, depth, self.host)?,
+            (Form::Manifest(files), target) => {
+                (target.map_or_else(|| files.current_target(), Ok)?, files.checkout_difference(manifest, self.host)?)
+            }
+        };
+        Ok(Readings { target, checkout_difference, artifacts: self.artifacts.clone() })
+    }
+}
+
+impl Watched<'_> {
+    fn look(&mut self, packet: &Sealed, depth: Depth, host: &dyn Host) -> Result<Sighting> {
+        let checked = &packet.manifest.target;
+        if let Some(last) = &self.last {
+            // A commit cannot change, so a pull request is the same while nothing in it has moved.
+            if let Some(pull) = self.located.location.pull_request()
+                && pull.is_unmoved(depth == Depth::Everything, host)?
+            {
+                return Ok(last.clone());
+            }
+            self.located = match self.subject.locate(host) {
+                Err(error) if error.kind() == ErrorKind::Stale => {
+                    return Ok((checked.clone(), Some("Its branch has moved.".into())));
+                }
+                located => located?,
+            };
+        }
+        let target = self.located.observe(host)?.target;
+        if self.last.is_none() && target != *checked {
+            self.refuse_a_mistaken_subject(checked, &target)?;
+        }
+        let difference = self.located.base_fault(&self.run, packet.signed.receipt.verdict == Verdict::Pass);
+        Ok(self.last.insert((target, difference.map(|_| "The base has moved.".into()))).clone())
+    }
+
+    /// Going stale cannot be undone, so a run in the wrong folder must not cause it.
+    fn refuse_a_mistaken_subject(&self, checked: &Target, found: &Target) -> Result<()> {
+        let cause = match &self.run.pull_request {
+            Some(pull) if self.subject.pull_request.is_none() => {
+                format!("the packet is for pull request {}; pass --pr", pull.number)
+            }
+            _ if checked.locator != found.locator => {
+                format!("the packet is for {}, and this target is {}", checked.locator, found.locator)
+            }
+            _ => return Ok(()),
+        };
+        Err(ErrorKind::Input.because(cause, "Name the target as it was named for `evaluate`"))
+    }
+}

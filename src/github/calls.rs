@@ -1,0 +1,164 @@
+//! The endpoints, and the few fields of their answers that matter.
+
+use serde::Deserialize;
+use serde::de::IgnoredAny;
+use serde_json::{Value, json};
+
+use super::exchange::{Api, Request};
+use super::{Fault, Repo, Thread};
+
+#[derive(Clone, Deserialize)]
+pub(crate) struct PullRequest {
+    state: String,
+    pub(crate) head: Branch,
+    pub(crate) base: Branch,
+}
+
+#[derive(Clone, Default, Deserialize)]
+#[serde(default)]
+pub(crate) struct Branch {
+    #[serde(rename = "ref")]
+    pub(crate) name: String,
+    /// For the base this is some earlier tip, and of no use.
+    pub(crate) sha: String,
+    /// Null once a fork is deleted.
+    repo: Option<Repository>,
+}
+
+#[derive(Clone, Default, Deserialize)]
+#[serde(default)]
+struct Repository {
+    full_name: String,
+}
+
+#[derive(Deserialize)]
+pub(crate) struct Comment {
+    pub(crate) id: i64,
+    /// Null for a deleted account.
+    user: Option<User>,
+    body: Option<String>,
+    #[serde(default)]
+    pub(crate) html_url: String,
+    issue_url: Option<String>,
+}
+
+#[derive(Deserialize)]
+struct User {
+    id: Option<i64>,
+}
+
+#[derive(Deserialize)]
+pub(crate) struct CheckRun {
+    pub(crate) id: i64,
+    pub(crate) name: String,
+    pub(crate) head_sha: Option<String>,
+    pub(crate) status: String,
+    pub(crate) conclusion: Option<String>,
+    pub(crate) app: Option<App>,
+}
+
+#[derive(Deserialize)]
+pub(crate) struct App {
+    pub(crate) id: Option<i64>,
+    pub(crate) slug: Option<String>,
+}
+
+impl PullRequest {
+    pub(crate) fn is_open(&self) -> bool {
+        self.state == "open"
+    }
+}
+
+impl Branch {
+    pub(crate) fn repo(&self) -> Option<Repo> {
+        Repo::parse(&self.repo.as_ref()?.full_name)
+    }
+}
+
+impl Comment {
+    pub(crate) fn author_id(&self) -> Option<i64> {
+        self.user.as_ref()?.id
+    }
+
+    pub(crate) fn body(&self) -> &str {
+        self.body.as_deref().unwrap_or_default()
+    }
+
+    /// A comment's route has no issue number. Gitea leaves this address empty on a pull request.
+    pub(crate) fn lies_on(&self, thread: &Thread) -> bool {
+        self.issue_url.as_deref().is_none_or(|url| url.is_empty() || url.ends_with(&format!("/{}", thread.number)))
+    }
+}
+
+impl Api<'_> {
+    /// The numeric id under which this token's comments appear.
+    pub(crate) fn identity(self) -> Result<i64, Fault> {
+        if let Some(id) = self.github.actor_id {
+            return Ok(id);
+        }
+        let id = match self.get::<User>("/user") {
+            // An App's or Actions' token may not ask this way.
+            Err(fault) if fault.is_forbidden() => {
+                let query = json!({"query": "{ viewer { login databaseId } }"});
+                let answer: Value = self.send(self.github.server.graphql.clone(), Request::Query(&query))?.json()?;
+                answer["data"]["viewer"]["databaseId"].as_i64()
+            }
+            user => user?.id,
+        };
+        id.ok_or(Fault::new("GitHub did not say whose token this is; pass --github-actor-id."))
+    }
+
+    pub(crate) fn pull_request(self, Thread { repo, number, .. }: &Thread) -> Result<PullRequest, Fault> {
+        self.get(&format!("/repos/{repo}/pulls/{number}"))
+    }
+
+    /// Whether this is an issue, not a pull request, and was not moved to another repository.
+    pub(crate) fn is_issue(self, Thread { repo, number, .. }: &Thread) -> Result<bool, Fault> {
+        #[derive(Deserialize)]
+        struct Issue {
+            /// Gitea has the key on every issue, with the value null.
+            pull_request: Option<IgnoredAny>,
+            #[serde(default)]
+            html_url: String,
+        }
+        let asked = self.github.server.route(&format!("/repos/{repo}/issues/{number}"));
+        let reply = self.send(asked.clone(), Request::Get)?;
+        let issue: Issue = reply.json()?;
+        // A transfer redirects just as a new name for the repository does.
+        let stayed = reply.url == asked || {
+            let Repository { full_name } = self.get(&format!("/repos/{repo}"))?;
+            issue.html_url.ends_with(&format!("/{full_name}/issues/{number}"))
+        };
+        Ok(stayed && issue.pull_request.is_none())
+    }
+
+    pub(crate) fn comments(self, Thread { repo, number, .. }: &Thread) -> Result<Vec<Comment>, Fault> {
+        let pages: Vec<Vec<Comment>> = self.pages(&format!("/repos/{repo}/issues/{number}/comments?per_page=100"))?;
+        Ok(pages.into_iter().flatten().collect())
+    }
+
+    pub(crate) fn comment(self, repo: &Repo, id: i64) -> Result<Comment, Fault> {
+        self.get(&format!("/repos/{repo}/issues/comments/{id}"))
+    }
+
+    pub(crate) fn create_comment(self, Thread { repo, number, .. }: &Thread, body: &str) -> Result<Comment, Fault> {
+        let route = self.github.server.route(&format!("/repos/{repo}/issues/{number}/comments"));
+        self.send(route, Request::Create(&json!({"body": body})))?.json()
+    }
+
+    pub(crate) fn update_comment(self, repo: &Repo, id: i64, body: &str) -> Result<Comment, Fault> {
+        let route = self.github.server.route(&format!("/repos/{repo}/issues/comments/{id}"));
+        self.send(route, Request::Patch(&json!({"body": body})))?.json()
+    }
+
+    /// `commit` is a full id in hex.
+    pub(crate) fn check_runs(self, repo: &Repo, commit: &str) -> Result<Vec<CheckRun>, Fault> {
+        #[derive(Deserialize)]
+        struct Page {
+            check_runs: Vec<CheckRun>,
+        }
+        let pages: Vec<Page> =
+            self.pages(&format!("/repos/{repo}/commits/{commit}/check-runs?per_page=100&filter=all"))?;
+        Ok(pages.into_iter().flat_map(|page| page.check_runs).collect())
+    }
+}

@@ -1,0 +1,197 @@
+//! One request to the API: where it may be sent, when it is sent again, and its pages.
+
+use std::collections::HashSet;
+use std::time::{Duration, UNIX_EPOCH};
+
+use octocrab::{Octocrab, OctocrabBuilder};
+use reqwest::StatusCode;
+use reqwest::header::{ACCEPT, HeaderMap, LINK, LOCATION};
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+use url::Url;
+
+use super::{Fault, GitHub};
+use crate::support::host::Host;
+use crate::support::http::{self, Http};
+
+const LONGEST_REQUEST: Duration = Duration::from_mins(1);
+const LARGEST_ANSWER_MIB: usize = 64;
+const MOST_REDIRECTS: usize = 5;
+const MOST_PAGES: usize = 100;
+/// The pauses before a request that is safe to repeat is sent again.
+const RETRY_PAUSES: [Duration; 2] = [Duration::from_millis(250), Duration::from_secs(1)];
+/// A primary limit can last an hour. Past this, the caller is told to come back.
+const LONGEST_RATE_LIMIT_WAIT: Duration = Duration::from_mins(3);
+const MOST_RATE_LIMIT_WAITS: u32 = 4;
+
+pub(super) struct Connection {
+    octocrab: Octocrab,
+    http: Http,
+}
+
+/// A client, and the host that can interrupt it.
+#[derive(Clone, Copy)]
+pub(crate) struct Api<'a> {
+    pub(super) github: &'a GitHub,
+    pub(super) host: &'a dyn Host,
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum Request<'a> {
+    Get,
+    Patch(&'a Value),
+    /// A POST that changes nothing.
+    Query(&'a Value),
+    /// A POST that must never be sent again once the server may have acted on it.
+    Create(&'a Value),
+}
+
+pub(super) struct Reply {
+    /// Where the answer came from, after redirects.
+    pub(super) url: Url,
+    status: StatusCode,
+    headers: HeaderMap,
+    body: Vec<u8>,
+}
+
+impl Api<'_> {
+    pub(super) fn get<T: DeserializeOwned>(self, route: &str) -> Result<T, Fault> {
+        self.send(self.github.server.route(route), Request::Get)?.json()
+    }
+
+    /// Every page of a list. Only the links say when it ends: some servers ignore the page size.
+    pub(super) fn pages<T: DeserializeOwned>(self, route: &str) -> Result<Vec<T>, Fault> {
+        let (mut pages, mut seen) = (Vec::new(), HashSet::new());
+        let mut next = Some(self.github.server.route(route));
+        while let Some(url) = next {
+            if pages.len() == MOST_PAGES || !seen.insert(url.clone()) {
+                return Err(Fault::new("GitHub's list of pages does not end."));
+            }
+            let reply = self.send(url, Request::Get)?;
+            pages.push(reply.json()?);
+            next = reply.next_page()?;
+        }
+        Ok(pages)
+    }
+
+    pub(super) fn send(self, mut url: Url, request: Request<'_>) -> Result<Reply, Fault> {
+        let mut pauses = RETRY_PAUSES.iter().filter(|_| !matches!(request, Request::Create(_)));
+        let (mut redirects, mut waits, mut waited) = (0, 0, Duration::ZERO);
+        loop {
+            if url.origin() != self.github.server.api.origin() {
+                return Err(Fault::new("GitHub pointed to another server, to which the token is not sent."));
+            }
+            let pause = match self.attempt(&url, request) {
+                Ok(reply) if reply.status.is_success() => return Ok(reply),
+                // A renamed repository. The method stays as it is, whatever the status.
+                Ok(reply) if matches!(reply.status.as_u16(), 301 | 302 | 307 | 308) && redirects < MOST_REDIRECTS => {
+                    url = reply
+                        .header(LOCATION.as_str())
+                        .and_then(|place| url.join(place).ok())
+                        .ok_or_else(Fault::malformed)?;
+                    redirects += 1;
+                    continue;
+                }
+                Ok(reply) if let Some(wait) = reply.rate_limit(waits, self.host) => {
+                    (waits, waited) = (waits + 1, waited.saturating_add(wait));
+                    if waits > MOST_RATE_LIMIT_WAITS || waited > LONGEST_RATE_LIMIT_WAIT {
+                        return Err(Fault::rate_limited(reply.status));
+                    }
+                    self.host.step("waiting for GitHub's rate limit");
+                    wait
+                }
+                failed => {
+                    let fault = failed.map_or_else(|fault| fault, |reply| Fault::of(reply.status, &reply.text()));
+                    *pauses.next().filter(|_| fault.unconfirmed).ok_or(fault)?
+                }
+            };
+            self.host.pause(pause).map_err(|_| Fault::new("The run was interrupted."))?;
+        }
+    }
+
+    fn attempt(self, url: &Url, request: Request<'_>) -> Result<Reply, Fault> {
+        let connection = self.github.connection.get_or_init(|| Connection::open(self.github));
+        let Connection { octocrab, http } = connection.as_ref().map_err(|detail| Fault::unreachable(detail.clone()))?;
+        let exchange = async {
+            let response = match request {
+                Request::Get => octocrab._get(url.as_str()).await,
+                Request::Patch(body) => octocrab._patch(url.as_str(), Some(body)).await,
+                Request::Query(body) | Request::Create(body) => octocrab._post(url.as_str(), Some(body)).await,
+            };
+            let response =
+                reqwest::Response::from(response.map_err(|error| http::describe(&error))?.map(reqwest::Body::wrap));
+            let mut reply = Reply {
+                url: url.clone(),
+                status: response.status(),
+                headers: response.headers().clone(),
+                body: Vec::new(),
+            };
+            http::stream(response, LARGEST_ANSWER_MIB, |bytes| std::io::Write::write_all(&mut reply.body, bytes))
+                .await?;
+            Ok(reply)
+        };
+        http.wait(exchange, LONGEST_REQUEST, self.host)
+            .unwrap_or_else(|| Err("timed out".into()))
+            .map_err(Fault::unreachable)
+    }
+}
+
+impl Connection {
+    fn open(github: &GitHub) -> Result<Self, String> {
+        let http = Http::new().map_err(|error| error.cause().to_owned())?;
+        let octocrab = {
+            let _inside = http.runtime.enter();
+            // Given the API's path too, octocrab would put it before the GraphQL address.
+            let builder = Octocrab::builder().base_uri(github.server.api.origin().ascii_serialization());
+            let builder = builder
+                .map_err(|error| http::describe(&error))?
+                .add_header(ACCEPT, "application/vnd.github+json".into());
+            let builder = github.token().into_iter().fold(builder, OctocrabBuilder::personal_token);
+            builder.build_with_reqwest(http.client.clone()).map_err(|error| http::describe(&error))?
+        };
+        Ok(Self { octocrab, http })
+    }
+}
+
+impl Reply {
+    pub(super) fn json<T: DeserializeOwned>(&self) -> Result<T, Fault> {
+        serde_json::from_slice(&self.body).map_err(|_| Fault::malformed())
+    }
+
+    fn text(&self) -> std::borrow::Cow<'_, str> {
+        String::from_utf8_lossy(&self.body)
+    }
+
+    fn header(&self, name: &str) -> Option<&str> {
+        self.headers.get(name)?.to_str().ok()
+    }
+
+    fn next_page(&self) -> Result<Option<Url>, Fault> {
+        let values = self.headers.get_all(LINK).iter().filter_map(|value| value.to_str().ok());
+        let mut links = values.flat_map(|value| value.split('<')).filter_map(|link| link.split_once('>'));
+        let next = links.find(|(_, parameters)| parameters.replace('"', "").contains("rel=next"));
+        next.map(|(address, _)| self.url.join(address).map_err(|_| Fault::malformed())).transpose()
+    }
+
+    /// How long to wait, if this is a rate limit.
+    fn rate_limit(&self, earlier_waits: u32, host: &dyn Host) -> Option<Duration> {
+        let seconds = |name| self.header(name)?.parse().ok().map(Duration::from_secs);
+        if !matches!(self.status, StatusCode::FORBIDDEN | StatusCode::TOO_MANY_REQUESTS) {
+            None
+        } else if let Some(wait) = seconds("retry-after") {
+            Some(wait)
+        } else if let (Some(Duration::ZERO), Some(reset)) =
+            (seconds("x-ratelimit-remaining"), seconds("x-ratelimit-reset"))
+        {
+            Some(
+                reset
+                    .saturating_sub(host.now().duration_since(UNIX_EPOCH).ok()?)
+                    .saturating_add(Duration::from_secs(1)),
+            )
+        } else {
+            let is_secondary =
+                self.status == StatusCode::TOO_MANY_REQUESTS || self.text().contains("secondary rate limit");
+            is_secondary.then(|| Duration::from_mins(1 << earlier_waits))
+        }
+    }
+}

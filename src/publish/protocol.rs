@@ -1,0 +1,183 @@
+//! The state machine: Open, then Before, Find, Between, Write and After for each destination, then
+//! Close. The world is read again at each point, and once the result is stale nothing more is sent.
+
+use std::path::Path;
+
+use super::settling::Settling;
+use super::transport::{Transport, TransportError};
+use crate::contract::{
+    Approval, CheckedManifest, Destination, DestinationKind, Id, Marker, Problem, ProblemCode, Publication,
+    PublicationStatus, Receipt, Target,
+};
+use crate::gate::{self, Decision, Readings};
+use crate::support::error::{ErrorKind, Result};
+use crate::support::host::Host;
+
+const NOT_APPROVED: TransportError = TransportError::new("The approval does not name this destination.");
+const UNBOUND: TransportError = TransportError::new(
+    "The place does not belong to this target: it must be an issue of the same repository, an open pull request \
+     whose head is the checked commit, or the producer's own thread.",
+);
+const NO_ADDRESS: TransportError = TransportError::new("The transport gave no address for the comment.");
+const UNREADABLE: TransportError = TransportError::new("The freshness read of the target failed; publish again.");
+const STALE: &str = "The result stopped being true. Any comment that was posted needs a person's attention.";
+
+/// Reads the world for the gate.
+pub(crate) trait Witness {
+    /// `target` is the transport's own reading, if it has one.
+    fn read(&mut self, target: Option<Target>, depth: Depth) -> Result<Readings>;
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Depth {
+    /// At Open and Close, where the evidence is hashed too.
+    Everything,
+    TargetOnly,
+}
+
+pub(crate) struct Delivery<'a> {
+    pub(crate) manifest: &'a CheckedManifest,
+    /// Its publication states are kept up to date.
+    pub(crate) receipt: Receipt,
+    pub(crate) packet: &'a Path,
+    pub(crate) transport: &'a mut dyn Transport,
+    pub(crate) witness: &'a mut dyn Witness,
+    pub(crate) host: &'a dyn Host,
+    /// What went wrong, in words that must stay out of the packet.
+    pub(crate) details: Vec<(Id, String)>,
+}
+
+/// Why the work on a destination stopped.
+enum Halt {
+    Stale(Box<Decision>),
+    Failed(TransportError),
+}
+
+impl From<TransportError> for Halt {
+    fn from(error: TransportError) -> Self {
+        Self::Failed(error)
+    }
+}
+
+impl Delivery<'_> {
+    /// Open. `None` when the result is already stale.
+    pub(crate) fn open(&mut self) -> Result<Option<Readings>> {
+        match self.read_again(Depth::Everything) {
+            Ok(readings) => Ok(Some(readings)),
+            Err(Halt::Stale(fresh)) => {
+                self.go_stale(*fresh);
+                Ok(None)
+            }
+            Err(Halt::Failed(error)) => {
+                self.host.keep_going()?;
+                let cause =
+                    if error.reason == UNREADABLE.reason { &error.detail } else { "the live target could not be read" };
+                Err(ErrorKind::Target.because(cause, "Nothing was sent; publish again once it can be read"))
+            }
+        }
+    }
+
+    /// Each destination, then Close. The body and the approval have been checked.
+    pub(crate) fn deliver(&mut self, body: &str, approval: &Approval) {
+        for (index, destination) in self.manifest.destinations.iter().enumerate().filter(|(_, place)| place.authorized)
+        {
+            self.host.step(&format!("publishing to {}", destination.id));
+            let delivered = if approval.destinations.contains(destination) {
+                self.serve(index, body)
+            } else {
+                Err(NOT_APPROVED.into())
+            };
+            match delivered {
+                Ok(()) => self.receipt.publication[index].settle(PublicationStatus::Published, None),
+                Err(Halt::Failed(error)) => self.fail(index, error),
+                Err(Halt::Stale(fresh)) => return self.go_stale(*fresh),
+            }
+        }
+        match self.read_again(Depth::Everything) {
+            Ok(_) => {}
+            Err(Halt::Stale(fresh)) => self.go_stale(*fresh),
+            Err(Halt::Failed(error)) => {
+                for index in 0..self.receipt.publication.len() {
+                    if self.receipt.publication[index].status == PublicationStatus::Published {
+                        self.fail(index, UNREADABLE.with_detail(&error.detail));
+                    }
+                }
+            }
+        }
+    }
+
+    fn serve(&mut self, index: usize, body: &str) -> Result<(), Halt> {
+        let (destination, marker) = (&self.manifest.destinations[index], Marker::of(&self.receipt));
+        let settling = Settling::new(self.packet, destination, &marker);
+        self.confirm(destination)?;
+        let existing = settling.find(self.transport, self.host)?;
+        if let Some(comment) = &existing {
+            self.record(index, &comment.locator)?;
+        }
+        self.confirm(destination)?;
+        if !existing.as_ref().is_some_and(|comment| comment.says(body)) {
+            let locator = settling.put(self.transport, existing.as_ref(), body)?;
+            self.record(index, &locator)?;
+        }
+        self.confirm(destination)
+    }
+
+    /// The destination first and the target last, so that a slow answer cannot hide a move.
+    fn confirm(&mut self, destination: &Destination) -> Result<(), Halt> {
+        let is_foreign_thread = destination.kind == DestinationKind::WorkerThread
+            && *destination.locator != *self.manifest.session.producer_id;
+        let bound = !is_foreign_thread && self.transport.verify_destination(destination, &self.manifest.target)?;
+        self.read_again(Depth::TargetOnly)?;
+        if bound { Ok(()) } else { Err(UNBOUND.into()) }
+    }
+
+    fn read_again(&mut self, depth: Depth) -> Result<Readings, Halt> {
+        let target = self.transport.current_target()?;
+        let readings = self.witness.read(target, depth).map_err(|error| UNREADABLE.with_detail(error.cause()))?;
+        let fresh = gate::decide(self.manifest, &readings, &self.host.now().into());
+        let problems = &fresh.receipt.problems;
+        if *problems != self.receipt.problems || is_stale(problems) {
+            return Err(Halt::Stale(fresh.into()));
+        }
+        Ok(readings)
+    }
+
+    fn record(&mut self, index: usize, locator: &str) -> Result<(), TransportError> {
+        if locator.trim().is_empty() {
+            return Err(NO_ADDRESS);
+        }
+        self.receipt.publication[index].comment_locator = Some(locator.to_owned());
+        Ok(())
+    }
+
+    fn fail(&mut self, index: usize, error: TransportError) {
+        let entry = &mut self.receipt.publication[index];
+        entry.settle(PublicationStatus::Failed, Some(error.reason));
+        self.details.extend((!error.detail.is_empty()).then(|| (entry.destination_id.clone(), error.detail)));
+    }
+
+    fn go_stale(&mut self, fresh: Decision) {
+        let mut publication = std::mem::take(&mut self.receipt.publication);
+        for entry in publication.iter_mut().filter(|entry| entry.status != PublicationStatus::NotAuthorized) {
+            entry.settle(PublicationStatus::Stale, Some(STALE));
+        }
+        // A target that has moved back does not turn a BLOCKED into a PASS: only a new run can.
+        if is_stale(&fresh.receipt.problems) {
+            self.receipt = fresh.receipt;
+        }
+        self.receipt.publication = publication;
+    }
+}
+
+impl Publication {
+    fn settle(&mut self, status: PublicationStatus, reason: Option<&str>) {
+        (self.status, self.reason) = (status, reason.map(str::to_owned));
+    }
+}
+
+fn is_stale(problems: &[Problem]) -> bool {
+    use ProblemCode::{ArtifactIntegrity, StaleEvidence, StaleSession, StaleTarget};
+    problems
+        .iter()
+        .any(|problem| matches!(problem.code, StaleTarget | StaleSession | StaleEvidence | ArtifactIntegrity))
+}

@@ -1,0 +1,66 @@
+//! Remembering a write whose answer never came.
+//!
+//! A publisher that is killed may leave a request on its way. If the retry looked before that
+//! landed, it would post a second comment. So a note lies in the packet while a write is out.
+
+use std::fs::{self, File};
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use super::transport::{OwnedComment, Transport, TransportError};
+use crate::contract::{Destination, Marker};
+use crate::support::host::Host;
+
+/// GitHub ends a request after this long.
+const LONGEST_FLIGHT: Duration = Duration::from_secs(10);
+const FIRST_PAUSE: Duration = Duration::from_millis(100);
+
+pub(super) struct Settling<'a> {
+    note: PathBuf,
+    destination: &'a Destination,
+    marker: &'a Marker,
+}
+
+impl<'a> Settling<'a> {
+    pub(super) fn new(packet: &Path, destination: &'a Destination, marker: &'a Marker) -> Self {
+        Self { note: packet.join(format!(".sending-{}", destination.id)), destination, marker }
+    }
+
+    /// Looks for our comment until any earlier write has had time to land.
+    pub(super) fn find(
+        &self,
+        transport: &mut dyn Transport,
+        host: &dyn Host,
+    ) -> Result<Option<OwnedComment>, TransportError> {
+        let sent = self.note.metadata().and_then(|note| note.modified()).ok();
+        let mut pause = FIRST_PAUSE;
+        loop {
+            let age = sent.and_then(|sent| sent.elapsed().ok());
+            let still_possible = age.and_then(|age| LONGEST_FLIGHT.checked_sub(age));
+            let found = transport.find_owned(self.destination, self.marker)?;
+            let Some(still_possible) = still_possible.filter(|_| found.is_none()) else {
+                let _ = fs::remove_file(&self.note);
+                return Ok(found);
+            };
+            host.step("waiting for an earlier attempt to land");
+            host.pause(pause.min(still_possible)).map_err(|_| TransportError::new("The run was interrupted."))?;
+            pause *= 2;
+        }
+    }
+
+    pub(super) fn put(
+        &self,
+        transport: &mut dyn Transport,
+        existing: Option<&OwnedComment>,
+        body: &str,
+    ) -> Result<String, TransportError> {
+        // This also finds a packet that could not be updated, while nothing has been sent.
+        File::create(&self.note)
+            .map_err(|error| TransportError::new("The packet's folder cannot be written.").with_detail(error))?;
+        let written = transport.put(self.destination, existing, body, self.marker);
+        if !written.as_ref().is_err_and(|error| error.unconfirmed) {
+            let _ = fs::remove_file(&self.note);
+        }
+        written
+    }
+}

@@ -1,0 +1,44 @@
+//! Writes that a crash cannot tear, and locks that a crash cannot leave behind.
+
+use std::fs::{File, TryLockError};
+use std::io::{self, Write};
+use std::path::Path;
+use std::time::Duration;
+
+use tempfile::NamedTempFile;
+
+use super::error::{IoContext, Result};
+use super::host::Host;
+
+/// A synced file beside `path`, with mode 0600, ready to take its name.
+pub(crate) fn draft(path: &Path, bytes: &[u8]) -> io::Result<NamedTempFile> {
+    let mut draft = NamedTempFile::new_in(folder_of(path))?;
+    draft.write_all(bytes)?;
+    draft.as_file().sync_all()?;
+    Ok(draft)
+}
+
+/// Gives a file new content, all or nothing. It keeps its mode.
+pub(crate) fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    let draft = draft(path, bytes)?;
+    path.metadata().map_or(Ok(()), |old| draft.as_file().set_permissions(old.permissions()))?;
+    draft.persist(path)?;
+    File::open(folder_of(path))?.sync_all()
+}
+
+/// Waits until this process alone holds the folder. Dropping the file lets go.
+pub(crate) fn lock(folder: &Path, host: &dyn Host) -> Result<File> {
+    let open = File::open(folder).cannot("lock", folder)?;
+    loop {
+        match open.try_lock() {
+            Ok(()) => return Ok(open),
+            Err(TryLockError::WouldBlock) => host.step("waiting for another run"),
+            Err(TryLockError::Error(error)) => return Err(error).cannot("lock", folder),
+        }
+        host.pause(Duration::from_millis(20))?;
+    }
+}
+
+pub(crate) fn folder_of(file: &Path) -> &Path {
+    file.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
+}

@@ -1,0 +1,218 @@
+//! The whole flow against a real server. `.ci/with-servers` starts it; without it these pass over.
+
+use std::process::{Command, Stdio};
+use std::time::Instant;
+use std::{env, thread};
+
+use serde_json::{Value, json};
+
+use crate::support::server::{Reply, Server};
+use crate::support::{PRICE_PLAN, Ran, World, needs};
+
+/// A new repository with one open pull request, from `change` into `main`.
+struct Project {
+    world: World,
+    server: String,
+    name: String,
+}
+
+impl Project {
+    fn open() -> Option<Self> {
+        let found = env::var("CROSSCHECK_TEST_GITEA").ok().zip(env::var("CROSSCHECK_TEST_GITEA_TOKEN").ok());
+        needs(found.is_some(), "Gitea");
+        let (server, token) = found?;
+        let mut world = World::repository(PRICE_PLAN);
+        world.set("GITHUB_API_URL", &format!("{server}/api/v1"));
+        world.set("GITHUB_TOKEN", &token);
+        let name = format!("shop{}", getrandom::u64().unwrap());
+        let project = Self { world, server, name };
+        project.api("POST", "/user/repos", &json!({"name": project.name, "private": true, "default_branch": "main"}));
+        let remote = format!(
+            "{}/verifier/{}.git",
+            project.server.replace("://", &format!("://verifier:{token}@")),
+            project.name
+        );
+        project.world.sh(&format!("git remote add origin {remote}; git push -q origin main change"));
+        project.until("/branches/change", |branch| branch["name"] == "change");
+        project.repo("POST", "/pulls", &json!({"head": "change", "base": "main", "title": "Change"}));
+        Some(project)
+    }
+
+    fn api(&self, method: &str, route: &str, body: &Value) -> Value {
+        let headers = "-H \"Authorization: Bearer $GITHUB_TOKEN\" -H 'Content-Type: application/json'";
+        serde_json::from_str(
+            &self.world.sh(&format!("curl -s -X {method} {headers} -d '{body}' $GITHUB_API_URL{route}")),
+        )
+        .unwrap_or_default()
+    }
+
+    fn repo(&self, method: &str, route: &str, body: &Value) -> Value {
+        self.api(method, &format!("/repos/verifier/{}{route}", self.name), body)
+    }
+
+    /// Gitea takes in a push after it has answered.
+    fn until(&self, route: &str, holds: impl Fn(&Value) -> bool) {
+        crate::sandbox::eventually(route, || holds(&self.repo("GET", route, &Value::Null)));
+    }
+
+    fn push(&self, script: &str) -> String {
+        let head = self.world.sh(&format!("{script}; commit; git push -q origin HEAD; git rev-parse HEAD"));
+        let remote_head = || self.world.sh("git ls-remote origin refs/pull/1/head");
+        self.until("/pulls/1", |pull| pull["head"]["sha"] == head && remote_head().starts_with(&head));
+        head
+    }
+
+    fn address(&self) -> String {
+        format!("{}/verifier/{}/pulls/1", self.server, self.name)
+    }
+
+    fn evaluate(&self) -> Ran {
+        self.world.evaluate(&format!("--pr 1 --publish-to {}", self.address()))
+    }
+
+    fn comments(&self) -> Vec<Value> {
+        self.repo("GET", "/issues/1/comments", &Value::Null).as_array().unwrap().clone()
+    }
+}
+
+#[test]
+fn a_pull_request_keeps_one_comment_that_follows_its_head() {
+    let Some(project) = Project::open() else { return };
+    let world = &project.world;
+    project.evaluate().passes();
+    let command = world.approved("--pr 1");
+    world.run(&command).publishes();
+    let first = project.comments();
+    world.run(&command).publishes();
+    assert_eq!((first.len(), project.comments()), (1, first.clone()));
+    world.validate(&format!("--pr {} --target ..", project.address())).passes();
+
+    let head = project.push("echo again >> notes.txt");
+    world.validate("--pr 1").is_refused("notes.txt");
+    world.run(&command).is_blocked("stale");
+    project.evaluate().passes();
+    world.run(&world.approved("--pr 1")).publishes().says(first[0]["html_url"].as_str().unwrap());
+    let comments = project.comments();
+    assert!(comments.len() == 1 && comments[0]["body"].as_str().unwrap().contains(&head[..7]));
+    assert_eq!(world.sh("grep -rl $GITHUB_TOKEN ../packet ../home || true"), "");
+}
+
+#[test]
+fn head_base_and_plan_come_from_the_server_and_not_from_the_clone() {
+    let Some(project) = Project::open() else { return };
+    let head = project.push("echo 99 > price.txt");
+    project.world.sh("echo 10 > price.txt; sed -i s/grep/true/ crosscheck.toml; commit; git update-ref refs/remotes/origin/main HEAD");
+    project.evaluate().fails().says(&head);
+    project.world.run("publish ../packet --draft").is_refused("pass --pr");
+}
+
+#[test]
+fn a_local_packet_validates_against_the_pull_request() {
+    let Some(project) = Project::open() else { return };
+    project.world.evaluate("").passes();
+    project.world.validate("--pr 1").passes();
+}
+
+#[test]
+fn a_head_that_trails_its_branch_blocks() {
+    let Some(mut project) = Project::open() else { return };
+    let lagging = project.repo("GET", "/pulls/1", &Value::Null);
+    project.evaluate().passes();
+    project.push("true");
+    let api = Server::start(move |_| Reply::json(200, &lagging));
+    project.world.set("GITHUB_API_URL", &api.origin);
+    project.world.set("GITHUB_SERVER_URL", &project.server);
+    project.world.validate("--pr 1").is_refused("trails its branch");
+}
+
+#[test]
+fn a_new_base_or_a_closure_ends_the_receipt() {
+    let Some(project) = Project::open() else { return };
+    project.evaluate().passes();
+    project
+        .world
+        .sh("git checkout -q main; git push -q origin main:release; touch later; commit; git push -q origin main");
+    project.world.validate("--pr 1").passes();
+    project.until("/branches/release", |branch| branch["name"] == "release");
+    project.repo("PATCH", "/pulls/1", &json!({"base": "release"}));
+    project.world.validate("--pr 1").is_refused("now goes into release");
+    project.repo("PATCH", "/pulls/1", &json!({"state": "closed"}));
+    project.world.validate("--pr 1").is_refused("is not open");
+}
+
+#[test]
+fn a_renamed_repository_takes_the_comment_and_an_archived_one_says_why_not() {
+    let Some(mut project) = Project::open() else { return };
+    project.repo("POST", "/issues", &json!({"title": "Task"}));
+    let issue = project.address().replace("pulls/1", "issues/2");
+    project.world.evaluate(&format!("--publish-to {} --publish-to {issue}", project.address())).passes();
+    let renamed = format!("{}-new", project.name);
+    project.repo("PATCH", "", &json!({"name": renamed}));
+    project.name = renamed;
+    project.world.run(&project.world.approved("")).publishes();
+
+    project.repo("DELETE", &format!("/issues/comments/{}", project.comments()[0]["id"]), &Value::Null);
+    project.repo("PATCH", "", &json!({"archived": true}));
+    project.world.run(&project.world.approved("")).is_blocked("is archived");
+    project.world.set("GITHUB_TOKEN", "wrong");
+    project.world.run(&project.world.approved("")).is_blocked("valid token");
+}
+
+#[test]
+fn a_first_publication_makes_at_most_ten_api_requests() {
+    let Some(mut project) = Project::open() else { return };
+    project.evaluate().passes();
+    let (command, gitea) = (project.world.approved("--pr 1"), project.server.clone());
+    let counter = Server::start(move |call| {
+        let mut relay = Command::new("curl");
+        relay.args(["-s", "-X", &call.method, "-H", "Content-Type: application/json", "-H"]);
+        relay.arg(format!("Authorization: {}", call.header("authorization").unwrap()));
+        relay.arg("--data-raw").arg(str::from_utf8(&call.body).unwrap()).arg(format!("{gitea}/api/v1{}", call.path));
+        Reply::text(200, str::from_utf8(&relay.output().unwrap().stdout).unwrap())
+    });
+    project.world.set("GITHUB_API_URL", &counter.origin);
+    project.world.set("GITHUB_SERVER_URL", &project.server);
+    project.world.run(&command).publishes();
+    // A token that must ask GraphQL who it is makes one more.
+    assert_eq!(counter.take_calls().len(), 9);
+}
+
+#[test]
+fn eight_publishers_leave_one_comment() {
+    let Some(project) = Project::open() else { return };
+    project.evaluate().passes();
+    let command = project.world.approved("--pr 1");
+    let racers: Vec<_> =
+        (0..8).map(|_| project.world.crosscheck(&command).stdout(Stdio::piped()).spawn().unwrap()).collect();
+    for racer in racers {
+        Ran::from(racer.wait_with_output().unwrap()).publishes();
+    }
+    assert_eq!(project.comments().len(), 1);
+}
+
+/// Each lane kills 50 first publications, at instants spread over the time that one takes.
+#[test]
+fn a_publisher_killed_at_200_instants_never_tears_the_packet_or_posts_twice() {
+    let lane = || {
+        let Some(project) = Project::open() else { return };
+        let world = &project.world;
+        world.evaluate(&format!("--publish-to {}", project.address())).passes();
+        let command = world.approved("");
+        world.sh("cp -a ../packet ../unpublished");
+        let began = Instant::now();
+        world.run(&command).publishes();
+        let whole = began.elapsed();
+        for _ in 0..50 {
+            let [comment] = &project.comments()[..] else { panic!("not one comment: {:?}", project.comments()) };
+            project.repo("DELETE", &format!("/issues/comments/{}", comment["id"]), &Value::Null);
+            world.sh("rm -r ../packet; cp -a ../unpublished ../packet");
+            let mut publisher = world.crosscheck(&command).stdout(Stdio::null()).spawn().unwrap();
+            thread::sleep(whole * (getrandom::u32().unwrap() % 1000) / 900);
+            publisher.kill().and_then(|()| publisher.wait()).unwrap();
+            world.validate("").passes();
+            world.run(&command).publishes();
+        }
+        assert_eq!(project.comments().len(), 1);
+    };
+    thread::scope(|scope| drop([(); 4].map(|()| scope.spawn(lane))));
+}

@@ -49,11 +49,12 @@ mod target;
 pub mod contract;
 mod support;
 
+pub use collect::{Attachment, Cache, Clearance};
 pub use contract::Verdict;
 pub use engine::{
-    Evaluation, ManifestFiles, Outcome, PacketSource, Published, Publishing, Reviewed, Subject, Trust,
-    ValidatedReceipt, Validation, evaluate, evaluate_manifest, publish, schemas, validate_manifest_receipt,
-    validate_receipt,
+    Advice, Diagnosis, Evaluation, FirstPlan, ManifestFiles, OpenPacket, Outcome, PacketSource, Published, Publishing,
+    Record, Recorded, Reuse, Reviewed, Started, Subject, Trust, ValidatedReceipt, Validation, advise, doctor, evaluate,
+    evaluate_manifest, init, publish, record, schemas, start, validate_manifest_receipt, validate_receipt,
 };
 pub use github::GitHub;
 pub use plan::{Handoff, PlannedCriterion};

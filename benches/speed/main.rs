@@ -8,13 +8,14 @@
 mod bundle;
 mod gate;
 mod race;
+mod suites;
 mod trees;
 
 fn main() {
     let word = std::env::args().skip(1).find(|argument| !argument.starts_with('-')).unwrap_or_default();
     println!("| Work | Baseline | Baseline's time | Crosscheck's time | Ratio | Goal | Peak memory |");
     println!("| --- | --- | --- | --- | --- | --- | --- |");
-    let groups: [(&str, fn()); _] = [("gate", gate::run), ("trees", trees::run)];
+    let groups: [(&str, fn()); _] = [("gate", gate::run), ("trees", trees::run), ("suites", suites::run)];
     for (_, run) in groups.iter().filter(|(name, _)| name.contains(&word)) {
         run();
     }

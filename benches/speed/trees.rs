@@ -21,7 +21,7 @@ pub(crate) fn run() {
 fn both_commands(track: &Track, form: &str) {
     track.race(&Race {
         work: &format!("`evaluate` of 40,000 files, 500 MB, as {form}"),
-        crosscheck: "evaluate --target tree --plan plan.toml --producer bench --output packet",
+        crosscheck: "evaluate --target tree --plan plan.toml --producer bench --output packet --no-reuse",
         baseline_name: "`rm -rf` and `cp -a` of the files",
         baseline: &["sh", "-c", "rm -rf copy; mkdir copy; cp -a tree/* copy"],
         reset: "rm -rf packet",

@@ -1,12 +1,19 @@
 //! One file a command: parse, call the library, print.
 
 mod approve;
+mod cache;
 mod console;
+mod doctor;
 mod evaluate;
+mod hook;
+mod init;
 mod key;
 mod options;
 mod publish;
+mod record;
+mod start;
 mod validate;
+mod work;
 
 use std::panic::PanicHookInfo;
 use std::process::ExitCode;
@@ -17,10 +24,19 @@ use crosscheck::Verdict;
 use console::Console;
 
 /// The status for BLOCKED, a refusal and a crash alike.
-pub(crate) const NO_VERDICT: u8 = 2;
+const NO_VERDICT: u8 = 2;
 
 const ADVANCED: &str = "\
-Keys and trust:
+Verifying in steps, then `evaluate PACKET`:
+  start     Admit the verifier, snapshot the target and freeze the criteria
+  record    Add a check of your own to an open packet
+
+Inside a coding agent:
+  hook      A Stop hook that holds back \"done\" while the plan's checks fail
+
+This machine:
+  doctor    Print the base, plan, key, sandbox and tools that a run would use
+  cache     Show or clear the kept runs, setups and pull requests
   key       Print the public key that others trust your receipts by
 
 Publishing without a terminal:
@@ -45,6 +61,8 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Write crosscheck.toml for this project, and print the next command
+    Init(init::Arguments),
     /// Snapshot the target, run the plan's checks in a sandbox, decide and sign
     Evaluate(evaluate::Arguments),
     /// Read the target again, and clear only the exact work that passed
@@ -52,6 +70,21 @@ enum Command {
     ValidateReceipt(validate::Arguments),
     /// Show the comment and its destinations, ask, post it and read it back
     Publish(publish::Arguments),
+    /// Admit the verifier, snapshot the target and freeze the criteria
+    #[command(hide = true)]
+    Start(work::WorkFlags),
+    /// Add a check of your own to an open packet
+    #[command(hide = true)]
+    Record(record::Arguments),
+    /// Hold back a coding agent's "done" while the plan's checks fail
+    #[command(hide = true)]
+    Hook(hook::Arguments),
+    /// Print the base, plan, key, sandbox and tools that a run would use
+    #[command(hide = true)]
+    Doctor(doctor::Arguments),
+    /// Show or clear the kept runs, setups and pull requests
+    #[command(hide = true)]
+    Cache(cache::Arguments),
     /// Print your approval of a comment, so that `publish` needs no terminal
     #[command(hide = true)]
     Approve(approve::Arguments),
@@ -84,13 +117,26 @@ impl Answer {
 }
 
 pub(crate) fn run() -> ExitCode {
-    let Cli { command, json } = Cli::parse();
+    let Cli { command, json } = match Cli::try_parse() {
+        Ok(cli) => cli,
+        Err(usage) if usage.use_stderr() && hook::is_the_command() => {
+            hook::give_up(&usage.to_string());
+            return ExitCode::SUCCESS;
+        }
+        Err(usage) => usage.exit(),
+    };
     let console = Console::new(json);
     let answer = match command {
         Command::Evaluate(arguments) => evaluate::run(arguments, &console),
         Command::ValidateReceipt(arguments) => validate::run(arguments, &console),
         Command::Publish(arguments) => publish::run(arguments, &console),
         Command::Approve(arguments) => approve::run(arguments),
+        Command::Init(arguments) => init::run(&arguments, &console),
+        Command::Start(work) => start::run(&work, &console),
+        Command::Record(arguments) => record::run(arguments, &console),
+        Command::Hook(arguments) => Ok(hook::run(&arguments, &console)),
+        Command::Doctor(arguments) => doctor::run(&arguments, &console),
+        Command::Cache(arguments) => cache::run(&arguments, &console),
         Command::Key(arguments) => key::run(&arguments, &console),
         Command::Advanced => {
             Cli::command().error(clap::error::ErrorKind::InvalidSubcommand, "try `crosscheck help advanced`").exit()
@@ -104,4 +150,13 @@ pub(crate) fn report_crash(panic: &PanicHookInfo<'_>) {
         &format!("Crosscheck crashed, which is a bug: {panic}"),
         "Report it, with the command that you ran",
     );
+}
+
+/// Rust would exit 101. Pipelines are promised 2, and an agent must not be trapped by its hook.
+pub(crate) fn after_a_crash() -> ExitCode {
+    if hook::is_the_command() {
+        hook::give_up("it crashed, which is a bug");
+        return ExitCode::SUCCESS;
+    }
+    NO_VERDICT.into()
 }

@@ -1,14 +1,14 @@
 //! Flags that more than one command takes.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use clap::{ArgGroup, Args};
 use crosscheck::text::{shell_word, waive_flag};
-use crosscheck::{GitHub, Handoff, ManifestFiles, PacketSource, PublicKey, Result, Subject, Trust};
+use crosscheck::{GitHub, Handoff, ManifestFiles, Outcome, PacketSource, PublicKey, Result, Subject, Trust};
 
 #[derive(Args)]
 #[command(next_help_heading = "Target")]
-#[group(conflicts_with = "manifest")]
 pub(super) struct SubjectFlags {
     /// The top of a git work tree, a folder, a file or a URL [default: .]
     #[arg(long, value_name = "PATH|URL")]
@@ -29,16 +29,28 @@ pub(super) struct SubjectFlags {
 
 impl SubjectFlags {
     pub(super) fn subject(&self, github: &GitHub) -> Subject {
-        let mut subject = Subject::at(self.target.as_deref().unwrap_or(Path::new(".")));
-        (subject.base, subject.rev, subject.plan) = (self.base.clone(), self.rev.clone(), self.plan.clone());
-        (subject.pull_request, subject.github) = (self.pr.clone(), Some(github.clone()));
+        let mut subject = Subject::at(".");
+        self.apply(&mut subject, github);
         subject
     }
 
-    /// The flags again, for a command that the user is to run next.
-    pub(super) fn repeated(&self) -> impl Iterator<Item = String> {
-        let [base, rev, pr] = [&self.base, &self.rev, &self.pr].map(|value| value.as_ref().map(Path::new));
-        [("target", self.target.as_deref()), ("base", base), ("rev", rev), ("pr", pr), ("plan", self.plan.as_deref())]
+    /// Sets what the flags give, and leaves the rest.
+    pub(super) fn apply(&self, subject: &mut Subject, github: &GitHub) {
+        let Subject { target, base, rev, pull_request, plan, .. } = subject;
+        self.target.iter().for_each(|given| target.clone_from(given));
+        for (field, given) in [(base, &self.base), (rev, &self.rev), (pull_request, &self.pr)] {
+            *field = given.clone().or(field.take());
+        }
+        *plan = self.plan.clone().or(plan.take());
+        subject.github = Some(github.clone());
+    }
+
+    /// The flags that name a subject, for a command that the user is to run next.
+    pub(super) fn naming(subject: &Subject) -> impl Iterator<Item = String> {
+        let [base, rev, pr] =
+            [&subject.base, &subject.rev, &subject.pull_request].map(|value| value.as_ref().map(Path::new));
+        let target = Some(&*subject.target).filter(|target| *target != Path::new("."));
+        [("target", target), ("base", base), ("rev", rev), ("pr", pr), ("plan", subject.plan.as_deref())]
             .into_iter()
             .filter_map(|(name, value)| Some(flag(name, value?)))
     }
@@ -46,25 +58,29 @@ impl SubjectFlags {
 
 #[derive(Args)]
 #[command(next_help_heading = "Handoff")]
-#[group(conflicts_with = "manifest")]
 pub(super) struct HandoffFlags {
     /// The owner's handoff for this piece of work, as TOML or JSON
     #[arg(long, value_name = "FILE")]
     handoff: Option<PathBuf>,
-    /// Accept a change to these protected paths; repeatable, and `*` crosses `/`
+    /// Accept a block on these paths, tests or criteria; repeatable, and `*` crosses `/`
     #[arg(long, value_name = "GLOB")]
     waive: Vec<String>,
 }
 
 impl HandoffFlags {
-    pub(super) fn handoff(&self) -> Result<Handoff> {
-        let mut handoff = self.handoff.as_deref().map(Handoff::read).transpose()?.unwrap_or_default();
+    pub(super) fn apply(&self, handoff: &mut Handoff) -> Result<()> {
+        if let Some(file) = &self.handoff {
+            *handoff = Handoff::read(file)?;
+        }
         handoff.waive.extend(self.waive.iter().cloned());
-        Ok(handoff)
+        Ok(())
     }
 
-    pub(super) fn repeated(&self) -> impl Iterator<Item = String> {
-        self.handoff.iter().map(|file| flag("handoff", file)).chain(self.waive.iter().map(|glob| waive_flag(glob)))
+    /// The handoff again, and the waivers that a run used.
+    pub(super) fn repeated(&self, outcome: &Outcome) -> impl Iterator<Item = String> {
+        let used = outcome.attestation().run.iter().flat_map(|run| &run.waivers);
+        let waivers: BTreeSet<String> = used.map(|used| waive_flag(&used.glob)).collect();
+        self.handoff.iter().map(|file| flag("handoff", file)).chain(waivers)
     }
 }
 
@@ -124,7 +140,7 @@ impl ManifestFlags {
 /// A packet of either form, and its target.
 #[derive(Args)]
 #[command(next_help_heading = None, about = None, long_about = None)]
-#[command(group(ArgGroup::new("manifest_form").arg("manifest").requires("receipt")))]
+#[command(group(ArgGroup::new("manifest_form").arg("manifest").requires("receipt").conflicts_with("SubjectFlags")))]
 pub(super) struct PacketFlags {
     /// The packet's folder [default: this target's newest]
     #[arg(conflicts_with = "manifest")]

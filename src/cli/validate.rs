@@ -10,6 +10,7 @@ use super::options::{HandoffFlags, KeyFlags, PacketFlags};
 use super::{Answer, Console};
 
 #[derive(Args)]
+#[command(mut_group("HandoffFlags", |group| group.conflicts_with("manifest")))]
 pub(super) struct Arguments {
     /// Accept a receipt for uncommitted work, although a merge would take other bytes
     #[arg(long, conflicts_with = "manifest")]
@@ -37,7 +38,8 @@ pub(super) fn run(arguments: Arguments, console: &Console) -> Result<Answer> {
         PacketSource::Plan { subject, packet } => {
             let mut validation = Validation::of(subject);
             (validation.packet, validation.allow_dirty, validation.sandbox) = (packet, allow_dirty, sandbox);
-            (validation.handoff, validation.trust) = (handoff.handoff()?, keys.trust()?);
+            validation.trust = keys.trust()?;
+            handoff.apply(&mut validation.handoff)?;
             crosscheck::validate_receipt(&validation, console)?
         }
     };

@@ -1,13 +1,13 @@
 //! Telling "the program is not installed" from "the work is wrong", by what a command printed.
 
-use std::fs::File;
-use std::io::{self, BufRead, BufReader, Read};
+use std::io;
 use std::path::Path;
 
+use super::output;
 use crate::sandbox::SHELL_NAME;
 
 /// The words before and after a program's name, in the messages of those that start programs.
-const LAUNCHERS: [(&str, &str); 8] = [
+const LAUNCHERS: [(&str, &str); 7] = [
     ("error: no such command: `", "`"),
     ("error: '", "' is not installed for the toolchain"),
     ("pyenv: ", ": command not found"),
@@ -15,7 +15,14 @@ const LAUNCHERS: [(&str, &str); 8] = [
     ("xargs: ", ": No such file or directory"),
     ("env: ‘", "’: No such file or directory"),
     ("find: ‘", "’: No such file or directory"),
-    ("npm error code ", "ENOTCACHED"),
+];
+
+/// How package managers say that they would have to download something.
+const OFFLINE_MESSAGES: [&str; 4] = [
+    "code ENOTCACHED",
+    "but --offline was specified",
+    "you're using offline mode (--offline)",
+    "disabled by GOPROXY=off",
 ];
 
 /// The first program that the output shows to be missing, if that matters to the command.
@@ -28,14 +35,14 @@ pub(super) fn program(log: &Path, command: &str, succeeded: bool) -> io::Result<
         let is_named = command.split(separates).any(|word| word == *program);
         !succeeded || (is_named && command.split_once(program).is_some_and(|(_, after)| !after.contains("||")))
     };
-    let (mut log, mut line) = (BufReader::with_capacity(64 << 10, File::open(log)?), Vec::new());
-    while log.by_ref().take(4096).read_until(b'\n', &mut line)? > 0 {
-        if let Some(program) = str::from_utf8(&line).ok().and_then(|line| named_in(line.trim_end())).filter(matters) {
-            return Ok(Some(if program.is_empty() { "A package" } else { program }.to_owned()));
+    let mut found = None;
+    output::each_line(log, |line| {
+        if found.is_none() {
+            let lacks_a_package = !succeeded && OFFLINE_MESSAGES.iter().any(|message| line.contains(message));
+            found = named_in(line).filter(matters).or(lacks_a_package.then_some("A package")).map(str::to_owned);
         }
-        line.clear();
-    }
-    Ok(None)
+    })?;
+    Ok(found)
 }
 
 fn named_in(line: &str) -> Option<&str> {

@@ -2,19 +2,34 @@
 
 pub(crate) mod ci;
 pub(crate) mod command;
+mod comparison;
 mod evidence;
+mod junit_files;
+mod kept;
 mod missing;
+mod output;
 pub(crate) mod protect;
+pub(crate) mod record;
+mod results;
+mod run;
+mod setup;
+pub(crate) mod suite;
+mod tree;
 pub(crate) mod up_to_date;
 mod waivers;
 pub(crate) mod whole_commit;
 mod workbench;
 
 pub(crate) use evidence::Evidence;
+pub use kept::Cache;
+pub(crate) use kept::{Keeper, Kept, limit_mib};
+pub use record::{Attachment, Clearance};
+pub(crate) use tree::Tree;
 pub(crate) use waivers::Waivers;
 pub(crate) use workbench::{Materials, Workbench};
 
 use crate::contract::{ArtifactKind, Check, CheckStatus, Criterion, Id, Profile, Text};
+use crate::gate::VERIFIER;
 use crate::gate::profile::accepted_kinds;
 use crate::plan::PlannedCriterion;
 
@@ -60,6 +75,12 @@ impl Finding {
         self
     }
 
+    /// The artifact that explains a finding stays last, where the terminal looks for it.
+    fn cite_first(&mut self, mut others: Vec<Id>) {
+        others.retain(|id| !self.artifact_ids.contains(id));
+        self.artifact_ids.splice(..0, others);
+    }
+
     pub(crate) fn into_check(self, criterion: &Id, producer: &Id) -> Check {
         Check {
             id: criterion.clone(),
@@ -69,7 +90,7 @@ impl Finding {
             artifact_ids: self.artifact_ids,
             owner: Text::known(match self.owner {
                 Owner::Producer => producer,
-                Owner::Verifier => "whoever runs verification",
+                Owner::Verifier => VERIFIER,
                 Owner::Merger => "the merge owner",
             }),
             action: Text::known(self.action),

@@ -1,13 +1,31 @@
 //! Waivers, and the record of which ones lifted something.
 
-use crate::contract::UsedWaiver;
+use std::ffi::{OsStr, OsString};
+
+use crate::contract::{Id, UsedWaiver};
 use crate::support::globs::Globs;
 use crate::support::text::waive_flag;
-use std::ffi::OsStr;
 
 /// Past this many, a blocked run offers the criterion's id rather than a flag for each name.
 const MOST_FLAGS: usize = 8;
 
+/// A path or a test.
+pub(super) trait Waivable {
+    /// The names that a waiver may match. The first is the one that is shown.
+    fn names(&self) -> impl Iterator<Item = &OsStr>;
+
+    fn name(&self) -> &OsStr {
+        self.names().next().unwrap_or_default()
+    }
+}
+
+impl Waivable for OsString {
+    fn names(&self) -> impl Iterator<Item = &OsStr> {
+        [self.as_os_str()].into_iter()
+    }
+}
+
+#[derive(Default)]
 pub(crate) struct Waivers {
     globs: Globs,
     pub(crate) used: Vec<UsedWaiver>,
@@ -18,28 +36,39 @@ impl Waivers {
         Self { globs, used: Vec::new() }
     }
 
-    /// The names that no waiver lifts. A glob that matches the criterion's id lifts them all,
-    /// unless it matches one of the names, and so was evidently meant for those.
-    pub(super) fn remaining<T: AsRef<OsStr>>(&mut self, criterion: &str, mut names: Vec<T>) -> Vec<T> {
-        let is_for_names = |glob: &&str| names.iter().any(|name| self.globs.matching(name).any(|other| other == *glob));
-        let blanket = self.globs.matching(criterion).find(|glob| !is_for_names(glob));
-        names.retain(|name| {
-            let Some(glob) = self.globs.matching(name).next().or(blanket) else { return true };
-            let name = name.as_ref().to_string_lossy().into_owned();
-            match self.used.iter_mut().find(|used| used.glob == glob) {
+    /// The items that no waiver lifts. A glob that matches the criterion's id lifts them all,
+    /// unless it also matches one of them, and so was evidently meant for those.
+    pub(super) fn remaining<T: Waivable>(&mut self, criterion: &str, mut items: Vec<T>) -> Vec<T> {
+        let Self { globs, used } = self;
+        let is_for_items =
+            |glob: &str| items.iter().flat_map(T::names).any(|name| globs.matching(name).any(|other| other == glob));
+        let blanket = globs.matching(criterion).find(|glob| *glob == criterion || !is_for_items(glob));
+        items.retain(|item| {
+            let Some(glob) = item.names().find_map(|name| globs.matching(name).next()).or(blanket) else { return true };
+            let name = item.name().to_string_lossy().into_owned();
+            match used.iter_mut().find(|used| used.glob == glob && *used.criterion_id == *criterion) {
                 Some(used) => used.lifted.push(name),
-                None => self.used.push(UsedWaiver { glob: glob.to_owned(), lifted: vec![name] }),
+                None => used.push(UsedWaiver {
+                    criterion_id: Id::known(criterion),
+                    glob: glob.to_owned(),
+                    lifted: vec![name],
+                }),
             }
             false
         });
-        names
+        items
     }
 
-    /// The flags that would lift these names.
-    pub(super) fn flags_for(criterion: &str, names: &[impl AsRef<OsStr>]) -> String {
-        if names.len() > MOST_FLAGS {
+    /// Lifts these paths if every one of them is waived, and otherwise none.
+    pub(super) fn lift_all(&mut self, criterion: &str, paths: &[OsString]) -> bool {
+        paths.iter().all(|path| self.globs.matches(path)) && self.remaining(criterion, paths.to_vec()).is_empty()
+    }
+
+    /// The flags that would lift these items.
+    pub(super) fn flags_for(criterion: &str, items: &[impl Waivable]) -> String {
+        if items.len() > MOST_FLAGS {
             return waive_flag(criterion);
         }
-        names.iter().map(|name| waive_flag(&Globs::literal(name))).collect::<Vec<_>>().join(" ")
+        items.iter().map(|item| waive_flag(&Globs::literal(item.name()))).collect::<Vec<_>>().join(" ")
     }
 }

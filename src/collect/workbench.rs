@@ -1,156 +1,204 @@
-//! Giving each command a sandbox and a copy of its own, with what setup made.
+//! Giving each command a sandbox and a copy of its own, and not running what has been run before.
 
-use std::ffi::OsStr;
+use std::cell::OnceCell;
+use std::collections::HashMap;
 use std::fs;
 use std::io::Write;
-use std::path::PathBuf;
-use std::time::Duration;
+use std::path::{Path, PathBuf};
 
-use super::command::Run;
-use super::{Evidence, Finding, Owner};
-use crate::contract::{ArtifactKind, SandboxRecord};
-use crate::plan::SandboxSettings;
+use super::evidence::Stored;
+use super::kept::Kept;
+use super::run::Run;
+use super::setup::Prepared;
+use super::{Evidence, Finding, Owner, Tree, junit_files};
+use crate::contract::{ArtifactKind, Digest, SandboxRecord};
+use crate::plan::{Method, PlannedCriterion, SandboxSettings};
 use crate::sandbox::{Grants, Job, Private, Ran, Sandbox, SandboxChoice, Scratch, Unavailable};
+use crate::support::canonical;
 use crate::support::error::{IoContext, Result};
+use crate::support::globs::Globs;
 use crate::support::host::Host;
-use crate::support::trees;
-use crate::target::{Content, History};
+use crate::target::{Content, History, Repository};
 
-const SETUP_TIMEOUT: Duration = Duration::from_hours(1);
-
-/// What a copy is made from.
+/// What copies are made from.
 pub(crate) struct Materials<'a> {
     pub(crate) content: &'a Content,
-    pub(crate) history: Option<History>,
+    pub(crate) repository: Option<&'a Repository>,
     pub(crate) settings: &'a SandboxSettings,
+    pub(crate) kept: Kept<'a>,
 }
 
 pub(crate) struct Workbench<'a> {
-    materials: Materials<'a>,
-    sandbox: Result<Sandbox, Unavailable>,
-    scratch: Scratch,
+    pub(super) materials: Materials<'a>,
+    /// Whether more criteria will want what setup makes for this one.
+    pub(crate) more_to_come: bool,
+    pub(super) sandbox: Result<Sandbox, Unavailable>,
+    /// What setup made, by the digest of all that it saw.
+    pub(super) prepared: HashMap<Digest, Result<Prepared, Finding>>,
+    pub(super) scratch: Scratch,
+    pub(super) host: &'a dyn Host,
+    history: Option<History>,
     /// The names under which commands find the repository's object folders.
     borrowed: Vec<PathBuf>,
-    /// Set once setup has run. If it failed, every command gets this finding.
-    setup: Option<Result<(), Finding>>,
-    commands_left: usize,
-    host: &'a dyn Host,
+    base: OnceCell<Content>,
 }
 
-/// A copy that no other command has touched.
-pub(super) struct Room<'a> {
-    sandbox: &'a Sandbox,
-    scratch: &'a Scratch,
-    host: &'a dyn Host,
+/// One command, and what to make of it.
+pub(super) struct Task<'a> {
+    pub(super) name: String,
+    pub(super) kind: ArtifactKind,
+    job: Job<'a>,
+    junit: Option<&'a Globs>,
+    keep: Keep,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Keep {
+    /// A run on the base, or on a mix. Whatever its status, it is something to compare with.
+    Always,
+    /// A run on the work. An evaluation reuses those from signed packets, which a hook has none of.
+    IfPassingInAHook,
+}
+
+impl<'a> Task<'a> {
+    pub(super) fn of(criterion: &'a PlannedCriterion, command: &'a str, keep: Keep) -> Self {
+        let is_suite = matches!(criterion.method(), Some(Method::Test(_)));
+        let job = Job { command, network: criterion.network(), timeout: criterion.timeout().duration(), is_suite };
+        Self { name: criterion.id.to_string(), kind: criterion.evidence_kind(), job, junit: criterion.junit(), keep }
+    }
 }
 
 impl<'a> Workbench<'a> {
     pub(crate) fn open(
         materials: Materials<'a>,
-        commands: usize,
         choice: SandboxChoice,
         private: &Private,
         host: &'a dyn Host,
     ) -> Result<Self> {
         let scratch = Scratch::claim(private)?;
-        let folders = materials.history.iter().flat_map(|history| &history.object_folders).enumerate();
+        let history = materials.repository.map(Repository::history).transpose()?;
+        let folders = history.iter().flat_map(|history| &history.object_folders).enumerate();
         let renamed = folders.map(|(index, folder)| (scratch.aside(&format!("objects-{index}")), &**folder)).collect();
         let grants = Grants { read: &materials.settings.read, variables: &materials.settings.env, renamed };
         let sandbox = Sandbox::start(choice, &grants, private, &scratch, host)?;
         let borrowed = grants.renamed.into_iter().map(|(name, _)| name).collect();
-        Ok(Self { materials, sandbox, scratch, borrowed, setup: None, commands_left: commands, host })
+        let (prepared, base) = Default::default();
+        Ok(Self { materials, more_to_come: false, sandbox, prepared, scratch, host, history, borrowed, base })
     }
 
     pub(crate) fn sandbox(&self) -> Option<SandboxRecord> {
         self.sandbox.as_ref().ok().map(Sandbox::record)
     }
 
-    /// Makes the copy for the next command, or says what stands in the way.
-    pub(super) fn lay_out(&mut self, evidence: &mut Evidence<'_>) -> Result<Result<Room<'_>, Finding>> {
-        let room = match &self.sandbox {
-            Ok(sandbox) => Room { sandbox, scratch: &self.scratch, host: self.host },
-            Err(Unavailable(reasons)) => {
-                let action =
-                    "Install bubblewrap. On a machine that is itself disposable, --sandbox none runs without one.";
-                return Ok(Err(Finding::blocked(
-                    format!("No sandbox could start: {reasons}."),
-                    Owner::Verifier,
-                    action,
-                )));
-            }
-        };
-        self.commands_left -= 1;
-        self.host.step("copying the target");
-        self.scratch.reset()?;
-        let Some(command) = &self.materials.settings.setup else {
-            self.materials.content.copy_to(&self.scratch.work(), |_| true, self.host)?;
-            return self.add_history().map(|()| Ok(room));
-        };
-        let setup = match self.setup.take() {
-            Some(setup) => setup,
-            None => self.set_up(command, &room, evidence)?,
-        };
-        self.setup = Some(setup.clone());
-        if setup.is_ok() {
-            let (prepared, place) = (self.prepared(), self.scratch.room());
-            let furnished = trees::remove(&place).and_then(|()| match self.commands_left {
-                0 => fs::rename(&prepared, &place),
-                _ => trees::copy(&prepared, &place, self.host),
-            });
-            self.host.keep_going()?;
-            furnished.cannot("copy what setup made in", prepared)?;
-        }
-        Ok(setup.map(|()| room))
+    /// The work, as this criterion sees it.
+    pub(crate) fn head_tree(&self, criterion: &PlannedCriterion) -> Tree {
+        let commit = self.materials.repository.map(|repository| repository.commit);
+        Self::view(criterion, self.materials.content, commit)
     }
 
-    /// Runs setup, and moves the result to [`Self::prepared`].
-    fn set_up(&self, command: &str, room: &Room<'_>, evidence: &mut Evidence<'_>) -> Result<Result<(), Finding>> {
-        let Materials { content, settings, .. } = self.materials;
+    pub(super) fn base_tree(&self, criterion: &PlannedCriterion) -> Result<Option<Tree>> {
+        let Some(repository) = self.materials.repository else { return Ok(None) };
+        if self.base.get().is_none() {
+            let _ = self.base.set(repository.base_content()?);
+        }
+        Ok(self.base.get().map(|content| Self::view(criterion, content, Some(repository.base.fork_point))))
+    }
+
+    /// The digest of everything that a command on this tree can see, and of `facts`. `None` where
+    /// that cannot be known: with no sandbox.
+    pub(crate) fn inputs(&self, tree: &Tree, facts: &impl serde::Serialize) -> Option<Digest> {
+        let surroundings = self.sandbox.as_ref().ok()?.surroundings()?;
+        let refs = self.history.as_ref().filter(|_| tree.commit.is_some()).map(History::fingerprint);
+        let setup = (&self.materials.settings.setup, &self.materials.settings.setup_inputs);
+        Some(canonical::fingerprint(&(env!("CARGO_PKG_VERSION"), surroundings, tree.identity(), refs, setup, facts)))
+    }
+
+    /// Runs a task on a fresh copy of a tree. The inner error says what stood in the way.
+    pub(super) fn run(
+        &mut self,
+        task: &Task<'_>,
+        tree: &Tree,
+        evidence: &mut Evidence<'_>,
+    ) -> Result<Result<Run, Finding>> {
+        if let Err(Unavailable(reasons)) = &self.sandbox {
+            let action = "Install bubblewrap. On a machine that is itself disposable, --sandbox none runs without one.";
+            return Ok(Err(Finding::blocked(format!("No sandbox could start: {reasons}."), Owner::Verifier, action)));
+        }
+        let is_kept = !task.job.network && (task.keep == Keep::Always || self.materials.kept.is_a_hooks());
+        let inputs = self.inputs(tree, &(task.job.command, task.job.is_suite, task.junit)).filter(|_| is_kept);
+        if let Some(run) = inputs.map(|inputs| self.recall(inputs, task, evidence)).transpose()?.flatten() {
+            return Ok(Ok(run));
+        }
+        let under = match self.lay_out(tree, evidence)? {
+            Ok(under) => under,
+            Err(obstacle) => return Ok(Err(obstacle)),
+        };
         let work = self.scratch.work();
-        let is_input = |path: &OsStr| settings.setup_inputs.as_ref().is_none_or(|inputs| inputs.matches(path));
-        content.copy_to(&work, is_input, self.host)?;
-        if settings.setup_inputs.is_none() {
-            self.add_history()?;
+        task.junit.map_or(Ok(()), |pattern| junit_files::clear(&work, pattern))?;
+        let mut ran = Run::record(&task.name, task.kind, task.job, evidence, |log| {
+            self.start(&task.name, task.job, under.as_deref(), log)
+        })?;
+        if let Ok(run) = &mut ran {
+            run.junit = task
+                .junit
+                .map(|pattern| junit_files::gather(&work, pattern, &task.name, evidence, self.host))
+                .transpose()?
+                .flatten();
+            if let Some(inputs) = inputs.filter(|_| task.keep == Keep::Always || run.status == 0) {
+                self.remember(inputs, run);
+            }
         }
-
-        let job = Job { command, network: true, timeout: SETUP_TIMEOUT };
-        let run = Run::record("setup", ArtifactKind::Log, job, room, evidence)?;
-        if !matches!(run.exit, Ok(0)) {
-            let action = "Repair what stops the plan's `sandbox.setup`, then evaluate again.";
-            let mut finding = run.exit.err().unwrap_or_else(|| Finding::blocked(run.sentence, Owner::Verifier, action));
-            finding.observation.insert_str(0, "Setup failed. ");
-            return Ok(Err(finding.shown_by(run.artifact)));
-        }
-
-        if settings.setup_inputs.is_some() {
-            // Setup may have left links where files belong, so the rest is written apart and moved in.
-            let rest = self.scratch.aside("rest");
-            content.copy_to(&rest, |path| !is_input(path), self.host)?;
-            trees::merge(&rest, &work).cannot("add the target's files to", &work)?;
-            self.add_history()?;
-        }
-        fs::rename(self.scratch.room(), self.prepared()).cannot("create", self.prepared()).map(Ok)
+        Ok(ran)
     }
 
-    fn add_history(&self) -> Result<()> {
-        let Materials { content, history, .. } = &self.materials;
-        history.iter().try_for_each(|history| history.write(&self.scratch.work(), content, &self.borrowed))
-    }
-
-    fn prepared(&self) -> PathBuf {
-        self.scratch.aside("prepared")
-    }
-}
-
-impl Room<'_> {
-    pub(super) fn run(&self, name: &str, job: Job<'_>, output: &mut dyn Write) -> Result<Ran> {
+    pub(super) fn start(&self, name: &str, job: Job<'_>, under: Option<&Path>, output: &mut dyn Write) -> Result<Ran> {
+        let Ok(sandbox) = &self.sandbox else { unreachable!("no task gets this far without a sandbox") };
         self.host.step(&format!("running {name}"));
         // Plumbing such as `git diff-index` takes a fresh index for a changed one. Refreshing it reads
         // every file, so only a command that names git pays for that.
         if job.command.contains("git ") {
             let refresh = Job { command: "git update-index -q --refresh", network: false, ..job };
-            self.sandbox.run(refresh, self.scratch, &mut std::io::sink(), self.host)?;
+            sandbox.run(refresh, &self.scratch, under, &mut std::io::sink(), self.host)?;
         }
-        self.sandbox.run(job, self.scratch, output, self.host)
+        sandbox.run(job, &self.scratch, under, output, self.host)
+    }
+
+    pub(super) fn add_history(&self, tree: &Tree) -> Result<()> {
+        let Some((history, commit)) = self.history.as_ref().zip(tree.commit) else { return Ok(()) };
+        history.write(&self.scratch.work(), commit, &tree.content, &self.borrowed)
+    }
+
+    fn view(criterion: &PlannedCriterion, content: &Content, commit: Option<crate::target::ObjectId>) -> Tree {
+        match criterion.ignore() {
+            // History would show the ignored files all the same.
+            Some(ignored) => Tree::new(content.only(&|path| !ignored.matches(path)), None),
+            None => Tree::new(content.clone(), commit),
+        }
+    }
+
+    fn remember(&self, inputs: Digest, run: &Run) {
+        self.materials.kept.keep(inputs, |folder| {
+            fs::write(folder.join("ending"), format!("{} {}", run.status, run.sentence))?;
+            let files = [("log", Some(&run.log)), ("junit", run.junit.as_ref())];
+            files
+                .iter()
+                .filter_map(|(name, file)| Some((name, (*file)?)))
+                .try_for_each(|(name, file)| fs::copy(&file.path, folder.join(name)).map(drop))
+        });
+    }
+
+    fn recall(&self, inputs: Digest, task: &Task<'_>, evidence: &mut Evidence<'_>) -> Result<Option<Run>> {
+        let Some(held) = self.materials.kept.find(inputs) else { return Ok(None) };
+        let ending = fs::read_to_string(held.path("ending")).cannot("read", held.path("ending"))?;
+        let Some((Ok(status), sentence)) = ending.split_once(' ').map(|(status, sentence)| (status.parse(), sentence))
+        else {
+            return Ok(None);
+        };
+        let log = evidence.copy(&format!("{}-kept.txt", task.name), task.kind, &held.path("log"))?;
+        let report = Some(held.path("junit")).filter(|report| report.exists());
+        let junit: Option<Stored> = report
+            .map(|report| evidence.copy(&format!("{}-kept-junit.xml", task.name), ArtifactKind::Log, &report))
+            .transpose()?;
+        Ok(Some(Run { status, sentence: sentence.to_owned(), log, junit }))
     }
 }

@@ -31,6 +31,8 @@ impl Attestation {
 pub struct PlanRun {
     /// What confined the commands. Null when none ran.
     pub sandbox: Option<SandboxRecord>,
+    /// The plan was the operator's own, and not the base's.
+    pub own_plan: bool,
     /// The pull request that was the target.
     pub pull_request: Option<PullRequestRecord>,
     /// The waivers that lifted something.
@@ -65,6 +67,16 @@ pub enum SandboxRecord {
     None,
 }
 
+impl SandboxRecord {
+    pub(crate) fn weaker(one: Option<Self>, other: Option<Self>) -> Option<Self> {
+        one.into_iter().chain(other).min_by_key(|record| match record {
+            Self::None => 0,
+            Self::Landlock { .. } => 1,
+            Self::Bubblewrap => 2,
+        })
+    }
+}
+
 impl fmt::Display for SandboxRecord {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
@@ -79,6 +91,8 @@ impl fmt::Display for SandboxRecord {
 #[derive(Clone, Debug, PartialEq, Eq, Deserialize, Serialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct UsedWaiver {
+    /// The criterion in which it lifted something.
+    pub criterion_id: Id,
     /// The waiver as it was given.
     pub glob: String,
     /// The paths and names that it lifted.
@@ -95,4 +109,8 @@ pub struct CriterionRecord {
     pub definition_sha256: Digest,
     /// Crosscheck ran its check, rather than taking someone's word.
     pub ran: bool,
+    /// The digest of everything that its check could see. Null for one that is never reused.
+    pub inputs_sha256: Option<Digest>,
+    /// The fingerprint of the manifest that its result was taken from, if it was not run again.
+    pub reused_from: Option<Digest>,
 }

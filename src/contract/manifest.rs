@@ -1,6 +1,7 @@
 //! Evidence manifest 1.0: what a verifier checked and saw.
 
 use std::fmt;
+use std::str::FromStr;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -175,6 +176,23 @@ pub struct Viewport {
 impl Viewport {
     pub(crate) fn size(&self) -> (u64, u64) {
         (self.width.get(), self.height.get())
+    }
+
+    pub(crate) fn has_the_shape_of(&self, other: &Self) -> bool {
+        let cross = |a: &Self, b: &Self| u128::from(a.width.get()) * u128::from(b.height.get());
+        cross(self, other) == cross(other, self)
+    }
+}
+
+impl FromStr for Viewport {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        let count = |digits: &str| Count::new(digits.trim().parse().ok()?);
+        let viewport = text
+            .split_once(['x', 'X', '×'])
+            .and_then(|(width, height)| Some(Self { width: count(width)?, height: count(height)? }));
+        viewport.ok_or("a viewport is WIDTHxHEIGHT, such as 390x844")
     }
 }
 

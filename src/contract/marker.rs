@@ -4,7 +4,10 @@ use std::fmt;
 
 use super::receipt::Receipt;
 use super::scalars::Id;
+use super::timestamp::Timestamp;
 use crate::support::digest::Digest;
+
+const TIME_STAMP: &str = "<!-- crosscheck-checked-at:";
 
 /// `<!-- crosscheck-result:PACKET_ID:TARGET_SHA256 -->`
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -26,6 +29,15 @@ impl Marker {
         let line = body.lines().next()?.trim_end();
         let (id, digest) = line.strip_prefix("<!-- crosscheck-result:")?.strip_suffix(" -->")?.split_once(':')?;
         Some(Self { packet_id: id.parse().ok()?, target_sha256: digest.parse().ok()? })
+    }
+
+    /// The draft's last line, which keeps an older result from replacing a newer one.
+    pub(crate) fn time_stamp(checked_at: &Timestamp) -> String {
+        format!("{TIME_STAMP}{checked_at} -->")
+    }
+
+    pub(crate) fn checked_at(body: &str) -> Option<Timestamp> {
+        body.lines().rev().find_map(|line| line.strip_prefix(TIME_STAMP)?.strip_suffix(" -->")?.parse().ok())
     }
 
     /// Whether a body is a result for the same piece of work, whatever its target. Such a comment

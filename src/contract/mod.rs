@@ -39,6 +39,20 @@ macro_rules! display_by_wire_name {
     )*};
 }
 
+/// Parses each of these enums from its name on the wire.
+macro_rules! parse_by_wire_name {
+    ($($name:ty),*) => {$(
+        impl std::str::FromStr for $name {
+            type Err = serde::de::value::Error;
+
+            fn from_str(name: &str) -> Result<Self, Self::Err> {
+                serde::Deserialize::deserialize(serde::de::value::StrDeserializer::new(name))
+            }
+        }
+    )*};
+}
+
+parse_by_wire_name!(ArtifactKind, CheckStatus, Sharing);
 display_by_wire_name!(
     ArtifactKind,
     CheckStatus,

@@ -2,13 +2,15 @@
 
 use super::manifest_form::ManifestFiles;
 use super::sealed::{PacketSource, Sealed, Trust};
-use super::subject::{Located, Subject};
+use super::subject::{Located, Observed, Subject};
 use crate::contract::{PlanRun, Target, Verdict};
 use crate::gate::{ArtifactReading, Readings};
 use crate::packet::{self, ReceiptFiles};
 use crate::publish::protocol::{Depth, Witness};
 use crate::support::error::{ErrorKind, Result};
 use crate::support::host::Host;
+use crate::support::text::some_of;
+use crate::target::{Content, shown};
 
 /// A target, and whatever else contradicts the packet.
 type Sighting = (Target, Option<String>);
@@ -42,7 +44,8 @@ pub(super) fn open<'a>(
     match source {
         PacketSource::Plan { subject, .. } => {
             let located = subject.locate(host)?;
-            let (sealed, run) = Sealed::of_plan(receipt, &located, trust)?;
+            let (sealed, run) =
+                Sealed::of_plan(receipt, &located.location.path, trust.resolve(&located.plan.verifiers)?)?;
             Ok((sealed, Form::Plan(Watched { subject, run, located, last: None }.into())))
         }
         PacketSource::Manifest { files, .. } => {
@@ -91,22 +94,31 @@ impl Watched<'_> {
                 located => located?,
             };
         }
-        let target = self.located.observe(host)?.target;
+        let Observed { target, snapshot } = self.located.observe(host)?;
         if self.last.is_none() && target != *checked {
-            self.refuse_a_mistaken_subject(checked, &target)?;
+            self.refuse_a_mistake(checked, &target, &snapshot.content)?;
         }
         let difference = self.located.base_fault(&self.run, packet.signed.receipt.verdict == Verdict::Pass);
         Ok(self.last.insert((target, difference.map(|_| "The base has moved.".into()))).clone())
     }
 
-    /// Going stale cannot be undone, so a run in the wrong folder must not cause it.
-    fn refuse_a_mistaken_subject(&self, checked: &Target, found: &Target) -> Result<()> {
+    /// Going stale cannot be undone, so a wrong flag or a stray file must not cause it.
+    fn refuse_a_mistake(&self, checked: &Target, found: &Target, content: &Content) -> Result<()> {
+        let number = self.located.pull_request_record().map(|pull| pull.number);
         let cause = match &self.run.pull_request {
-            Some(pull) if self.subject.pull_request.is_none() => {
-                format!("the packet is for pull request {}; pass --pr", pull.number)
+            Some(pull) if number != Some(pull.number) => {
+                format!("the packet is for pull request {0}; pass --pr {0}", pull.number)
             }
             _ if checked.locator != found.locator => {
                 format!("the packet is for {}, and this target is {}", checked.locator, found.locator)
+            }
+            _ if self.run.own_plan && self.subject.plan.is_none() => "the packet was made with --plan".into(),
+            _ if found.uncommitted_on() == Some(&checked.revision) && content.has_only_untracked_changes() => {
+                let cause = format!(
+                    "the work tree has gained untracked files: {}",
+                    some_of(content.changed_paths().map(shown))
+                );
+                return Err(ErrorKind::Input.because(cause, "Move them out of it, or pass --rev HEAD"));
             }
             _ => return Ok(()),
         };

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::manifest_form::ManifestFiles;
-use super::subject::{Located, Subject};
+use super::subject::Subject;
 use crate::contract::{CheckedManifest, PlanRun};
 use crate::packet::{self, ReceiptFiles, Signed, altered, shelf};
 use crate::report::markdown;
@@ -32,7 +32,7 @@ pub enum PacketSource {
 }
 
 /// Whose receipts count.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, serde::Deserialize, serde::Serialize)]
 #[non_exhaustive]
 pub struct Trust {
     /// The trusted keys. With none, the plan's `verifiers` are trusted, else the user's own key.
@@ -84,16 +84,19 @@ impl Trust {
 }
 
 impl Sealed {
-    pub(super) fn of_plan(receipt: &ReceiptFiles, located: &Located, trust: &Trust) -> Result<(Self, PlanRun)> {
-        let (folder, trusted) = (receipt.folder(), trust.resolve(&located.plan.verifiers)?);
-        let signed = receipt.read(&trusted)?;
+    pub(super) fn of_plan(
+        receipt: &ReceiptFiles,
+        target_root: &Path,
+        trusted: Vec<PublicKey>,
+    ) -> Result<(Self, PlanRun)> {
+        let (folder, signed) = (receipt.folder(), receipt.read(&trusted)?);
         let run = signed.attestation.run.clone().ok_or_else(|| {
             ErrorKind::Unaccepted.because(
                 "the packet was made from a harness's own manifest, so Crosscheck ran none of the plan's checks",
                 "Run `crosscheck evaluate` on the target, or pass --manifest",
             )
         })?;
-        let (manifest, target_root) = (packet::read_manifest(folder)?, located.location.path.clone());
+        let (manifest, target_root) = (packet::read_manifest(folder)?, target_root.into());
         let sealed =
             Self { signed, manifest, trusted, folder: folder.into(), evidence_root: folder.into(), target_root };
         Ok((sealed.with_its_own_manifest()?, run))

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::path::Path;
 
 use super::subject::{Located, Observed};
-use crate::contract::{Manifest, Target};
+use crate::contract::{Artifact, Target};
 use crate::support::beneath::{Found, Root};
 use crate::support::error::{Error, ErrorKind};
 use crate::support::host::Unattended;
@@ -15,17 +15,18 @@ use crate::target::{Listing, shown};
 pub(super) const LISTING: &str = "target-files";
 
 /// The paths in which the target now differs from what was checked, as far as they can be told.
-pub(super) fn changed_paths(
+pub(super) fn moved_paths(
     checked: &Target,
-    listing: Option<&Listing>,
+    artifacts: &[Artifact],
+    packet: &Path,
     located: &Located,
     now: &Observed,
 ) -> Option<String> {
     if checked.revision == now.target.revision {
         return None;
     }
-    let none = Listing::default();
-    let uncommitted = listing.unwrap_or(&none).differences(now.snapshot.listing.as_ref().unwrap_or(&none));
+    let (none, listing) = (Listing::default(), stored_listing(artifacts, packet));
+    let uncommitted = listing.as_ref().unwrap_or(&none).differences(now.snapshot.listing.as_ref().unwrap_or(&none));
     let mut paths: BTreeSet<String> = uncommitted.into_iter().map(str::to_owned).collect();
     let commit = checked.revision.split('+').next()?;
     let committed = located.location.repository.as_ref().and_then(|repository| repository.changed_since(commit));
@@ -34,11 +35,11 @@ pub(super) fn changed_paths(
 }
 
 /// The refusal of a packet that was made for another target.
-pub(super) fn refusal(manifest: &Manifest, packet: &Path, located: &Located, now: &Observed) -> Error {
-    let (was, is) = (&manifest.target, &now.target);
+pub(super) fn refusal(was: &Target, artifacts: &[Artifact], packet: &Path, located: &Located, now: &Observed) -> Error {
+    let is = &now.target;
     let cause = if was.locator != is.locator {
         format!("the packet is for {}, and this target is {}", was.locator, is.locator)
-    } else if let Some(paths) = changed_paths(was, stored_listing(manifest, packet).as_ref(), located, now) {
+    } else if let Some(paths) = moved_paths(was, artifacts, packet, located, now) {
         format!("the target changed after it was checked: {paths}. It was {} and is now {}", was.revision, is.revision)
     } else if was.revision != is.revision {
         format!("the packet is for {}, and the target is now {}", was.revision, is.revision)
@@ -50,8 +51,8 @@ pub(super) fn refusal(manifest: &Manifest, packet: &Path, located: &Located, now
     ErrorKind::Stale.because(cause, "Evaluate the target as it is now")
 }
 
-fn stored_listing(manifest: &Manifest, packet: &Path) -> Option<Listing> {
-    let artifact = manifest.artifacts.first().filter(|artifact| artifact.id.ends_with(LISTING))?;
+fn stored_listing(artifacts: &[Artifact], packet: &Path) -> Option<Listing> {
+    let artifact = artifacts.first().filter(|artifact| artifact.id.ends_with(LISTING))?;
     match Root::open(packet).ok()?.reader(&Unattended).find((*artifact.path).as_ref()).ok()? {
         Found::File(open) if open.size == artifact.size.get() => std::io::read_to_string(open.file).ok().map(Listing),
         _ => None,

@@ -12,7 +12,7 @@ use crate::support::text::shell_word;
 use crate::target::{Location, PullRequest, Repository, Snapshot, identify_pull_request};
 
 /// Which work is meant, and by which plan it is judged.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, serde::Deserialize, serde::Serialize)]
 #[non_exhaustive]
 pub struct Subject {
     /// The top of a git work tree, a folder, a file or an http(s) URL.
@@ -26,6 +26,7 @@ pub struct Subject {
     /// The operator's own plan, instead of the base's.
     pub plan: Option<PathBuf>,
     /// The server on which pull requests and check runs are read.
+    #[serde(skip)]
     pub github: Option<GitHub>,
 }
 
@@ -70,10 +71,17 @@ impl Subject {
     }
 
     pub(super) fn locate(&self, host: &dyn Host) -> Result<Located> {
-        let location = match self.thread()? {
-            Some((github, thread)) => Location::of_pull_request(PullRequest::read(github, thread, host)?, host)?,
-            None => Location::find(&self.target, self.base.as_deref(), self.rev.as_deref())?,
-        };
+        self.with_plan(self.find(host)?)
+    }
+
+    pub(super) fn find(&self, host: &dyn Host) -> Result<Location> {
+        match self.thread()? {
+            Some((github, thread)) => Location::of_pull_request(PullRequest::read(github, thread, host)?, host),
+            None => Location::find(&self.target, self.base.as_deref(), self.rev.as_deref()),
+        }
+    }
+
+    pub(super) fn with_plan(&self, location: Location) -> Result<Located> {
         let source = match (&self.plan, &location.repository) {
             (Some(file), _) => Some(Source::read(file, SETTINGS_MIB)?),
             (None, Some(repository)) => repository.file_at_tip(PLAN_FILE)?,
@@ -92,15 +100,17 @@ impl Subject {
         let own = folder.unwrap_or(Path::new(".")).join(PLAN_FILE);
         let own = own.strip_prefix(".").unwrap_or(&own);
         let flag = format!("--plan {}", shell_word(&own.to_string_lossy()));
-        let first = if own.is_file() { format!("Read {}", own.display()) } else { "Write one".into() };
+        let first =
+            if own.is_file() { format!("Read {}", own.display()) } else { "Write one with `crosscheck init`,".into() };
         let cause = match &location.repository {
             Some(Repository { base, .. }) => {
                 format!("{} has no {PLAN_FILE}, and the work cannot supply its own plan", base.name)
             }
             None => format!("{} is not the top of a git work tree, so no base supplies a plan", self.target.display()),
         };
-        let top = location.enclosing_work_tree().filter(|top| *top != location.path).map(Path::to_string_lossy);
-        let whole = top.map(|top| format!(", or check the whole repository with --target {}", shell_word(&top)));
+        let top = Location::top_around(&location.path).ok().filter(|top| *top != location.path);
+        let whole = top
+            .map(|top| format!(", or check the whole repository with --target {}", shell_word(&top.to_string_lossy())));
         ErrorKind::Input.because(cause, format!("{first} and pass {flag}{}", whole.unwrap_or_default()))
     }
 }

@@ -1,5 +1,6 @@
 //! `validate-receipt`: target, base, plan, waivers and keys come from the caller, never the packet.
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use super::sealed::{Sealed, Trust, plan_packet};
@@ -46,11 +47,18 @@ impl Validation {
 pub fn validate_receipt(validation: &Validation, host: &dyn Host) -> Result<ValidatedReceipt> {
     let located = validation.subject.locate(host)?;
     let files = plan_packet(&validation.subject, validation.packet.as_deref())?;
-    let (sealed, run) = Sealed::of_plan(&files, &located, &validation.trust)?;
+    let (sealed, run) =
+        Sealed::of_plan(&files, &located.location.path, validation.trust.resolve(&located.plan.verifiers)?)?;
     let artifacts = packet::read_artifacts(&sealed.folder, &sealed.manifest.artifacts, host)?;
     let now = located.observe(host)?;
     if now.target != sealed.manifest.target {
-        return Err(staleness::refusal(&sealed.manifest, &sealed.folder, &located, &now));
+        return Err(staleness::refusal(
+            &sealed.manifest.target,
+            &sealed.manifest.artifacts,
+            &sealed.folder,
+            &located,
+            &now,
+        ));
     }
     let validated =
         sealed.confirm(&Readings { target: now.target.clone(), checkout_difference: None, artifacts }, host)?;
@@ -142,7 +150,7 @@ impl Terms<'_> {
         if missing.is_empty() {
             return Ok(());
         }
-        let flags: Vec<_> = missing.iter().map(|used| waive_flag(&used.glob)).collect();
+        let flags = Vec::from_iter(missing.iter().map(|used| waive_flag(&used.glob)).collect::<BTreeSet<_>>());
         refuse(
             format!("the verifier waived {}, and you have not", some_of(missing.iter().flat_map(|used| &used.lifted))),
             format!("If you accept that, pass {}", flags.join(" ")),

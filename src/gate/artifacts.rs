@@ -82,10 +82,9 @@ fn screenshot<'a>(
     }
     let (id, viewport) = (&artifact.id, &artifact.media.viewport);
     let first = *first_viewports.entry(artifact.sha256).or_insert(viewport);
-    let cross = |a: &Viewport, b: &Viewport| u128::from(a.width.get()) * u128::from(b.height.get());
     let fault = if !matches!(reading, ArtifactReading::File { is_image: true, .. }) {
         "is not an image".to_owned()
-    } else if cross(first, viewport) != cross(viewport, first) {
+    } else if !first.has_the_shape_of(viewport) {
         format!("is the image that was already offered for {first}")
     } else {
         return None;

@@ -18,6 +18,9 @@ use crate::contract::{
     ReceiptVersion, Target, Timestamp, Totals, Verdict,
 };
 
+/// The owner of what only a new or better run can clear.
+pub(crate) const VERIFIER: &str = "whoever runs verification";
+
 /// What was read from the world just before deciding.
 #[derive(Clone, Debug)]
 pub struct Readings {

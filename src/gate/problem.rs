@@ -29,7 +29,7 @@ impl Problem {
             observation: Text::known(observation),
             artifact_ids: Vec::new(),
             impact: Text::known(impact),
-            owner: Text::known("whoever runs verification"),
+            owner: Text::known(super::VERIFIER),
             action: Text::known(action),
         }
     }

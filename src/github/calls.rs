@@ -108,8 +108,12 @@ impl Api<'_> {
         id.ok_or(Fault::new("GitHub did not say whose token this is; pass --github-actor-id."))
     }
 
-    pub(crate) fn pull_request(self, Thread { repo, number, .. }: &Thread) -> Result<PullRequest, Fault> {
-        self.get(&format!("/repos/{repo}/pulls/{number}"))
+    pub(crate) fn pull_request(self, thread: &Thread) -> Result<PullRequest, Fault> {
+        let pull: PullRequest = self.get(&format!("/repos/{}/pulls/{}", thread.repo, thread.number))?;
+        if let Ok(mut last) = self.github.last_pull_request.lock() {
+            *last = Some((thread.clone(), pull.clone()));
+        }
+        Ok(pull)
     }
 
     /// Whether this is an issue, not a pull request, and was not moved to another repository.

@@ -98,6 +98,13 @@ impl Api<'_> {
                         return Err(Fault::rate_limited(reply.status));
                     }
                     self.host.step("waiting for GitHub's rate limit");
+                    // Only the caller can tell whether what it meant to write is still true afterwards.
+                    if matches!(request, Request::Create(_) | Request::Patch(_)) {
+                        return Err(Fault {
+                            waited: self.host.pause(wait).is_ok(),
+                            ..Fault::rate_limited(reply.status)
+                        });
+                    }
                     wait
                 }
                 failed => {

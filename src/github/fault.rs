@@ -15,6 +15,8 @@ pub(crate) struct Fault {
     pub(super) status: Option<StatusCode>,
     /// The server may have acted on the request all the same.
     pub(crate) unconfirmed: bool,
+    /// A rate limit refused a write, and has been waited out.
+    pub(crate) waited: bool,
 }
 
 const RATE_LIMITED: &str = "GitHub's rate limit was reached; try again later.";
@@ -34,7 +36,7 @@ const REFUSALS: [(&str, &str); 5] = [
 
 impl Fault {
     pub(crate) fn new(reason: &'static str) -> Self {
-        Self { reason, detail: String::new(), status: None, unconfirmed: false }
+        Self { reason, detail: String::new(), status: None, unconfirmed: false, waited: false }
     }
 
     pub(super) fn unreachable(detail: String) -> Self {
@@ -63,7 +65,13 @@ impl Fault {
             500.. => "GitHub failed; try again.",
             _ => "GitHub gave an answer that Crosscheck does not expect.",
         };
-        Self { reason, detail: format!("HTTP {status}"), status: Some(status), unconfirmed: status.is_server_error() }
+        Self {
+            reason,
+            detail: format!("HTTP {status}"),
+            status: Some(status),
+            unconfirmed: status.is_server_error(),
+            waited: false,
+        }
     }
 
     pub(crate) fn is_not_found(&self) -> bool {

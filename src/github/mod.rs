@@ -7,7 +7,7 @@ mod exchange;
 mod fault;
 mod server;
 
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock};
 use std::{env, fmt};
 
 use zeroize::Zeroizing;
@@ -30,6 +30,8 @@ pub struct GitHub {
     token: Option<Zeroizing<String>>,
     actor_id: Option<i64>,
     connection: Arc<OnceLock<Result<Connection, String>>>,
+    /// The last answer about a pull request, which spares a second request straight after it.
+    last_pull_request: Arc<Mutex<Option<(Thread, PullRequest)>>>,
 }
 
 impl GitHub {
@@ -60,11 +62,21 @@ impl GitHub {
             return Err(ErrorKind::Input
                 .because("the GitHub token holds a space or a line break", "Set GITHUB_TOKEN to the token alone"));
         }
-        Ok(Self { server: server.into(), token, actor_id: None, connection: Arc::default() })
+        Ok(Self {
+            server: server.into(),
+            token,
+            actor_id: None,
+            connection: Arc::default(),
+            last_pull_request: Arc::default(),
+        })
     }
 
     pub(crate) fn api<'a>(&'a self, host: &'a dyn Host) -> Api<'a> {
         Api { github: self, host }
+    }
+
+    pub(crate) fn last_seen(&self, thread: &Thread) -> Option<PullRequest> {
+        self.last_pull_request.lock().ok()?.as_ref().filter(|(seen, _)| seen == thread).map(|(_, pull)| pull.clone())
     }
 
     pub(crate) fn token(&self) -> Option<&str> {

@@ -38,19 +38,21 @@ fn read(reader: &mut Reader<'_>, artifact: &Artifact) -> io::Result<ArtifactRead
             Ok(())
         })?;
     }
-    let is_image = artifact.kind == ArtifactKind::Screenshot && is_image(&open.file, size).unwrap_or(false);
+    let is_image = artifact.kind == ArtifactKind::Screenshot && image_size(&open.file).is_some();
     Ok(ArtifactReading::File { sha256: hasher.into(), size, is_image })
 }
 
-fn is_image(file: &File, size: u64) -> imagesize::ImageResult<bool> {
+/// The width and height of a whole image.
+pub(crate) fn image_size(file: &File) -> Option<(u64, u64)> {
     let mut bytes = BufReader::new(file);
-    bytes.rewind()?;
-    let format = imagesize::reader_type(&mut bytes)?;
-    let shape = format.reader_size(&mut bytes)?;
+    bytes.rewind().ok()?;
+    let format = imagesize::reader_type(&mut bytes).ok()?;
+    let shape = format.reader_size(&mut bytes).ok()?;
     // A browser that died part-way leaves a header with no end.
     let mut last_chunk = *b"IEND";
     if format == ImageType::Png {
-        file.read_exact_at(&mut last_chunk, size.saturating_sub(8))?;
+        file.read_exact_at(&mut last_chunk, file.metadata().ok()?.len().saturating_sub(8)).ok()?;
     }
-    Ok(shape.width > 0 && shape.height > 0 && last_chunk == *b"IEND")
+    let size = (shape.width.try_into().ok()?, shape.height.try_into().ok()?);
+    (size.0 > 0 && size.1 > 0 && last_chunk == *b"IEND").then_some(size)
 }

@@ -5,30 +5,35 @@ mod evidence;
 pub(crate) mod shelf;
 mod signed;
 
-use std::fs::{self, DirBuilder};
+use std::fs::{self, DirBuilder, File};
 use std::io;
 use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 
-pub(crate) use evidence::read_artifacts;
+pub(crate) use evidence::{image_size, read_artifacts};
 pub(crate) use signed::{ReceiptFiles, Signed};
 
 use crate::contract::{Attestation, CheckedManifest, Digest, Manifest, Receipt};
 use crate::support::canonical;
 use crate::support::error::{ErrorKind, IoContext, Result};
+use crate::support::host::Host;
 use crate::support::input::{DOCUMENT_MIB, Source};
 use crate::support::keys::SigningKey;
-use crate::support::{paths, trees};
+use crate::support::{durable, paths, trees};
 
 const MANIFEST: &str = "evidence-manifest.json";
 const RECEIPT: &str = "crosscheck-receipt.json";
+/// Present only between `start` and `evaluate`.
+const PROGRESS: &str = "open.json";
 const REPORT: &str = "qa-report.md";
 const ENVELOPE: &str = "crosscheck-receipt.dsse.json";
 
-/// A packet that is being written. Unless it is sealed, it is removed again.
+/// A packet that is being written. Unless it is sealed or left open, it is removed again.
 pub(crate) struct NewPacket {
     folder: PathBuf,
-    sealed: bool,
+    stays: bool,
+    /// Steps on an open packet take turns.
+    _lock: Option<File>,
 }
 
 impl NewPacket {
@@ -49,8 +54,19 @@ impl NewPacket {
                 format!("the output folder {} already exists", folder.display()),
                 "Name a new one; a packet is never overwritten",
             )),
-            made => made.cannot("create", folder).map(|()| Self { folder: resolved, sealed: false }),
+            made => made.cannot("create", folder).map(|()| Self { folder: resolved, stays: false, _lock: None }),
         }
+    }
+
+    pub(crate) fn reopen(folder: &Path, host: &dyn Host) -> Result<Self> {
+        Ok(Self { folder: paths::resolve(folder)?, stays: true, _lock: Some(durable::lock(folder, host)?) })
+    }
+
+    pub(crate) fn leave_open(&mut self, progress: &str) -> Result<()> {
+        let file = self.folder.join(PROGRESS);
+        durable::replace(&file, progress.as_bytes()).cannot("write", file)?;
+        self.stays = true;
+        Ok(())
     }
 
     pub(crate) fn folder(&self) -> &Path {
@@ -73,7 +89,8 @@ impl NewPacket {
         self.write(REPORT, report)?;
         self.write(ENVELOPE, &envelope::sign(Digest::of(&receipt), attestation, key))?;
         self.write(RECEIPT, &receipt)?;
-        self.sealed = true;
+        self.stays = true;
+        trees::remove(&self.folder.join(PROGRESS)).cannot("remove", self.folder.join(PROGRESS))?;
         Ok(self.folder.clone())
     }
 
@@ -85,10 +102,19 @@ impl NewPacket {
 
 impl Drop for NewPacket {
     fn drop(&mut self) {
-        if !self.sealed {
+        if !self.stays {
             let _ = trees::remove(&self.folder);
         }
     }
+}
+
+pub(crate) fn read_progress(folder: &Path) -> Result<Source> {
+    let fault = match (folder.join(RECEIPT).exists(), folder.join(PROGRESS).is_file()) {
+        (false, true) => return Source::read(&folder.join(PROGRESS), DOCUMENT_MIB),
+        (true, _) => "has its verdict, and takes no more steps",
+        (false, false) => "is no open packet",
+    };
+    Err(ErrorKind::Input.because(format!("{} {fault}", folder.display()), "Open a new one with `crosscheck start`"))
 }
 
 pub(crate) fn read_manifest(folder: &Path) -> Result<CheckedManifest> {
@@ -104,6 +130,8 @@ pub(crate) fn altered(cause: impl std::fmt::Display) -> crate::support::error::E
 fn part(path: &Path) -> Result<&Path> {
     if path.is_file() {
         Ok(path)
+    } else if path.with_file_name(PROGRESS).exists() {
+        Err(ErrorKind::Input.because("the packet is still open", "Finish it with `crosscheck evaluate PACKET`"))
     } else {
         Err(altered(format!("the packet is incomplete: {} is missing", path.display())))
     }

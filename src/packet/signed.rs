@@ -19,7 +19,7 @@ const GENERATIONS: &str = "generations";
 /// Where a receipt and its report lie. The envelope is always beside the receipt.
 #[derive(Clone)]
 pub(crate) struct ReceiptFiles {
-    receipt: PathBuf,
+    pub(crate) receipt: PathBuf,
     report: PathBuf,
 }
 

@@ -1,11 +1,14 @@
 //! One `[[criterion]]` of a plan or a handoff.
 
+use std::ffi::OsStr;
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::span::Span;
-use crate::contract::{Criterion, Digest, Id, Profile, Text, first_repeat};
+use crate::contract::{Criterion, Digest, Id, Profile, Text, Viewport, first_repeat};
 use crate::support::canonical;
+use crate::support::globs::Globs;
 
 /// The id of the built-in criterion that guards protected paths.
 pub(crate) const PROTECT: &str = "protect";
@@ -19,6 +22,7 @@ pub(crate) const WHOLE_COMMIT: &str = "whole-commit";
 #[derive(Clone, Copy)]
 pub(crate) enum Method<'a> {
     Run(&'a str),
+    Test(&'a str),
     Ci(&'a [Text]),
 }
 
@@ -41,6 +45,30 @@ pub struct PlannedCriterion {
     /// A command for `sh -c`, whose exit status decides.
     #[serde(skip_serializing_if = "Option::is_none")]
     run: Option<Text>,
+    /// A command that runs a test suite, whose results are read and set against the base's.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    test: Option<Text>,
+    /// The JUnit XML that `test` writes: a file, a folder or a glob.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    junit: Option<Globs>,
+    /// Which files are tests. The default is the usual places.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    test_files: Option<Globs>,
+    /// The new test files must fail on the base's code.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    must_fail_on_base: Option<bool>,
+    /// Files that the check does not see, so that a change to them does not run it again.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    ignore: Option<Globs>,
+    /// The verifier's record needs a screenshot at each viewport, whatever the profile.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    visual: Option<bool>,
+    /// The verifier's record needs a video or trace that proves a sequence of steps.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    sequence: Option<bool>,
+    /// The viewports that need a screenshot, such as "390x844". The default is those recorded.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    viewports: Option<Vec<String>>,
     /// The names of GitHub check runs that must have succeeded on this exact commit.
     #[serde(skip_serializing_if = "Option::is_none")]
     ci: Option<Vec<Text>>,
@@ -72,7 +100,40 @@ impl PlannedCriterion {
     }
 
     fn methods(&self) -> impl Iterator<Item = Method<'_>> {
-        [self.run.as_deref().map(Method::Run), self.ci.as_deref().map(Method::Ci)].into_iter().flatten()
+        [
+            self.run.as_deref().map(Method::Run),
+            self.test.as_deref().map(Method::Test),
+            self.ci.as_deref().map(Method::Ci),
+        ]
+        .into_iter()
+        .flatten()
+    }
+
+    /// The command that runs in the sandbox, if its check has one.
+    pub(crate) fn command(&self) -> Option<&str> {
+        self.run.as_deref().or(self.test.as_deref())
+    }
+
+    pub(crate) fn junit(&self) -> Option<&Globs> {
+        self.junit.as_ref()
+    }
+
+    pub(crate) fn ignore(&self) -> Option<&Globs> {
+        self.ignore.as_ref()
+    }
+
+    pub(crate) fn must_fail_on_base(&self) -> bool {
+        self.must_fail_on_base.unwrap_or(false)
+    }
+
+    pub(crate) fn is_test_file(&self, path: &OsStr) -> bool {
+        self.test_files
+            .as_ref()
+            .map_or_else(|| is_a_usual_test_file(&path.to_string_lossy()), |globs| globs.matches(path))
+    }
+
+    fn viewports(&self) -> Result<Vec<Viewport>, &'static str> {
+        self.viewports.iter().flatten().map(|text| text.parse()).collect()
     }
 
     pub(crate) fn ci_app(&self) -> Option<&str> {
@@ -100,24 +161,52 @@ impl PlannedCriterion {
             description,
             required: self.required(),
             profile: self.profile(),
-            visual: false,
-            sequence: false,
-            viewports: Vec::new(),
+            visual: self.visual.unwrap_or(false),
+            sequence: self.sequence.unwrap_or(false),
+            viewports: self.viewports().unwrap_or_default(),
         }
     }
 
     fn check(&self) -> Result<(), &'static str> {
+        let is_for_a_suite = self.junit.is_some() || self.test_files.is_some() || self.must_fail_on_base.is_some();
+        let is_for_a_record = self.visual.is_some() || self.sequence.is_some() || self.viewports.is_some();
+        let leaves_the_copy =
+            |junit: &Globs| junit.patterns().len() != 1 || junit.patterns()[0].split('/').any(|part| part == "..");
         match self.method() {
+            _ if is_for_a_suite && self.test.is_none() => {
+                Err("`junit`, `test_files` and `must_fail_on_base` need `test`")
+            }
+            _ if self.junit.as_ref().is_some_and(leaves_the_copy) => {
+                Err("`junit` is one path or glob inside the target")
+            }
+            _ if first_repeat(self.viewports()?.iter().map(Viewport::size)).is_some() => {
+                Err("a viewport is given twice")
+            }
+            Some(_) if is_for_a_record => {
+                Err("`visual`, `sequence` and `viewports` are for a criterion with no check of its own")
+            }
+            Some(Method::Test(command)) if command.trim().is_empty() => Err("`test` is blank"),
             _ if [PROTECT, UP_TO_DATE, WHOLE_COMMIT].contains(&&*self.id) => Err("this id is built in; choose another"),
             _ if self.methods().count() > 1 => Err("give it one kind of check, not two"),
             _ if self.ci_app.is_some() && self.ci.is_none() => Err("`ci_app` needs `ci`"),
             Some(Method::Run(command)) if command.trim().is_empty() => Err("`run` is blank"),
             Some(Method::Ci([])) => Err("`ci` names no check run"),
             Some(_) if self.profile() == Profile::Ui => Err("a command's output cannot prove the `ui` profile"),
-            None if self.description.is_none() => Err("give it a `run` command, or a `description` for the verifier"),
+            None if self.description.is_none() => {
+                Err("give it a `run` or `test` command, or a `description` for the verifier")
+            }
             _ => Ok(()),
         }
     }
+}
+
+fn is_a_usual_test_file(path: &str) -> bool {
+    let (folders, name) = path.rsplit_once('/').unwrap_or(("", path));
+    let (stem, ending) = name.split_once('.').unwrap_or((name, ""));
+    folders.split('/').any(|folder| ["tests", "test", "__tests__"].contains(&folder))
+        || (ending == "py" && (stem.starts_with("test_") || stem == "conftest"))
+        || ["_test.", ".test.", ".spec."].iter().any(|mark| name.contains(mark))
+        || (["test", "tests"].contains(&stem) && ["js", "cjs", "mjs", "ts", "py", "rs"].contains(&ending))
 }
 
 pub(super) fn check_all(criteria: &[PlannedCriterion]) -> Result<(), String> {

@@ -1,9 +1,9 @@
 //! What the owner gives a verifier for one piece of work.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use schemars::JsonSchema;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
 use super::Plan;
 use super::criterion::{self, PlannedCriterion};
@@ -13,7 +13,7 @@ use crate::support::globs::Globs;
 use crate::support::input::{SETTINGS_MIB, Source};
 
 /// What the owner gives a verifier for one piece of work. It can add to the plan, never take away.
-#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, Deserialize, Serialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Handoff {
@@ -33,7 +33,12 @@ pub struct Handoff {
     pub revision: Option<Text>,
     /// The full id of the merge base that the target must have.
     pub base: Option<Text>,
-    /// Globs over paths and criterion ids, which lift what is blocked until waived.
+    /// The ids of criteria whose checks are run again, whatever could be reused.
+    pub affected: Vec<Id>,
+    /// Earlier results, relative to this file. A trusted packet is offered for reuse, and anything
+    /// else is kept as a lead.
+    pub receipts: Vec<PathBuf>,
+    /// Globs over paths, tests and criterion ids, which lift what is blocked until waived.
     pub waive: Vec<String>,
     /// What a reader should know that no criterion covers.
     pub risks: Vec<Text>,
@@ -50,8 +55,9 @@ impl Handoff {
     pub fn read(file: &Path) -> Result<Self> {
         let source = Source::read(file, SETTINGS_MIB)?;
         // No TOML document starts with a brace.
-        let handoff: Self = if source.text.trim_start().starts_with('{') { source.json() } else { source.toml() }?;
+        let mut handoff: Self = if source.text.trim_start().starts_with('{') { source.json() } else { source.toml() }?;
         handoff.check().map_err(|fault| source.fault(fault))?;
+        handoff.receipts.iter_mut().for_each(|receipt| *receipt = file.with_file_name(&*receipt));
         Ok(handoff)
     }
 
@@ -119,6 +125,10 @@ impl Handoff {
                 format!("the handoff redefines the plan's criterion `{}`", all[index].id),
                 "Remove it from the handoff, or give it an id of its own",
             ));
+        }
+        if let Some(id) = self.affected.iter().find(|id| all.iter().all(|criterion| criterion.id != **id)) {
+            return Err(ErrorKind::Input
+                .because(format!("the handoff's `affected` names `{id}`, which is no criterion"), "Correct the id"));
         }
         if !all.iter().any(PlannedCriterion::required) {
             return Err(ErrorKind::Input.because(

@@ -3,6 +3,7 @@
 mod criterion;
 mod handoff;
 mod span;
+pub(crate) mod starter;
 
 use std::path::PathBuf;
 

@@ -112,7 +112,7 @@ impl Transport for GitHubTransport<'_> {
 }
 
 impl From<Fault> for TransportError {
-    fn from(Fault { reason, detail, unconfirmed, .. }: Fault) -> Self {
-        Self { reason, detail, unconfirmed }
+    fn from(Fault { reason, detail, unconfirmed, waited, .. }: Fault) -> Self {
+        Self { reason, detail, unconfirmed, waited }
     }
 }

@@ -20,6 +20,8 @@ const UNBOUND: TransportError = TransportError::new(
 );
 const NO_ADDRESS: TransportError = TransportError::new("The transport gave no address for the comment.");
 const UNREADABLE: TransportError = TransportError::new("The freshness read of the target failed; publish again.");
+const SUPERSEDED: TransportError = TransportError::new("A later result for the same target is already there.");
+const MOST_ATTEMPTS: usize = 4;
 const STALE: &str = "The result stopped being true. Any comment that was posted needs a person's attention.";
 
 /// Reads the world for the gate.
@@ -62,19 +64,16 @@ impl From<TransportError> for Halt {
 impl Delivery<'_> {
     /// Open. `None` when the result is already stale.
     pub(crate) fn open(&mut self) -> Result<Option<Readings>> {
-        match self.read_again(Depth::Everything) {
-            Ok(readings) => Ok(Some(readings)),
-            Err(Halt::Stale(fresh)) => {
-                self.go_stale(*fresh);
-                Ok(None)
-            }
-            Err(Halt::Failed(error)) => {
-                self.host.keep_going()?;
-                let cause =
-                    if error.reason == UNREADABLE.reason { &error.detail } else { "the live target could not be read" };
-                Err(ErrorKind::Target.because(cause, "Nothing was sent; publish again once it can be read"))
-            }
+        let unreadable = |_| {
+            ErrorKind::Target
+                .because("the live target could not be read", "Nothing was sent; publish again once it can be")
+        };
+        let readings = self.witness.read(self.transport.current_target().map_err(unreadable)?, Depth::Everything)?;
+        if let Err(Halt::Stale(fresh)) = self.expect_fresh(&readings) {
+            self.go_stale(*fresh);
+            return Ok(None);
         }
+        Ok(Some(readings))
     }
 
     /// Each destination, then Close. The body and the approval have been checked.
@@ -94,7 +93,7 @@ impl Delivery<'_> {
             }
         }
         match self.read_again(Depth::Everything) {
-            Ok(_) => {}
+            Ok(()) => {}
             Err(Halt::Stale(fresh)) => self.go_stale(*fresh),
             Err(Halt::Failed(error)) => {
                 for index in 0..self.receipt.publication.len() {
@@ -107,12 +106,28 @@ impl Delivery<'_> {
     }
 
     fn serve(&mut self, index: usize, body: &str) -> Result<(), Halt> {
+        for _ in 1..MOST_ATTEMPTS {
+            match self.attempt(index, body) {
+                // The target may have moved while the transport waited.
+                Err(Halt::Failed(error)) if error.waited => {}
+                done => return done,
+            }
+        }
+        self.attempt(index, body)
+    }
+
+    fn attempt(&mut self, index: usize, body: &str) -> Result<(), Halt> {
         let (destination, marker) = (&self.manifest.destinations[index], Marker::of(&self.receipt));
         let settling = Settling::new(self.packet, destination, &marker);
         self.confirm(destination)?;
         let existing = settling.find(self.transport, self.host)?;
         if let Some(comment) = &existing {
             self.record(index, &comment.locator)?;
+            let is_later =
+                Marker::checked_at(&comment.body).is_some_and(|time| time > self.manifest.session.finished_at);
+            if is_later && Marker::heading(&comment.body).as_ref() == Some(&marker) {
+                return Err(SUPERSEDED.into());
+            }
         }
         self.confirm(destination)?;
         if !existing.as_ref().is_some_and(|comment| comment.says(body)) {
@@ -131,15 +146,19 @@ impl Delivery<'_> {
         if bound { Ok(()) } else { Err(UNBOUND.into()) }
     }
 
-    fn read_again(&mut self, depth: Depth) -> Result<Readings, Halt> {
+    fn read_again(&mut self, depth: Depth) -> Result<(), Halt> {
         let target = self.transport.current_target()?;
         let readings = self.witness.read(target, depth).map_err(|error| UNREADABLE.with_detail(error.cause()))?;
-        let fresh = gate::decide(self.manifest, &readings, &self.host.now().into());
+        self.expect_fresh(&readings)
+    }
+
+    fn expect_fresh(&self, readings: &Readings) -> Result<(), Halt> {
+        let fresh = gate::decide(self.manifest, readings, &self.host.now().into());
         let problems = &fresh.receipt.problems;
         if *problems != self.receipt.problems || is_stale(problems) {
             return Err(Halt::Stale(fresh.into()));
         }
-        Ok(readings)
+        Ok(())
     }
 
     fn record(&mut self, index: usize, locator: &str) -> Result<(), TransportError> {

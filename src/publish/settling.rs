@@ -58,9 +58,11 @@ impl<'a> Settling<'a> {
         File::create(&self.note)
             .map_err(|error| TransportError::new("The packet's folder cannot be written.").with_detail(error))?;
         let written = transport.put(self.destination, existing, body, self.marker);
-        if !written.as_ref().is_err_and(|error| error.unconfirmed) {
-            let _ = fs::remove_file(&self.note);
-        }
+        // A request that timed out may be running still, so the wait starts again from now.
+        let _ = match &written {
+            Err(error) if error.unconfirmed => fs::write(&self.note, "unconfirmed"),
+            _ => fs::remove_file(&self.note),
+        };
         written
     }
 }

@@ -75,12 +75,14 @@ pub struct TransportError {
     pub(super) reason: &'static str,
     pub(super) detail: String,
     pub(super) unconfirmed: bool,
+    /// Nothing was written, and the transport has waited until it may try again.
+    pub(super) waited: bool,
 }
 
 impl TransportError {
     /// The reason goes into the receipt. It is a constant, so that no server's words can.
     pub const fn new(reason: &'static str) -> Self {
-        Self { reason, detail: String::new(), unconfirmed: false }
+        Self { reason, detail: String::new(), unconfirmed: false, waited: false }
     }
 
     /// Adds what the caller may see and the packet may not.

@@ -1,22 +1,19 @@
 //! Workers' threads behind the operator's own adapter: JSON on its standard input and output.
 
-use std::fs::File;
-use std::io::{self, Read, Seek};
-use std::os::unix::process::CommandExt;
-use std::process::{Command, ExitStatus};
-use std::time::{Duration, Instant};
+use std::process::Command;
+use std::time::Duration;
 
-use rustix::process::{Pid, Signal, kill_process_group};
 use serde::Deserialize;
 use serde::de::{DeserializeOwned, IgnoredAny};
 use serde_json::{Value, json};
 
 use super::transport::{OwnedComment, Transport, TransportError};
 use crate::contract::{Destination, Marker, Target};
+use crate::support::child::{self, Finished};
 use crate::support::host::Host;
 
 const TIMEOUT: Duration = Duration::from_mins(1);
-const LARGEST_REPLY: u64 = 16 << 20;
+
 const WITHHELD: [&str; 3] = ["CROSSCHECK_SIGNING_KEY", "GITHUB_TOKEN", "GH_TOKEN"];
 
 /// Runs a command with `sh -c` once for each operation.
@@ -42,33 +39,14 @@ impl<'a> WorkerCommand<'a> {
         let failed = |detail| {
             TransportError::new("The worker command failed.").with_detail(format_args!("{operation}: {detail}"))
         };
-        let (status, reply) = self.run(&request).map_err(|error| failed(error.to_string()).unconfirmed())?;
+        let mut command = Command::new("/bin/sh");
+        WITHHELD.iter().fold(command.args(["-c", &self.command]), Command::env_remove);
+        let ran = child::run(&mut command, format!("{request}\n").as_bytes(), false, TIMEOUT, self.host);
+        let Finished { status, stdout, .. } = ran.map_err(|error| failed(error.to_string()).unconfirmed())?;
         if !status.success() {
             return Err(failed(status.to_string()));
         }
-        serde_json::from_reader(io::BufReader::new(reply.take(LARGEST_REPLY)))
-            .map_err(|error| failed(error.to_string()))
-    }
-
-    /// Files stand in for pipes, so that neither side can block the other.
-    fn run(&self, request: &Value) -> io::Result<(ExitStatus, File)> {
-        let (mut input, mut output) = (tempfile::tempfile()?, tempfile::tempfile()?);
-        io::Write::write_all(&mut input, format!("{request}\n").as_bytes())?;
-        input.rewind()?;
-        let mut command = Command::new("/bin/sh");
-        command.args(["-c", &self.command]).stdin(input).stdout(output.try_clone()?).process_group(0);
-        let mut child = WITHHELD.iter().fold(&mut command, Command::env_remove).spawn()?;
-        let began = Instant::now();
-        loop {
-            if let Some(status) = child.try_wait()? {
-                return output.rewind().map(|()| (status, output));
-            }
-            if began.elapsed() > TIMEOUT || self.host.pause(Duration::from_millis(2)).is_err() {
-                kill_process_group(Pid::from_child(&child), Signal::KILL)?;
-                child.wait()?;
-                return Err(io::ErrorKind::TimedOut.into());
-            }
-        }
+        serde_json::from_str(&stdout).map_err(|error| failed(error.to_string()))
     }
 }
 

@@ -1,5 +1,6 @@
 //! The draft of a published comment: plain language, with no digests, commands or local paths.
 
+use std::collections::BTreeSet;
 use std::fmt::Write;
 
 use crate::contract::{CheckedManifest, Criterion, Marker, PlanRun, Problem, ProblemCode, SandboxRecord, Verdict};
@@ -13,7 +14,11 @@ const MOST_WAIVERS: usize = 10;
 const LONGEST_QUOTE: usize = 200;
 
 /// What the observations of Crosscheck's own checks start with, in a reviewer's words.
-const FINDINGS: [(&str, &str); 4] = [
+const FINDINGS: [(&str, &str); 8] = [
+    ("no-tests-ran", "no test was seen to run"),
+    ("tests-lost", "tests of the base are no longer shown to pass"),
+    ("tests-changed", "the base's version of a test fails on the new code"),
+    ("tests-skipped", "a new test is skipped"),
     ("protected-path", "a protected file is not as the base has it"),
     ("content-missing", "part of the change was not there to be checked"),
     ("Setup failed", "its set-up failed"),
@@ -53,7 +58,9 @@ pub(crate) fn draft(manifest: &CheckedManifest, decision: &Decision, run: Option
         (_, None) => "A person reviews the work and decides, after validating the receipt.".to_owned(),
     };
     let _ = writeln!(out, "\n**Next:** {next}\n");
-    out + "<sub>The full report stays with the verifier. This comment is a notice, and authorises no change.</sub>\n"
+    out +=
+        "<sub>The full report stays with the verifier. This comment is a notice, and authorises no change.</sub>\n\n";
+    out + &Marker::time_stamp(&manifest.session.finished_at) + "\n"
 }
 
 fn subject(manifest: &CheckedManifest) -> String {
@@ -112,8 +119,9 @@ fn caveats(manifest: &CheckedManifest, run: Option<&PlanRun>, quote: &dyn Fn(&st
         caveats.push("The checks ran with no sandbox.".into());
     }
     if !run.waivers.is_empty() {
-        let globs: Vec<_> = run.waivers.iter().take(MOST_WAIVERS).map(|used| quote(&used.glob)).collect();
-        let more = if run.waivers.len() > MOST_WAIVERS { " and more" } else { "" };
+        let all: BTreeSet<_> = run.waivers.iter().map(|used| &used.glob).collect();
+        let globs: Vec<_> = all.iter().take(MOST_WAIVERS).map(|glob| quote(glob)).collect();
+        let more = if all.len() > MOST_WAIVERS { " and more" } else { "" };
         caveats.push(format!(
             "The verifier waived {}{more}. Whoever relies on this must accept each waiver.",
             globs.join(", ")

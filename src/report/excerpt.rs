@@ -1,9 +1,11 @@
 //! The lines of a command's output that explain its failure.
 
 use std::io::{Read, Seek, SeekFrom};
+use std::path::Path;
 
 use crate::contract::Artifact;
-use crate::support::beneath::{Found, Reader};
+use crate::support::beneath::{Found, Root};
+use crate::support::host::Unattended;
 use crate::support::text::{one_line, shorten};
 
 /// Runners put their summaries last, so only the end of a long output is read.
@@ -13,13 +15,27 @@ const LAST: usize = 6;
 const SIGNS: [&str; 10] =
     ["error:", "error[", "Error:", " FAILURES ", "FAIL:", "FAIL ", "Traceback", "panicked at", "not ok ", "Diff in "];
 
-/// Printable lines, or none for an artifact that is not text.
-pub(super) fn of(artifact: &Artifact, evidence: &mut Reader<'_>) -> Option<Vec<String>> {
-    let Ok(Found::File(mut open)) = evidence.find((*artifact.path).as_ref()) else { return None };
+/// The telling lines, safe to print. None for an artifact that is not text.
+pub(super) fn of(artifact: &Artifact, evidence_root: &Path) -> Option<Vec<String>> {
+    tail(artifact, evidence_root).map(|text| select(&text))
+}
+
+/// All of the last MiB, safe to print.
+pub(crate) fn whole(artifact: &Artifact, evidence_root: &Path) -> Option<Vec<String>> {
+    tail(artifact, evidence_root).map(|text| text.lines().map(printable).collect())
+}
+
+fn printable(line: &str) -> String {
+    one_line(&line.replace('\t', "    ")).into_owned()
+}
+
+fn tail(artifact: &Artifact, evidence_root: &Path) -> Option<String> {
+    let root = Root::open(evidence_root).ok()?;
+    let Ok(Found::File(mut open)) = root.reader(&Unattended).find((*artifact.path).as_ref()) else { return None };
     let mut tail = Vec::new();
     open.file.seek(SeekFrom::Start(open.size.saturating_sub(TAIL_BYTES))).ok()?;
     open.file.take(TAIL_BYTES).read_to_end(&mut tail).ok()?;
-    (!tail.contains(&0)).then(|| select(&anstream::adapter::strip_str(&String::from_utf8_lossy(&tail)).to_string()))
+    (!tail.contains(&0)).then(|| anstream::adapter::strip_str(&String::from_utf8_lossy(&tail)).to_string())
 }
 
 fn select(output: &str) -> Vec<String> {
@@ -33,7 +49,7 @@ fn select(output: &str) -> Vec<String> {
         lines.splice(first + FROM_FIRST_SIGN..lines.len() - LAST, (first < latest).then_some("…"));
         lines.splice(..first, ["…"]);
     }
-    lines.iter().map(|line| one_line(&shorten(line, 200).replace('\t', "    ")).into_owned()).collect()
+    lines.iter().map(|line| printable(&shorten(line, 200))).collect()
 }
 
 #[cfg(test)]

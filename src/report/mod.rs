@@ -1,7 +1,7 @@
 //! Renderings of a result for people. None of them decides anything.
 
 pub(crate) mod comment;
-mod excerpt;
+pub(crate) mod excerpt;
 pub(crate) mod markdown;
 pub(crate) mod terminal;
 

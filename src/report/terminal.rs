@@ -2,15 +2,13 @@
 
 use std::collections::HashSet;
 use std::fmt::{Display, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anstyle::{AnsiColor, Style};
 
 use super::excerpt;
 use crate::contract::{CheckedManifest, Id, Problem, PublicationStatus, Receipt, Verdict};
-use crate::gate::Decision;
-use crate::support::beneath::Root;
-use crate::support::host::Unattended;
+use crate::gate::{Decision, VERIFIER};
 use crate::support::text::one_line;
 
 /// More would scroll the verdict out of sight. The report has them all.
@@ -90,11 +88,10 @@ pub(crate) fn render(
     // When setup fails, every criterion has the same story.
     problems.retain(|problem| told.insert((&problem.observation, &problem.artifact_ids)));
     for problem in problems.iter().take(MOST_DETAILS) {
-        let heading = problem.criterion_id.as_ref().map_or_else(|| problem.code.to_string(), Id::to_string);
-        let _ = writeln!(out, "\n{}", palette.paint(Style::new().bold(), heading));
-        if problem.criterion_id.is_some() {
-            out += &output_behind(problem, manifest, evidence_root, palette).unwrap_or_default();
-        } else {
+        let _ = writeln!(out, "\n{}", palette.paint(Style::new().bold(), heading(problem)));
+        if let Some((lines, file)) = output_behind(problem, manifest, evidence_root, palette) {
+            let _ = writeln!(out, "{lines}  All of it: {}", one_line(&file.to_string_lossy()));
+        } else if problem.criterion_id.is_none() {
             let _ = writeln!(out, "  {}", one_line(&problem.observation));
         }
         let _ = writeln!(out, "  Next, {}: {}", one_line(&problem.owner), one_line(&problem.action));
@@ -135,20 +132,32 @@ pub(crate) fn publication(receipt: &Receipt, complete: bool, details: &[(Id, Str
     out
 }
 
+/// Problems and the output behind them, for an agent that will not see the evidence itself.
+pub(crate) fn for_an_agent(problems: &[&Problem], manifest: &CheckedManifest, evidence_root: &Path) -> String {
+    problems.iter().take(MOST_DETAILS).fold(String::new(), |mut out, problem| {
+        let _ = writeln!(out, "\n{}: {}", heading(problem), one_line(&problem.observation));
+        out.extend(output_behind(problem, manifest, evidence_root, Palette::Plain).map(|(lines, _)| lines));
+        out.extend((*problem.owner == *VERIFIER).then(|| one_line(&problem.action).into_owned() + "\n"));
+        out
+    })
+}
+
+fn heading(problem: &Problem) -> String {
+    problem.criterion_id.as_ref().map_or_else(|| problem.code.to_string(), Id::to_string)
+}
+
+/// The telling lines of the last artifact that a problem cites, and where that lies.
 fn output_behind(
     problem: &Problem,
     manifest: &CheckedManifest,
     evidence_root: &Path,
     palette: Palette,
-) -> Option<String> {
-    let cited = problem.artifact_ids.last()?;
+) -> Option<(String, PathBuf)> {
+    let cited = problem.artifact_ids.last().filter(|_| problem.criterion_id.is_some())?;
     let artifact = manifest.artifacts.iter().find(|artifact| artifact.id == *cited)?;
-    let lines = excerpt::of(artifact, &mut Root::open(evidence_root).ok()?.reader(&Unattended))?;
     let bar = palette.paint(Style::new().dimmed(), "│");
-    let mut out = String::new();
-    for line in lines {
-        let _ = writeln!(out, "  {bar} {line}");
-    }
-    let _ = writeln!(out, "  All of it: {}", one_line(&evidence_root.join(&*artifact.path).to_string_lossy()));
-    Some(out)
+    let lines = excerpt::of(artifact, evidence_root)?
+        .iter()
+        .fold(String::new(), |out, line| out + "  " + &bar + " " + line + "\n");
+    Some((lines, evidence_root.join(&*artifact.path)))
 }

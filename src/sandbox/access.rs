@@ -96,6 +96,8 @@ pub(super) enum MountKind {
 pub(super) struct Allowed {
     always: Vec<Mount>,
     with_network: Vec<Mount>,
+    /// The plan's `read` paths.
+    pub(super) granted: Vec<PathBuf>,
     /// The machine's own, for a back end that cannot make another. Parallel test runners need it.
     pub(super) shared_memory: Option<&'static Path>,
 }
@@ -177,10 +179,10 @@ impl Allowed {
         for path in system.chain(runtimes.map(|entry| entry.path())).chain(toolchains.readable()) {
             private.show(&path, &mut always);
         }
-        for path in grants.read {
-            let path = private.granted(path)?;
-            let real = paths::resolve(&path)?;
-            private.show(&path, &mut always);
+        let granted: Vec<PathBuf> = grants.read.iter().map(|path| private.granted(path)).collect::<Result<_>>()?;
+        for path in &granted {
+            let real = paths::resolve(path)?;
+            private.show(path, &mut always);
             // The plan asked for all of it, so files that look like credentials stay in.
             always.push(Mount { at: real.clone(), kind: MountKind::Readable(real) });
         }
@@ -195,7 +197,12 @@ impl Allowed {
         }
         let holds_nothing_of_ours =
             |folder: &&Path| private.revealed_by(folder).is_none() && !scratch.room().starts_with(folder);
-        Ok(Self { always, with_network, shared_memory: Some(Path::new("/dev/shm")).filter(holds_nothing_of_ours) })
+        Ok(Self {
+            always,
+            with_network,
+            granted,
+            shared_memory: Some(Path::new("/dev/shm")).filter(holds_nothing_of_ours),
+        })
     }
 
     /// The mounts in order, without those that an earlier one contains.

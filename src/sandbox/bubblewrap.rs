@@ -9,7 +9,7 @@ use super::access::{Allowed, Mount, MountKind};
 use super::process::Launch;
 use super::scratch::Scratch;
 use super::seccomp::{Action, Filter};
-use crate::support::paths;
+use crate::support::{paths, trees};
 
 pub(super) const REMEDY: &str =
     ": it needs user namespaces, which Ubuntu grants through the AppArmor profile bwrap-userns-restrict";
@@ -38,6 +38,7 @@ pub(super) fn launch(
     shell: &[&str],
     access: &Allowed,
     scratch: &Scratch,
+    under: Option<&Path>,
     network: bool,
 ) -> io::Result<Launch> {
     let mut command = Command::new(program);
@@ -49,7 +50,14 @@ pub(super) fn launch(
         };
     }
     for folder in scratch.writable() {
-        command.arg("--bind").args([&folder, &folder]);
+        let name = folder.file_name().unwrap_or_default();
+        if let Some(under) = under {
+            let overlays_own = scratch.aside("overlay").join(name);
+            trees::remove(&overlays_own).and_then(|()| std::fs::create_dir_all(&overlays_own))?;
+            command.arg("--overlay-src").arg(under.join(name)).arg("--overlay").args([&folder, &overlays_own, &folder]);
+        } else {
+            command.arg("--bind").args([&folder, &folder]);
+        }
     }
     command.args(["--remount-ro", "/", "--chdir"]).arg(scratch.work());
 

@@ -6,9 +6,9 @@ use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 use std::{env, fs, io};
 
-use super::mirrors;
 use super::scratch::Scratch;
-use super::toolchains::Toolchains;
+use super::toolchains::{CARGO_REGISTRY, Toolchains};
+use super::{Job, mirrors};
 use crate::support::trees;
 
 const FIXED: [(&str, &str); 5] =
@@ -47,9 +47,17 @@ impl Environment {
         }
     }
 
-    pub(super) fn variables(&self, network: bool) -> Variables {
+    /// The same for the same settings, wherever the scratch lies.
+    pub(super) fn describe(&self, scratch: &Scratch) -> String {
+        let variables = self.variables(Job { network: true, ..Job::probe("") });
+        format!("{variables:?} {:?}", self.settings_files).replace(&*scratch.room().to_string_lossy(), "")
+    }
+
+    pub(super) fn variables(&self, job: Job<'_>) -> Variables {
         let mut variables = self.defaults.clone();
-        if network {
+        // Without `-v`, `go test` prints neither names nor counts.
+        variables.extend(job.is_suite.then(|| ("GOFLAGS".into(), "-v".into())));
+        if job.network {
             variables.extend(mirrors::variables().map(|(name, value)| (name.into(), value.into())));
         } else {
             variables.extend(OFFLINE.iter().map(|(name, value)| (name.into(), value.into())));
@@ -58,16 +66,39 @@ impl Environment {
         variables
     }
 
-    /// Adds what setup has not provided. A command with the network fills caches of its own.
-    pub(super) fn furnish(&self, home: &Path, network: bool) -> io::Result<()> {
+    /// Adds what setup has not provided, in `home` or in the folder that lies `under` it.
+    pub(super) fn furnish(&self, home: &Path, under: Option<&Path>, network: bool) -> io::Result<()> {
+        let vacant = |name: &str| match under {
+            Some(under) if under.join(name).symlink_metadata().is_ok() => Ok(None),
+            _ => vacant(home, name),
+        };
         for (name, text) in &self.settings_files {
-            vacant(home, name)?.map_or(Ok(()), |place| fs::write(place, text))?;
+            vacant(name)?.map_or(Ok(()), |place| fs::write(place, text))?;
         }
-        for (name, cache) in self.caches.iter().filter(|_| !network) {
-            vacant(home, name)?.map_or(Ok(()), |place| symlink(cache, place))?;
+        // A command with the network fills caches of its own.
+        for (name, cache) in &self.caches {
+            match vacant(name)? {
+                Some(place) if !network => symlink(cache, place)?,
+                Some(place) if *name == CARGO_REGISTRY => lend_crates(cache, &place)?,
+                _ => {}
+            }
         }
         Ok(())
     }
+}
+
+/// Starts a writable registry with a link to each crate that the user has downloaded and unpacked.
+fn lend_crates(cache: &Path, place: &Path) -> io::Result<()> {
+    for part in ["cache", "src"] {
+        for registry in fs::read_dir(cache.join(part)).into_iter().flatten().flatten() {
+            let own = place.join(part).join(registry.file_name());
+            fs::create_dir_all(&own)?;
+            for item in fs::read_dir(registry.path()).into_iter().flatten().flatten() {
+                symlink(item.path(), own.join(item.file_name()))?;
+            }
+        }
+    }
+    Ok(())
 }
 
 /// The path, with its folders made, unless setup has put anything there or a link on the way.

@@ -12,12 +12,14 @@ mod process;
 mod scratch;
 mod seccomp;
 mod supervisor;
+mod surroundings;
 mod toolchains;
 
 use std::fs;
 use std::io::Write;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::sync::OnceLock;
 use std::time::Duration;
 
 use access::Allowed;
@@ -27,7 +29,7 @@ pub(crate) use process::{Ending, OUTPUT_LIMIT_MIB, Ran};
 pub(crate) use scratch::Scratch;
 use toolchains::Toolchains;
 
-use crate::contract::SandboxRecord;
+use crate::contract::{Digest, SandboxRecord};
 use crate::support::error::{IoContext, Result};
 use crate::support::host::Host;
 
@@ -35,7 +37,8 @@ use crate::support::host::Host;
 pub(crate) const SHELL_NAME: &str = "crosscheck-sh";
 
 /// Which sandbox confines the commands.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum, serde::Deserialize, serde::Serialize)]
+#[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
 pub enum SandboxChoice {
     /// Bubblewrap if it starts, else Landlock; never none
@@ -54,6 +57,8 @@ pub(crate) struct Sandbox {
     backend: Backend,
     access: Allowed,
     environment: Environment,
+    surroundings: Option<Digest>,
+    can_layer: OnceLock<bool>,
 }
 
 enum Backend {
@@ -68,6 +73,14 @@ pub(crate) struct Job<'a> {
     pub(crate) command: &'a str,
     pub(crate) network: bool,
     pub(crate) timeout: Duration,
+    /// Runners are asked to name their tests, where a variable can do that.
+    pub(crate) is_suite: bool,
+}
+
+impl<'a> Job<'a> {
+    fn probe(command: &'a str) -> Self {
+        Self { command, network: false, timeout: Duration::from_secs(30), is_suite: false }
+    }
 }
 
 /// Why no back end started, with the remedy for each.
@@ -82,11 +95,10 @@ impl Sandbox {
         host: &dyn Host,
     ) -> Result<Result<Self, Unavailable>> {
         let toolchains = Toolchains::find(private);
-        let mut sandbox = Self {
-            backend: Backend::Unconfined,
-            access: Allowed::new(grants, &toolchains, private, scratch)?,
-            environment: Environment::new(grants.variables, toolchains, scratch),
-        };
+        let (access, folders) = (Allowed::new(grants, &toolchains, private, scratch)?, toolchains.folders());
+        let environment = Environment::new(grants.variables, toolchains, scratch);
+        let mut sandbox =
+            Self { backend: Backend::Unconfined, access, environment, surroundings: None, can_layer: OnceLock::new() };
         let bubblewrap = || bubblewrap::find(&private.target).map(Backend::Bubblewrap);
         let landlock = || landlock::abi().map(|abi| Backend::Landlock { abi });
         let candidates = match choice {
@@ -95,18 +107,55 @@ impl Sandbox {
             SandboxChoice::Landlock => vec![landlock()],
             SandboxChoice::None => return Ok(Ok(sandbox)),
         };
+        let read = sandbox.access.granted.clone();
+        let (chosen, files) =
+            rayon::join(|| sandbox.choose(candidates, scratch, host), || surroundings::describe(&folders, &read));
+        Ok(chosen?.map(|()| {
+            let seen = format!("{}\n{}\n{files}", sandbox.record(), sandbox.environment.describe(scratch));
+            Self { surroundings: Some(Digest::of(seen)), ..sandbox }
+        }))
+    }
+
+    fn choose(
+        &mut self,
+        candidates: Vec<Result<Backend, String>>,
+        scratch: &Scratch,
+        host: &dyn Host,
+    ) -> Result<Result<(), Unavailable>> {
         let mut reasons = Vec::new();
         for candidate in candidates {
             match candidate {
                 Ok(backend) => {
-                    sandbox.backend = backend;
-                    let Some(reason) = sandbox.prove(scratch, host)? else { return Ok(Ok(sandbox)) };
+                    self.backend = backend;
+                    let Some(reason) = self.prove(scratch, host)? else { return Ok(Ok(())) };
                     reasons.push(reason);
                 }
                 Err(reason) => reasons.push(reason),
             }
         }
         Ok(Err(Unavailable(reasons.join("; "))))
+    }
+
+    /// The digest of the back end, the variables, the toolchains and the `read` paths. An
+    /// unconfined command can see anything, so it has none.
+    pub(crate) fn surroundings(&self) -> Option<Digest> {
+        self.surroundings
+    }
+
+    /// Whether the scratch can lie over these folders, which saves copying them. That takes
+    /// bubblewrap 0.11, and a temporary folder on a file system that overlays can write to.
+    pub(crate) fn can_layer(&self, scratch: &Scratch, under: &Path, host: &dyn Host) -> Result<bool> {
+        if self.can_layer.get().is_none() && matches!(self.backend, Backend::Bubblewrap(_)) {
+            let ran = self.run(
+                Job::probe("mkdir probe-$$ && rmdir probe-$$"),
+                scratch,
+                Some(under),
+                &mut std::io::sink(),
+                host,
+            )?;
+            let _ = self.can_layer.set(matches!(ran.ending, Ending::Exited(0)));
+        }
+        Ok(self.can_layer.get() == Some(&true))
     }
 
     pub(crate) fn record(&self) -> SandboxRecord {
@@ -118,17 +167,28 @@ impl Sandbox {
     }
 
     /// Runs a command in the scratch's work folder, streaming all that it prints to `output`.
-    pub(crate) fn run(&self, job: Job<'_>, scratch: &Scratch, output: &mut dyn Write, host: &dyn Host) -> Result<Ran> {
-        self.environment.furnish(&scratch.home(), job.network).cannot("write", scratch.home())?;
+    pub(crate) fn run(
+        &self,
+        job: Job<'_>,
+        scratch: &Scratch,
+        under: Option<&Path>,
+        output: &mut dyn Write,
+        host: &dyn Host,
+    ) -> Result<Ran> {
+        self.environment
+            .furnish(&scratch.home(), under.map(|room| room.join("home")).as_deref(), job.network)
+            .cannot("write", scratch.home())?;
         let shell = ["/bin/sh", "-c", job.command, SHELL_NAME];
         let launch = match &self.backend {
-            Backend::Bubblewrap(program) => bubblewrap::launch(program, &shell, &self.access, scratch, job.network),
+            Backend::Bubblewrap(program) => {
+                bubblewrap::launch(program, &shell, &self.access, scratch, under, job.network)
+            }
             Backend::Landlock { abi } => landlock::launch(*abi, &shell, &self.access, scratch, job.network),
             Backend::Unconfined => Ok(process::Launch::plain(command(&shell))),
         };
         let ran = launch.and_then(|mut launch| {
             // Cleared here rather than by bubblewrap, whose own environment the command could read.
-            launch.command.env_clear().envs(self.environment.variables(job.network)).current_dir(scratch.work());
+            launch.command.env_clear().envs(self.environment.variables(job)).current_dir(scratch.work());
             launch.run(job.timeout, output, host)
         });
         host.keep_going()?;
@@ -139,13 +199,9 @@ impl Sandbox {
     fn prove(&self, scratch: &Scratch, host: &dyn Host) -> Result<Option<String>> {
         let canary = scratch.canary();
         fs::write(&canary, "intact\n").cannot("write", &canary)?;
-        let job = Job {
-            command: "read -r word < ../../canary && { (echo > ../../canary) 2> /dev/null; echo \"$word\"; }",
-            network: false,
-            timeout: Duration::from_secs(30),
-        };
+        let job = Job::probe("read -r word < ../../canary && { (echo > ../../canary) 2> /dev/null; echo \"$word\"; }");
         let mut output = Vec::new();
-        let ran = self.run(job, scratch, &mut output, host)?;
+        let ran = self.run(job, scratch, None, &mut output, host)?;
         let output = String::from_utf8_lossy(&output);
         let fault = match ran.ending {
             _ if fs::read(&canary).cannot("read", &canary)? != b"intact\n" => "it let a forbidden write through".into(),

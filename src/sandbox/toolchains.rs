@@ -8,6 +8,8 @@ use std::{env, fs};
 use super::access::Private;
 use crate::support::paths;
 
+pub(super) const CARGO_REGISTRY: &str = ".cargo/registry";
+
 /// A folder that holds one of these is a toolchain as a whole.
 const ROOT_MARKERS: [&str; 8] =
     ["Cellar", "conda-meta", "installs", "libexec", "pkg/tool", "pyvenv.cfg", "release", "versions"];
@@ -52,6 +54,10 @@ impl Toolchains {
         }
         found.add_homes(private);
         found
+    }
+
+    pub(super) fn folders(&self) -> Vec<PathBuf> {
+        self.folders.iter().cloned().collect()
     }
 
     pub(super) fn readable(&self) -> impl Iterator<Item = PathBuf> {
@@ -113,7 +119,7 @@ impl Toolchains {
         // The caches themselves, never their parents, which hold credentials.
         let cargo = place("CARGO_HOME", ".cargo");
         let caches = [
-            (".cargo/registry", cargo.as_ref().map(|cargo| cargo.join("registry"))),
+            (CARGO_REGISTRY, cargo.as_ref().map(|cargo| cargo.join("registry"))),
             (".cargo/git", cargo.map(|cargo| cargo.join("git"))),
             ("go/pkg/mod", place("GOMODCACHE", "go/pkg/mod")),
             (".local/lib", place("PYTHONUSERBASE", ".local").map(|base| base.join("lib"))),

@@ -1,15 +1,18 @@
 //! The one glob rule of plans and waivers.
 
 use std::ffi::OsStr;
+use std::path::Path;
 
 use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+const WILDCARDS: [char; 4] = ['*', '?', '[', '{'];
+
 /// Patterns over paths and names. `*` crosses `/`, a path starts at the top of the target, and
 /// naming a folder covers all that is in it.
 #[derive(Clone, Debug, Default, Deserialize, Serialize, JsonSchema)]
-#[serde(try_from = "Vec<String>", into = "Vec<String>")]
+#[serde(try_from = "OneOrMore", into = "Vec<String>")]
 pub(crate) struct Globs {
     patterns: Vec<String>,
     /// Two globs a pattern: itself, and what lies beneath it.
@@ -30,11 +33,19 @@ impl Globs {
         self.compiled.is_match(name.as_ref())
     }
 
+    /// The folders that the first pattern starts with, before any wildcard.
+    pub(crate) fn fixed_part(&self) -> &Path {
+        let pattern = self.patterns.first().map_or("", |pattern| pattern.trim_start_matches("./").trim_matches('/'));
+        Path::new(
+            pattern.split_once(WILDCARDS).map_or(pattern, |(fixed, _)| fixed.rsplit_once('/').unwrap_or_default().0),
+        )
+    }
+
     /// Whether some path in this folder could match.
     pub(crate) fn could_match_in(&self, folder: &OsStr) -> bool {
         let folder = format!("{}/", folder.to_string_lossy());
         self.patterns.iter().map(|pattern| pattern.trim_start_matches("./").trim_start_matches('/')).any(|pattern| {
-            match pattern.split_once(['*', '?', '[', '{']) {
+            match pattern.split_once(WILDCARDS) {
                 Some((fixed, _)) => fixed.starts_with(&folder) || folder.starts_with(fixed),
                 None => pattern.starts_with(&folder),
             }
@@ -69,6 +80,25 @@ impl TryFrom<Vec<String>> for Globs {
         }
         let compiled = set.build()?;
         Ok(Self { patterns, compiled })
+    }
+}
+
+/// A glob, or a list of them.
+#[derive(Deserialize, JsonSchema)]
+#[serde(untagged, expecting = "expected a glob, or a list of globs")]
+enum OneOrMore {
+    One(String),
+    More(Vec<String>),
+}
+
+impl TryFrom<OneOrMore> for Globs {
+    type Error = globset::Error;
+
+    fn try_from(given: OneOrMore) -> Result<Self, Self::Error> {
+        match given {
+            OneOrMore::One(pattern) => vec![pattern].try_into(),
+            OneOrMore::More(patterns) => patterns.try_into(),
+        }
     }
 }
 

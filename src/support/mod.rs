@@ -2,6 +2,7 @@
 
 pub(crate) mod beneath;
 pub(crate) mod canonical;
+pub(crate) mod child;
 pub(crate) mod digest;
 pub(crate) mod durable;
 pub(crate) mod error;

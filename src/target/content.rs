@@ -17,8 +17,10 @@ use crate::support::error::{IoContext, Result};
 use crate::support::host::Host;
 
 /// Every file that a check would see. Paths are relative to `root`.
+#[derive(Clone)]
 pub(crate) struct Content {
     pub(super) root: PathBuf,
+    /// In the order of their paths, once reading is done.
     pub(super) entries: Vec<Entry>,
     /// How the files differ from the commit. Without a commit, that is all of them.
     pub(super) changes: BTreeMap<OsString, Change>,
@@ -26,6 +28,7 @@ pub(crate) struct Content {
     pub(crate) unfetched: Vec<OsString>,
 }
 
+#[derive(Clone)]
 pub(super) struct Entry {
     pub(super) path: OsString,
     pub(super) mode: Mode,
@@ -34,6 +37,7 @@ pub(super) struct Entry {
     pub(super) store: Option<Arc<Git>>,
 }
 
+#[derive(Clone)]
 pub(super) struct Change {
     /// `None` for a file that is gone.
     pub(super) now: Option<(Mode, Digest)>,
@@ -71,9 +75,13 @@ impl Content {
         self.changes.keys().map(OsString::as_os_str)
     }
 
+    pub(crate) fn has_only_untracked_changes(&self) -> bool {
+        self.changes.values().all(|change| !change.tracked)
+    }
+
     /// Whether this absolute path is one of the files.
     pub(crate) fn holds(&self, file: &Path) -> bool {
-        file.strip_prefix(&self.root).is_ok_and(|path| self.entries.iter().any(|entry| entry.path == path))
+        file.strip_prefix(&self.root).is_ok_and(|path| self.has(path.as_os_str()))
     }
 
     /// Reads files that no commit vouches for. A tracked one that is missing counts as gone.

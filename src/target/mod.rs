@@ -10,11 +10,12 @@ mod git;
 mod listing;
 mod page;
 mod pull_request;
+mod selection;
 
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
-pub(crate) use content::Content;
+pub(crate) use content::{Content, ObjectId};
 pub(crate) use git::{History, Repository, checkout_difference};
 pub(crate) use listing::Listing;
 pub(crate) use pull_request::{PullRequest, identify as identify_pull_request};
@@ -93,9 +94,10 @@ impl Location {
         }
     }
 
-    /// The top of the work tree that a folder or file lies in.
-    pub(crate) fn enclosing_work_tree(&self) -> Option<&Path> {
-        self.path.ancestors().find(|folder| git::is_work_tree(folder))
+    /// The top of the work tree that a path lies in, or else the path itself.
+    pub(crate) fn top_around(path: &Path) -> Result<PathBuf> {
+        let path = Self::name(path)?;
+        Ok(path.ancestors().find(|folder| git::is_work_tree(folder)).unwrap_or(&path).to_owned())
     }
 
     pub(crate) fn locator(&self) -> Text {
@@ -116,7 +118,7 @@ impl Location {
             (None, None) => folder::read(&self.path, host),
         };
         host.keep_going()?;
-        let content = content?;
+        let content = content?.sorted();
         if let Some(body) = self.url().and_then(|_| content.changes.values().next()?.now) {
             return Ok(Snapshot { content, revision: Text::known(body.1.to_string()), listing: None });
         }

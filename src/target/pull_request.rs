@@ -28,7 +28,6 @@ pub(crate) struct PullRequest {
     pub(crate) position: Position,
     pub(super) mirror: Mirror,
     github: GitHub,
-    description: crate::github::PullRequest,
 }
 
 /// The pull request that `--pr` names. A number is one of the checkout's origin.
@@ -56,22 +55,21 @@ impl PullRequest {
         host.step("reading the pull request");
         let name = format!("pull request {} of {}", thread.number, thread.repo);
         let pull = github.api(host).pull_request(&thread).map_err(|fault| fault.while_reading(&name))?;
-        Self::described(github, thread, &pull)
+        Self::described(github, thread, &pull, host)
     }
 
-    /// Reads the branches again. Only with `ask_the_api` is a new base or a closure noticed.
+    /// Reads the branches again, with the API's last answer unless `ask_the_api` wants a new one.
     pub(crate) fn is_unmoved(&self, ask_the_api: bool, host: &dyn Host) -> Result<bool> {
         let (github, thread) = (&self.github, self.thread.clone());
-        let now = if ask_the_api {
-            Self::read(github, thread, host)
-        } else {
-            Self::described(github, thread, &self.description)
+        let now = match github.last_seen(&thread).filter(|_| !ask_the_api) {
+            Some(pull) => Self::described(github, thread, &pull, host),
+            None => Self::read(github, thread, host),
         };
         Ok(now?.position == self.position)
     }
 
     /// Completes what the API has just said.
-    fn described(github: &GitHub, thread: Thread, pull: &crate::github::PullRequest) -> Result<Self> {
+    fn described(github: &GitHub, thread: Thread, pull: &crate::github::PullRequest, host: &dyn Host) -> Result<Self> {
         let unusable = |fault| {
             ErrorKind::Target
                 .because(format!("pull request {} of {} {fault}", thread.number, thread.repo), "Name an open one")
@@ -82,20 +80,23 @@ impl PullRequest {
         let repo = pull.base.repo().unwrap_or_else(|| thread.repo.clone());
         let url = github.server.clone_url(&repo);
         let mirror = Mirror::of(&url, github.token())?;
-        let [base_tip, own_tip] = mirror.tips(&url, [&pull.base.name, &pull.head.name])?;
-        let branch_tip = match pull.head.repo() {
-            Some(source) if source == repo => own_tip,
+        let tips = mirror.tips(&url, [&pull.base.name, &pull.head.name], host)?;
+        let [base_tip, own_tip] = tips.ok_or_else(|| Mirror::hidden(&url))?;
+        let fork = pull.head.repo().filter(|source| *source != repo);
+        let branch_tip = match &fork {
             // A fork that is gone or hidden from the token leaves the API's head, which is what merges.
-            fork => fork.and_then(|fork| mirror.tips(&github.server.clone_url(&fork), [&pull.head.name]).ok()?[0]),
+            Some(fork) => mirror.tips(&github.server.clone_url(fork), [&pull.head.name], host)?.and_then(|[tip]| tip),
+            None => own_tip.filter(|_| pull.head.repo().is_some()),
         };
         let position = Position {
             head,
             branch_tip: branch_tip.unwrap_or(head),
             base_branch: pull.base.name.clone(),
             base_tip: base_tip.ok_or_else(|| unusable("has lost its base branch"))?,
-            branch: pull.head.name.clone(),
+            // Many forks have a `patch-1`.
+            branch: fork.map_or_else(|| pull.head.name.clone(), |fork| format!("{fork}/{}", pull.head.name)),
         };
-        Ok(Self { thread, position, mirror, github: github.clone(), description: pull.clone() })
+        Ok(Self { thread, position, mirror, github: github.clone() })
     }
 
     pub(super) fn fetch(&self, host: &dyn Host) -> Result<Repository> {

@@ -50,7 +50,21 @@ fn what_is_read_and_written_meets_its_schema() {
 fn the_command_reference_is_the_help() {
     let world = World::new();
     let mut page = String::from("# Commands\n\nThis page is generated from `--help`.\n");
-    for command in ["-h", "help advanced", "evaluate -h", "validate-receipt -h", "publish -h", "approve -h", "key -h"] {
+    for command in [
+        "-h",
+        "help advanced",
+        "init -h",
+        "evaluate -h",
+        "validate-receipt -h",
+        "publish -h",
+        "start -h",
+        "record -h",
+        "hook -h",
+        "doctor -h",
+        "cache -h",
+        "approve -h",
+        "key -h",
+    ] {
         let title = format!("crosscheck {}", command.trim_end_matches("-h"));
         let help = world.run(command).succeeds().stdout.clone();
         write!(page, "\n## {}\n\n```text\n{}\n```\n", title.trim(), help.trim_end()).unwrap();

@@ -6,7 +6,7 @@ use std::{env, thread};
 
 use serde_json::{Value, json};
 
-use crate::support::server::{Reply, Server};
+use crate::support::server::{Call, Reply, Server};
 use crate::support::{PRICE_PLAN, Ran, World, needs};
 
 /// A new repository with one open pull request, from `change` into `main`.
@@ -73,6 +73,20 @@ impl Project {
     fn comments(&self) -> Vec<Value> {
         self.repo("GET", "/issues/1/comments", &Value::Null).as_array().unwrap().clone()
     }
+}
+
+/// Passes a call on to the real server, for a scripted one that stands in front of it.
+fn relay(call: &Call, server: &str) -> Reply {
+    let body = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&body, &call.body).unwrap();
+    let mut curl = Command::new("curl");
+    curl.args(["-s", "-w", "%{stderr}%{content_type}", "-X", &call.method, "--data-binary"])
+        .arg(format!("@{}", body.path().display()));
+    for name in ["Authorization", "Content-Type", "Git-Protocol"] {
+        curl.args(call.header(name).map(|value| format!("-H{name}: {value}")));
+    }
+    let output = curl.arg(format!("{server}{}", call.path)).output().unwrap();
+    Reply::bytes(200, output.stdout).with("Content-Type", str::from_utf8(&output.stderr).unwrap())
 }
 
 #[test]
@@ -163,13 +177,7 @@ fn a_first_publication_makes_at_most_ten_api_requests() {
     let Some(mut project) = Project::open() else { return };
     project.evaluate().passes();
     let (command, gitea) = (project.world.approved("--pr 1"), project.server.clone());
-    let counter = Server::start(move |call| {
-        let mut relay = Command::new("curl");
-        relay.args(["-s", "-X", &call.method, "-H", "Content-Type: application/json", "-H"]);
-        relay.arg(format!("Authorization: {}", call.header("authorization").unwrap()));
-        relay.arg("--data-raw").arg(str::from_utf8(&call.body).unwrap()).arg(format!("{gitea}/api/v1{}", call.path));
-        Reply::text(200, str::from_utf8(&relay.output().unwrap().stdout).unwrap())
-    });
+    let counter = Server::start(move |call| relay(call, &format!("{gitea}/api/v1")));
     project.world.set("GITHUB_API_URL", &counter.origin);
     project.world.set("GITHUB_SERVER_URL", &project.server);
     project.world.run(&command).publishes();
@@ -215,4 +223,24 @@ fn a_publisher_killed_at_200_instants_never_tears_the_packet_or_posts_twice() {
         assert_eq!(project.comments().len(), 1);
     };
     thread::scope(|scope| drop([(); 4].map(|()| scope.spawn(lane))));
+}
+
+#[test]
+fn a_fork_that_cannot_be_reached_is_not_taken_for_a_hidden_one() {
+    let Some(mut project) = Project::open() else { return };
+    let mut pull = project.repo("GET", "/pulls/1", &Value::Null);
+    pull["head"]["repo"]["full_name"] = "someone/fork".into();
+    let (gitea, name) = (project.server.clone(), project.name.clone());
+    let mut fork_statuses = [404, 404].into_iter();
+    let front = Server::start(move |call| {
+        if call.path.starts_with("/someone/") {
+            return Reply::text(fork_statuses.next().unwrap_or(503), "");
+        }
+        if call.path.ends_with("/pulls/1") { Reply::json(200, &pull) } else { relay(call, &gitea) }
+    });
+    project.world.set("GITHUB_API_URL", &format!("{}/api/v1", front.origin));
+    let flag = format!("--pr {}/verifier/{name}/pulls/1", front.origin);
+    project.world.evaluate(&flag).passes();
+    assert_eq!(project.world.receipt()["packet_id"], "someone-fork-change");
+    project.world.validate(&flag).is_refused("git cannot read");
 }

@@ -387,3 +387,13 @@ fn check_runs_that_cannot_be_read_are_not_an_empty_list() {
     );
     hub.world.evaluate("").is_blocked("checks: read");
 }
+
+#[test]
+fn a_push_during_a_rate_limit_stops_the_write() {
+    let hub = Hub::with(|call, state| {
+        (call.method == "POST").then(|| state.pull["head"]["sha"] = "9d".repeat(20).into())?;
+        Some(Reply::text(429, "").with("Retry-After", "0"))
+    });
+    hub.publish().is_blocked("does not belong");
+    assert_eq!(hub.writes(), ["POST"]);
+}

@@ -10,6 +10,12 @@ const FILES: &str =
     "--manifest ../manifest.json --evidence-root ../evidence --current-target ../target.json --target-root .";
 const RECEIPT: &str = "packet/crosscheck-receipt.json";
 
+pub(crate) fn one_pixel() -> Vec<u8> {
+    BASE64_STANDARD
+        .decode("iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAAAAAA6fptVAAAACklEQVR4nGNgAAAAAgABSK+kcQAAAABJRU5ErkJggg==")
+        .unwrap()
+}
+
 impl World {
     pub(crate) fn with_bundle(self, target: &Value, evidence: &[u8]) -> Self {
         self.write_bytes("evidence/logs/unit.txt", evidence);
@@ -124,8 +130,7 @@ fn evidence_must_be_a_plain_file_under_the_root() {
 
 #[test]
 fn a_screenshot_must_be_a_whole_image() {
-    let pixel = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAAAAAA6fptVAAAACklEQVR4nGNgAAAAAgABSK+kcQAAAABJRU5ErkJggg==";
-    let png = BASE64_STANDARD.decode(pixel).unwrap();
+    let png = one_pixel();
     for (bytes, problems) in [(&png[..], 0), (&png[..40], 2), (b"error: the browser did not start", 2)] {
         let world = World::new().with_bundle(&bundle::target(), bytes);
         world.edit_json("manifest.json", "/artifacts/0/kind", "screenshot");

@@ -32,10 +32,13 @@ fn the_example_comments_are_real_drafts() {
         world.sh(&format!("{change}\ncommit"));
         world.write("h.toml", "packet_id = 'coupon'\nintent = 'Refuse an expired coupon'\nverifier = 'verifier-3'");
         assert!(world.evaluate("--handoff ../h.toml").stdout.to_lowercase().starts_with(name));
-        assert_committed(
-            &format!("examples/comments/{name}.md"),
-            &world.run("publish ../packet --draft").succeeds().stdout,
-        );
+        let finished_at = world.manifest()["session"]["finished_at"].take();
+        let draft = world
+            .run("publish ../packet --draft")
+            .succeeds()
+            .stdout
+            .replace(finished_at.as_str().unwrap(), "2027-01-01T09:05:00+00:00");
+        assert_committed(&format!("examples/comments/{name}.md"), &draft);
     }
 }
 
@@ -143,6 +146,9 @@ fn a_target_that_moved_goes_stale_but_the_wrong_one_is_only_refused() {
     let command = world.approved("--worker-dir ../threads");
     world.sh("git clone -q . ../other; git -C ../other remote set-url origin https://git.example.test/a/b");
     world.run(&format!("{command} --target ../other")).is_refused("this target is https://git.example.test/a/b");
+    world.sh("touch stray.md");
+    world.run(&command).is_refused("untracked files: stray.md");
+    world.sh("rm stray.md");
     world.validate("").passes();
     world.sh("commit");
     world.run(&command).is_blocked("Evaluate again");
@@ -221,4 +227,17 @@ fn an_adapter_is_not_taken_at_its_word_and_gets_no_secrets() {
         world.run(&world.approved("--worker-command ../adapter")).is_blocked(complaint);
         assert!(!world.read("packet/qa-report.md").contains("private-words"));
     }
+}
+
+#[test]
+fn an_older_result_never_replaces_a_newer_one_for_the_same_commit() {
+    let world = evaluated();
+    let command = world.approved("--worker-dir ../threads");
+    world.sh("mkdir ../older; mv ../packet ../body.md ../ok.json ../older");
+    world.write("h.toml", &plan_running("false"));
+    world.evaluate("--publish-to worker --handoff ../h.toml").fails();
+    world.run(&world.approved("--worker-dir ../threads")).publishes();
+    world.sh("rm -r ../packet; mv ../older/* ..");
+    world.run(&command).is_blocked("A later result");
+    assert!(thread(&world)[0].contains("Crosscheck: FAIL"));
 }

@@ -22,7 +22,7 @@ fn has_landlock() -> bool {
     *HAS
 }
 
-fn backends() -> impl Iterator<Item = &'static str> {
+pub(crate) fn backends() -> impl Iterator<Item = &'static str> {
     [has_landlock().then_some("--sandbox landlock"), has_bubblewrap().then_some("--sandbox bubblewrap")]
         .into_iter()
         .flatten()

@@ -2,13 +2,13 @@
 
 use std::env;
 use std::ffi::OsStr;
-use std::io::{Seek, Write};
+
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output, Stdio};
 
 use crate::support::error::{Error, ErrorKind, IoContext, Result};
-use crate::support::paths;
+use crate::support::{child, paths};
 
 const SETTINGS: [&str; 6] = [
     "core.fsmonitor=false",
@@ -78,7 +78,7 @@ impl Git {
     pub(super) fn output_for<'a>(&self, arguments: &[&str], paths: impl Iterator<Item = &'a OsStr>) -> Result<Vec<u8>> {
         let list: Vec<u8> = paths.flat_map(|path| path.as_bytes().iter().chain(b"\0")).copied().collect();
         // A file, unlike a pipe, cannot fill up while git waits for its output to be read.
-        let input = tempfile::tempfile().and_then(|mut file| file.write_all(&list).and(file.rewind()).map(|()| file));
+        let input = child::input_file(&list);
         self.succeed(self.run(self.command(arguments).stdin(input.cannot("write in", env::temp_dir())?))?)
     }
 

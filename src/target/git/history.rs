@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 
 use super::command::Git;
 use super::refs::Base;
+use crate::support::digest::Digest;
 use crate::support::error::{IoContext, Result};
 use crate::support::input::{self, DOCUMENT_MIB, SETTINGS_MIB};
 use crate::support::trees;
@@ -14,7 +15,6 @@ use crate::target::content::{Content, Mode, ObjectId};
 
 pub(crate) struct History {
     git: Git,
-    commit: ObjectId,
     packed_refs: Vec<u8>,
     shallow: Option<Vec<u8>>,
     /// The folders of objects that a copy borrows. Copying them could take minutes.
@@ -22,23 +22,28 @@ pub(crate) struct History {
 }
 
 impl History {
-    pub(super) fn of(git: &Git, commit: ObjectId, base: &Base) -> Result<Self> {
-        let mut arguments = vec!["for-each-ref", "--format=%(objectname) %(refname)", "refs/tags/"];
-        arguments.extend(base.full_name.as_deref());
+    pub(super) fn of(git: &Git, base: &Base) -> Result<Self> {
+        let mut packed_refs = git.output(&["for-each-ref", "--format=%(objectname) %(refname)", "refs/tags/"])?;
+        // At the merge base, so that other people's merges change nothing that a check sees.
+        let base_ref = base.full_name.as_ref().filter(|name| !name.starts_with("refs/tags/"));
+        packed_refs.extend(base_ref.map(|name| format!("{} {name}\n", base.fork_point)).unwrap_or_default().bytes());
         let objects = git.own_path("objects")?;
         Ok(Self {
             git: git.clone(),
-            commit,
-            packed_refs: git.output(&arguments)?,
+            packed_refs,
             shallow: read_if_file(&objects.with_file_name("shallow"), DOCUMENT_MIB)?,
             object_folders: object_folders(objects)?,
         })
     }
 
+    pub(crate) fn fingerprint(&self) -> Digest {
+        Digest::of([&self.packed_refs[..], self.shallow.as_deref().unwrap_or_default()].concat())
+    }
+
     /// Gives a copy its `.git`, which finds the object folders at the paths in `borrowed`.
-    pub(crate) fn write(&self, copy: &Path, content: &Content, borrowed: &[PathBuf]) -> Result<()> {
+    pub(crate) fn write(&self, copy: &Path, commit: ObjectId, content: &Content, borrowed: &[PathBuf]) -> Result<()> {
         let folder = copy.join(".git");
-        let config = match self.commit {
+        let config = match commit {
             ObjectId::Sha1(_) => "[core]\n\trepositoryformatversion = 0\n",
             ObjectId::Sha256(_) => "[core]\n\trepositoryformatversion = 1\n[extensions]\n\tobjectformat = sha256\n",
         };
@@ -48,7 +53,7 @@ impl History {
             for part in ["refs", "objects/info", "hooks"] {
                 fs::create_dir_all(folder.join(part))?;
             }
-            fs::write(folder.join("HEAD"), format!("{}\n", self.commit))?;
+            fs::write(folder.join("HEAD"), format!("{commit}\n"))?;
             fs::write(folder.join("config"), config)?;
             fs::write(folder.join("packed-refs"), &self.packed_refs)?;
             fs::write(folder.join("objects/info/alternates"), alternates.join(&b'\n'))?;

@@ -4,14 +4,16 @@ use std::env;
 use std::ffi::OsString;
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::time::Duration;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 
 use super::Repository;
 use super::command::Git;
 use super::refs::Base;
+use crate::support::child::{self, Finished};
 use crate::support::digest::Digest;
-use crate::support::error::{ErrorKind, IoContext, Result};
+use crate::support::error::{Error, ErrorKind, IoContext, Result};
 use crate::support::host::Host;
 use crate::support::{durable, paths, remote};
 use crate::target::content::ObjectId;
@@ -38,6 +40,12 @@ const SETTINGS: [(&str, &str); 4] = [
     ("http.lowSpeedTime", "60"),
     ("maintenance.auto", "false"),
 ];
+
+/// How git ends when the server answers 401, 403 or 404.
+const HIDDEN: [&str; 5] =
+    ["' not found", "error: 401", "error: 403", "Authentication failed", "could not read Username"];
+const RETRY_PAUSES: [Duration; 3] = [Duration::ZERO, Duration::from_millis(250), Duration::from_secs(1)];
+const LONGEST_FETCH: Duration = Duration::from_hours(1);
 
 pub(in crate::target) struct Mirror {
     git: Git,
@@ -73,20 +81,21 @@ impl Mirror {
         self.git.top.clone()
     }
 
-    /// The live tips of branches in a repository of the same server.
+    /// The live tips of branches in a repository of the same server. `None` if it is hidden.
     pub(in crate::target) fn tips<const N: usize>(
         &self,
         url: &str,
         branches: [&str; N],
-    ) -> Result<[Option<ObjectId>; N]> {
+        host: &dyn Host,
+    ) -> Result<Option<[Option<ObjectId>; N]>> {
         let names = branches.map(|branch| format!("refs/heads/{branch}"));
         let arguments: Vec<&str> =
             ["ls-remote", "--heads", url].into_iter().chain(names.iter().map(String::as_str)).collect();
-        let listed = self.over_the_network(url, &arguments)?;
+        let Some(listed) = self.over_the_network(url, &arguments, host)? else { return Ok(None) };
         let tip = |name: &String| {
             listed.lines().find_map(|line| ObjectId::from_hex(line.strip_suffix(name)?.strip_suffix('\t')?))
         };
-        Ok(names.each_ref().map(tip))
+        Ok(Some(names.each_ref().map(tip)))
     }
 
     /// Fetches a ref, its base branch and the tags, and opens the repository at `commit`.
@@ -111,7 +120,9 @@ impl Mirror {
         for lock_file in left_over.flatten().filter(|entry| entry.path().extension().is_some_and(|end| end == "lock")) {
             std::fs::remove_file(lock_file.path()).cannot("remove", lock_file.path())?;
         }
-        let (own, base_spec) = (format!("+{name}:{name}"), format!("+refs/heads/{base}:{base_ref}"));
+        // A flat name, since a branch `a/b` can follow a branch `a`.
+        let (own, base_spec) =
+            (format!("+{name}:{name}"), format!("+refs/heads/{base}:refs/bases/{:.16}", Digest::of(base)));
         let fetch = [
             "fetch",
             "--quiet",
@@ -122,7 +133,7 @@ impl Mirror {
             &base_spec,
             "+refs/tags/*:refs/tags/*",
         ];
-        self.over_the_network(&self.url, &fetch)?;
+        self.over_the_network(&self.url, &fetch, host)?.ok_or_else(|| Self::hidden(&self.url))?;
         drop(lock);
         Ok(Repository {
             base: Base::at(&self.git, base, Some(base_ref), tip, commit)?,
@@ -134,18 +145,33 @@ impl Mirror {
         })
     }
 
-    fn over_the_network(&self, url: &str, arguments: &[&str]) -> Result<String> {
-        let mut command = self.git.command(arguments);
-        let output = command.envs(self.variables.iter().cloned()).output().cannot("run", "git")?;
-        if output.status.success() {
-            return Ok(String::from_utf8_lossy(&output.stdout).into_owned());
+    pub(in crate::target) fn hidden(url: &str) -> Error {
+        ErrorKind::Target.because(
+            format!("cannot read {url}: it does not exist for this token"),
+            "Set GITHUB_TOKEN to one that may read its contents",
+        )
+    }
+
+    /// What git prints, or `None` if the repository is hidden. The server's words are not repeated.
+    fn over_the_network(&self, url: &str, arguments: &[&str], host: &dyn Host) -> Result<Option<String>> {
+        for pause in RETRY_PAUSES {
+            host.pause(pause)?;
+            let mut command = self.git.command(arguments);
+            command.envs(self.variables.iter().cloned());
+            let ran = child::run(&mut command, b"", true, LONGEST_FETCH, host);
+            host.keep_going()?;
+            let Finished { status, stdout, stderr } = ran.cannot("fetch", url)?;
+            if status.success() {
+                return Ok(Some(stdout));
+            }
+            if stderr.lines().any(|line| line.starts_with("fatal: ") && HIDDEN.iter().any(|words| line.contains(words)))
+            {
+                return Ok(None);
+            }
         }
-        // The other lines can be the server's own words.
-        let message = String::from_utf8_lossy(&output.stderr);
-        let fault = message.lines().find_map(|line| line.strip_prefix("fatal: ")).unwrap_or("git failed");
         Err(ErrorKind::Target.because(
-            format!("cannot read {url}: {fault}"),
-            "Check that GITHUB_TOKEN may read the repository's contents",
+            format!("git cannot read {url}"),
+            "Try again, and check with `git ls-remote` that the server answers",
         ))
     }
 }

@@ -38,8 +38,8 @@ pub(crate) struct Repository {
     git: Arc<Git>,
     pub(crate) commit: ObjectId,
     pub(crate) base: Base,
-    /// The branch that names the commit, if one does.
-    pub(crate) branch: Option<String>,
+    /// The branch by which the commit was named, if it was.
+    branch: Option<String>,
     origin: Option<String>,
     reads_work_tree: bool,
 }
@@ -67,6 +67,11 @@ impl Repository {
             reads_work_tree: rev.is_none(),
             git,
         })
+    }
+
+    /// The branch by which the commit was named, or else one whose tip it is.
+    pub(crate) fn branch(&self) -> Option<String> {
+        self.branch.clone().or_else(|| refs::branch_at(&self.git, self.commit))
     }
 
     pub(super) fn origin(&self) -> Option<&str> {
@@ -154,7 +159,12 @@ impl Repository {
     }
 
     pub(crate) fn history(&self) -> Result<History> {
-        History::of(&self.git, self.commit, &self.base)
+        History::of(&self.git, &self.base)
+    }
+
+    /// The files of the merge base.
+    pub(crate) fn base_content(&self) -> Result<Content> {
+        Ok(work_tree::read_commit(&self.git, self.base.fork_point)?.sorted())
     }
 
     fn covered(&self, commit: ObjectId, globs: &Globs) -> Result<Tree> {

@@ -35,7 +35,7 @@ pub(in crate::target) struct Objects<'a> {
 type TreeEntry = (Option<Mode>, OsString, ObjectId);
 
 impl Mode {
-    pub(super) fn in_a_tree(self) -> &'static str {
+    pub(in crate::target) fn in_a_tree(self) -> &'static str {
         match self {
             Self::File => "100644",
             Self::Executable => "100755",

@@ -27,6 +27,19 @@ impl Named {
     }
 }
 
+pub(super) fn branch_at(git: &Git, commit: ObjectId) -> Option<String> {
+    let arguments = [
+        "for-each-ref",
+        "--format=%(refname)",
+        "--points-at",
+        &commit.to_string(),
+        "refs/heads/",
+        "refs/remotes/origin/",
+    ];
+    let listed = git.answer(&arguments).ok()??;
+    Named { commit, full_name: listed.lines().find(|name| !name.ends_with("/HEAD")).map(str::to_owned) }.branch()
+}
+
 pub(super) fn lookup(git: &Git, name: &str) -> Result<Option<Named>> {
     let commit =
         git.answer(&["rev-parse", "--verify", "--quiet", "--end-of-options", &format!("{name}^{{commit}}")])?;

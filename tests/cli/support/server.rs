@@ -36,7 +36,11 @@ impl Call {
 
 impl Reply {
     pub(crate) fn text(status: u16, body: &str) -> Self {
-        Self(Response::from_string(body).with_status_code(status))
+        Self::bytes(status, body.into())
+    }
+
+    pub(crate) fn bytes(status: u16, body: Vec<u8>) -> Self {
+        Self(Response::from_data(body).with_status_code(status))
     }
 
     pub(crate) fn json(status: u16, body: &Value) -> Self {

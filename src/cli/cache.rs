@@ -1,0 +1,22 @@
+//! `crosscheck cache`
+
+use clap::Args;
+use crosscheck::{Cache, Result};
+use indicatif::HumanBytes;
+
+use super::{Answer, Console};
+
+#[derive(Args)]
+pub(super) struct Arguments {
+    /// Remove all of it that no run is using
+    #[arg(long)]
+    clear: bool,
+}
+
+pub(super) fn run(arguments: &Arguments, console: &Console) -> Result<Answer> {
+    let cache = if arguments.clear { Cache::clear() } else { Cache::read() }?;
+    Ok(Answer::done(console.either(&cache, |palette| {
+        let size = format!("{}; runs and setups are bounded at {} MiB", HumanBytes(cache.bytes), cache.limit_mib);
+        palette.fact("Cache", &cache.folder.to_string_lossy()) + &palette.fact("Size", &size)
+    })))
+}

@@ -1,0 +1,108 @@
+//! Carrying out a run's checks, in order.
+
+use std::time::Duration;
+
+use super::evaluate::Evaluation;
+use super::reuse::Earlier;
+use super::run::Run;
+use super::subject::{Located, Observed};
+use crate::collect::{
+    Keeper, Kept, Materials, Workbench, ci, command, limit_mib, protect, suite, up_to_date, whole_commit,
+};
+use crate::contract::{CriterionRecord, SandboxRecord};
+use crate::plan::Method;
+use crate::sandbox::Private;
+use crate::support::error::Result;
+use crate::support::host::Host;
+use crate::support::keys::SigningKey;
+
+/// Opens the sandbox for a run. It takes the parts apart, so that the rest of the run stays free.
+pub(super) fn open_bench<'a>(
+    (evaluation, Located { location, plan }, found): (&Evaluation, &'a Located, &'a Observed),
+    packet: &std::path::Path,
+    (keeper, key): (Keeper, &'a SigningKey),
+    host: &'a dyn Host,
+) -> Result<Workbench<'a>> {
+    let freshness = if evaluation.reuse.off { Duration::ZERO } else { plan.freshness.duration() };
+    let kept = Kept { keeper, key, freshness, limit_mib: limit_mib()?, host };
+    let materials = Materials {
+        content: &found.snapshot.content,
+        repository: location.repository.as_ref(),
+        settings: &plan.sandbox,
+        kept,
+    };
+    Workbench::open(materials, evaluation.sandbox, &Private::new(&location.path, packet, key.file()), host)
+}
+
+impl Run<'_> {
+    pub(super) fn check_commands(&mut self) -> Result<()> {
+        let commands: Vec<_> =
+            self.criteria.iter().filter_map(|criterion| Some((criterion, criterion.command()?))).collect();
+        if commands.is_empty() {
+            return Ok(());
+        }
+        let mut earlier = Earlier::offered_to(self);
+        self.tally.risks.append(&mut earlier.refusals);
+        let mut bench = open_bench(
+            (self.evaluation, &self.located, &self.found),
+            self.packet.folder(),
+            (self.keeper, self.key),
+            self.host,
+        )?;
+        self.tally.sandbox = SandboxRecord::weaker(self.tally.sandbox, bench.sandbox());
+        for (index, &(criterion, command)) in commands.iter().enumerate() {
+            let (tree, is_suite) = (bench.head_tree(criterion), matches!(criterion.method(), Some(Method::Test(_))));
+            // A suite is also judged by the base, and by what is waived.
+            let judged_by = is_suite.then_some((&self.target.base, &self.evaluation.handoff.waive));
+            let inputs = bench.inputs(&tree, &(criterion, judged_by)).filter(|_| !criterion.network());
+            let mut record = CriterionRecord { inputs_sha256: inputs, ..criterion.record(true) };
+            let may_reuse =
+                self.keeper == Keeper::Verifier && !self.evaluation.handoff.affected.contains(&criterion.id);
+            if !may_reuse || !earlier.adopt(&mut record, &mut self.tally, &mut self.evidence)? {
+                bench.more_to_come = index + 1 < commands.len();
+                let finding = if is_suite {
+                    suite::check(criterion, command, &tree, &mut bench, &mut self.tally.waivers, &mut self.evidence)?
+                } else {
+                    command::check(criterion, command, &tree, &mut bench, &mut self.evidence)?
+                };
+                self.tally.checks.push(finding.into_check(&criterion.id, &self.session.producer_id));
+            }
+            self.tally.records.insert(criterion.id.clone(), record);
+        }
+        self.host.step("removing the copy");
+        Ok(())
+    }
+
+    pub(super) fn check_ci(&mut self) -> Result<()> {
+        for criterion in &self.criteria {
+            if let Some(Method::Ci(names)) = criterion.method() {
+                let github = self.evaluation.subject.github.as_ref();
+                let finding = ci::check(criterion, names, &self.target, github, &mut self.evidence, self.host)?;
+                self.tally.checks.push(finding.into_check(&criterion.id, &self.session.producer_id));
+                self.tally.records.insert(criterion.id.clone(), criterion.record(true));
+            }
+        }
+        Ok(())
+    }
+
+    pub(super) fn check_built_ins(&mut self) -> Result<()> {
+        let Located { location, plan } = &self.located;
+        let Some(repository) = &location.repository else { return Ok(()) };
+        let (content, waivers, evidence) = (&self.found.snapshot.content, &mut self.tally.waivers, &mut self.evidence);
+        let protected = plan.protected(&[&plan.criteria[..], &self.criteria].concat());
+        let mut findings =
+            vec![(protect::criterion(), protect::check(repository, content, &protected, waivers, evidence)?)];
+        if plan.up_to_date {
+            findings.push((up_to_date::criterion(), up_to_date::check(repository, evidence)?));
+        }
+        let unseen = repository.changed_but_unfetched(content)?;
+        if !unseen.is_empty() {
+            findings.push((whole_commit::criterion(), whole_commit::check(unseen, waivers, evidence)?));
+        }
+        for (criterion, finding) in findings {
+            self.tally.checks.push(finding.into_check(&criterion.id, &self.session.producer_id));
+            self.tally.built_in.push(criterion);
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,191 @@
+//! `doctor`: what a run would use, and each gap with its remedy. It runs no check and makes no key.
+
+use std::path::Path;
+
+use serde::Serialize;
+
+use super::subject::{Located, Subject};
+use crate::contract::SandboxRecord;
+use crate::plan::{Method, PLAN_FILE, Plan};
+use crate::sandbox::{Grants, Private, Sandbox, SandboxChoice, Scratch, Unavailable};
+use crate::support::error::{Error, Result};
+use crate::support::host::Host;
+use crate::support::keys::SigningKey;
+use crate::support::paths;
+use crate::support::text::some_of;
+use crate::target::Location;
+
+/// Words that start a command and are no program.
+const SHELL_WORDS: [&str; 22] = [
+    "!", ".", ":", "[", "case", "cd", "do", "done", "elif", "else", "esac", "exec", "exit", "export", "fi", "for",
+    "if", "set", "then", "while", "{", "}",
+];
+
+/// One thing that a run would use.
+#[derive(Debug, Serialize)]
+#[non_exhaustive]
+pub struct Diagnosis {
+    /// `base`, `plan`, `key`, `sandbox` or `tool`.
+    pub topic: &'static str,
+    /// What was found.
+    pub found: String,
+    /// What to do, if this stands in a run's way.
+    pub remedy: Option<String>,
+}
+
+impl Diagnosis {
+    fn sound(topic: &'static str, found: impl Into<String>) -> Self {
+        Self { topic, found: found.into(), remedy: None }
+    }
+
+    fn gap(topic: &'static str, found: impl Into<String>, remedy: &str) -> Self {
+        Self { topic, found: found.into(), remedy: Some(remedy.into()) }
+    }
+
+    fn refused(topic: &'static str, error: &Error) -> Self {
+        Self::gap(topic, error.cause(), error.next_step())
+    }
+}
+
+/// Looks at the base, plan, key, sandbox and tools that an evaluation of the subject would use.
+pub fn doctor(subject: &Subject, choice: SandboxChoice, key_file: Option<&Path>, host: &dyn Host) -> Vec<Diagnosis> {
+    let mut report = Vec::new();
+    let location = subject.find(host);
+    report.push(location.as_ref().map_or_else(|error| Diagnosis::refused("base", error), base));
+    let place = location
+        .as_ref()
+        .map_or_else(|_| paths::resolve(&subject.target).unwrap_or_default(), |location| location.path.clone());
+    let plan = match location.ok().map(|location| subject.with_plan(location)) {
+        Some(Ok(Located { location, plan })) => {
+            report.push(criteria(subject, &location, &plan));
+            plan
+        }
+        unread => {
+            report.extend(unread.and_then(Result::err).map(|error| Diagnosis::refused("plan", &error)));
+            Plan::default()
+        }
+    };
+    report.push(key(key_file, &plan).unwrap_or_else(|error| Diagnosis::refused("key", &error)));
+    report.push(
+        sandbox(choice, &plan, &place, key_file, host).unwrap_or_else(|error| Diagnosis::refused("sandbox", &error)),
+    );
+    report.extend(tools(&plan, &place));
+    report
+}
+
+fn base(location: &Location) -> Diagnosis {
+    let base = location.repository.as_ref().map(|repository| &repository.base);
+    let found =
+        base.map(|base| format!("{} at {:.12}; the merge base is {:.12}", base.name, base.tip, base.fork_point));
+    Diagnosis::sound("base", found.unwrap_or_else(|| "none, since the target is not the top of a git work tree".into()))
+}
+
+fn criteria(subject: &Subject, location: &Location, plan: &Plan) -> Diagnosis {
+    let on_the_base = location.repository.as_ref().map(|repository| format!("{}:{PLAN_FILE}", repository.base.name));
+    let source = subject.plan.as_ref().map(|file| file.display().to_string()).or(on_the_base).unwrap_or_default();
+    match crate::plan::Handoff::default().all_criteria(plan) {
+        Ok(criteria) => Diagnosis::sound(
+            "plan",
+            format!("{source}, with {}", some_of(criteria.iter().map(|criterion| &criterion.id))),
+        ),
+        Err(error) => Diagnosis::refused("plan", &error),
+    }
+}
+
+fn key(file: Option<&Path>, plan: &Plan) -> Result<Diagnosis> {
+    let key = SigningKey::find(file)?;
+    let found = key.as_ref().map_or_else(
+        || "none yet; the first run makes one".to_owned(),
+        |key| {
+            format!(
+                "{}, from {}",
+                key.public(),
+                key.file().map_or("CROSSCHECK_SIGNING_KEY".into(), Path::to_string_lossy)
+            )
+        },
+    );
+    if plan.verifiers.is_empty() || key.is_some_and(|key| plan.verifiers.contains(&key.public())) {
+        return Ok(Diagnosis::sound("key", found));
+    }
+    Ok(Diagnosis::gap(
+        "key",
+        found,
+        "Sign with one of the plan's `verifiers`, or add the output of `crosscheck key` to them",
+    ))
+}
+
+fn sandbox(
+    choice: SandboxChoice,
+    plan: &Plan,
+    target: &Path,
+    key_file: Option<&Path>,
+    host: &dyn Host,
+) -> Result<Diagnosis> {
+    let private = Private::new(target, target, key_file);
+    let grants = Grants { read: &plan.sandbox.read, variables: &plan.sandbox.env, renamed: Vec::new() };
+    Ok(
+        match Sandbox::start(choice, &grants, &private, &Scratch::claim(&private)?, host)?
+            .map(|sandbox| sandbox.record())
+        {
+            Ok(record @ SandboxRecord::Landlock { .. }) => Diagnosis::sound(
+                "sandbox",
+                format!("{record}; checks that use loopback need bubblewrap, with user namespaces"),
+            ),
+            Ok(record) => Diagnosis::sound("sandbox", record.to_string()),
+            Err(Unavailable(reasons)) => {
+                Diagnosis::gap("sandbox", reasons, "Install bubblewrap, and allow it user namespaces")
+            }
+        },
+    )
+}
+
+fn tools(plan: &Plan, target: &Path) -> Vec<Diagnosis> {
+    let setup = plan.sandbox.setup.as_deref();
+    let checks = plan.criteria.iter().filter_map(|criterion| match criterion.method()? {
+        Method::Run(command) | Method::Test(command) => Some(command),
+        Method::Ci(_) => None,
+    });
+    let mut seen = Vec::new();
+    let mut report = Vec::new();
+    for (command, follows_setup) in
+        setup.map(|command| (command, false)).into_iter().chain(checks.map(|command| (command, setup.is_some())))
+    {
+        for program in programs(command) {
+            if seen.contains(&program) {
+                continue;
+            }
+            seen.push(program);
+            report.push(match paths::find_program(program, target) {
+                Some(path) => Diagnosis::sound("tool", format!("{program} is {}", path.display())),
+                None if follows_setup => {
+                    Diagnosis::sound("tool", format!("{program} is not on PATH, so setup has to install it"))
+                }
+                None => Diagnosis::gap(
+                    "tool",
+                    format!("{program} is not on PATH"),
+                    "Install it outside the target, or in the plan's `sandbox.setup`",
+                ),
+            });
+        }
+    }
+    report
+}
+
+/// The names that start the parts of a shell command. What is quoted is an argument, and is skipped.
+fn programs(command: &str) -> impl Iterator<Item = &str> {
+    let mut quote = None;
+    let parts = command.split(move |c: char| {
+        quote = match (quote, c) {
+            (None, '\'' | '"') => Some(c),
+            (Some(open), _) if open == c => None,
+            _ => quote,
+        };
+        quote.is_none() && "&|;\n".contains(c)
+    });
+    let firsts = parts.filter_map(|part| part.split_whitespace().find(|word| !word.contains('=') && *word != "!"));
+    firsts.filter(|word| {
+        word.starts_with(char::is_alphabetic)
+            && word.chars().all(|c| c.is_alphanumeric() || "._+-".contains(c))
+            && !SHELL_WORDS.contains(word)
+    })
+}

@@ -27,21 +27,20 @@ const INSTALL_SCRIPTS: [&str; 5] = ["preinstall", "install", "postinstall", "pre
 pub(super) fn recipe(project: &Project<'_>) -> Option<Recipe> {
     let package: Value = project.source("package.json")?.json().ok()?;
     let scripts = &package["scripts"];
-    let dependency =
-        RUNNERS.iter().map(|(runner, _)| *runner).find(|runner| package["devDependencies"].get(runner).is_some());
-    let direct = match scripts["test"].as_str().filter(|text| !text.contains("no test specified")) {
+    let dependency = RUNNERS.iter().map(|(name, _)| *name).find(|name| package["devDependencies"].get(name).is_some());
+    let runner = match scripts["test"].as_str().filter(|text| !text.contains("no test specified")) {
         Some(_) => runner_command(&steps("test", scripts, 0)),
         None => Some(runner_command(&[dependency?.to_owned()])?),
     };
 
     let (manager, install) = manager(project);
     let uses_plug_n_play = project.has(".yarnrc.yml") && !project.text(".yarnrc.yml").contains("node-modules");
-    let mut protect = strings(&["node_modules"]);
-    let test = match direct {
+    let mut guarded = strings(&["node_modules"]);
+    let test = match runner {
         Some(command) if uses_plug_n_play => format!("yarn exec {}", crate::support::text::shell_word(&command)),
         Some(command) => format!("PATH=\"$PWD/node_modules/.bin:$PATH\" {command}"),
         None => {
-            protect.extend(strings(&["package.json", ".npmrc"]));
+            guarded.extend(strings(&["package.json", ".npmrc"]));
             format!("{manager} test")
         }
     };
@@ -65,7 +64,7 @@ pub(super) fn recipe(project: &Project<'_>) -> Option<Recipe> {
         test,
         setup: install.into(),
         setup_inputs: if needs_sources { Vec::new() } else { strings(&inputs) },
-        protect,
+        protect: guarded,
         junit: None,
     })
 }

@@ -44,6 +44,7 @@ pub mod gate;
 mod github;
 mod plan;
 mod sandbox;
+pub mod state;
 mod target;
 
 pub mod contract;

@@ -55,7 +55,7 @@ impl Console {
     }
 
     /// Prints the answer or the refusal, and returns the exit status.
-    pub(super) fn close(self, answer: crosscheck::Result<Answer>) -> u8 {
+    pub(super) fn close(&self, answer: crosscheck::Result<Answer>) -> u8 {
         self.progress.get().into_iter().flatten().for_each(ProgressBar::finish_and_clear);
         match answer.map(|answer| (io::stdout().write_all(answer.text.as_bytes()), answer.status)) {
             Ok((Err(error), _)) if error.kind() != io::ErrorKind::BrokenPipe => {

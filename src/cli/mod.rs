@@ -2,6 +2,7 @@
 
 mod approve;
 mod cache;
+mod check;
 mod console;
 mod doctor;
 mod evaluate;
@@ -15,6 +16,7 @@ mod start;
 mod validate;
 mod work;
 
+use std::cell::LazyCell;
 use std::panic::PanicHookInfo;
 use std::process::ExitCode;
 
@@ -30,6 +32,9 @@ const ADVANCED: &str = "\
 Verifying in steps, then `evaluate PACKET`:
   start     Admit the verifier, snapshot the target and freeze the criteria
   record    Add a check of your own to an open packet
+
+State checks:
+  validate-registry  Check a registry, and that calls resolve, without reading a store
 
 Inside a coding agent:
   hook      A Stop hook that holds back \"done\" while the plan's checks fail
@@ -70,6 +75,11 @@ enum Command {
     ValidateReceipt(validate::Arguments),
     /// Show the comment and its destinations, ask, post it and read it back
     Publish(publish::Arguments),
+    /// Check that an agent's tool calls really changed the stores
+    Check(check::Arguments),
+    /// Check a registry, and that calls resolve, without reading a store
+    #[command(hide = true)]
+    ValidateRegistry(check::RegistryArguments),
     /// Admit the verifier, snapshot the target and freeze the criteria
     #[command(hide = true)]
     Start(work::WorkFlags),
@@ -123,13 +133,18 @@ pub(crate) fn run() -> ExitCode {
             hook::give_up(&usage.to_string());
             return ExitCode::SUCCESS;
         }
-        Err(usage) => usage.exit(),
+        Err(usage) => {
+            return usage.use_stderr().then(|| check::misused(&usage)).flatten().unwrap_or_else(|| usage.exit()).into();
+        }
     };
-    let console = Console::new(json);
+    // State checks leave nothing to clean up, so they start no console and a signal ends them at once.
+    let console = LazyCell::new(|| Console::new(json));
     let answer = match command {
         Command::Evaluate(arguments) => evaluate::run(arguments, &console),
         Command::ValidateReceipt(arguments) => validate::run(arguments, &console),
         Command::Publish(arguments) => publish::run(arguments, &console),
+        Command::Check(arguments) => return check::run(&arguments).into(),
+        Command::ValidateRegistry(arguments) => return check::run_on_a_registry(&arguments).into(),
         Command::Approve(arguments) => approve::run(arguments),
         Command::Init(arguments) => init::run(&arguments, &console),
         Command::Start(work) => start::run(&work, &console),
@@ -158,5 +173,5 @@ pub(crate) fn after_a_crash() -> ExitCode {
         hook::give_up("it crashed, which is a bug");
         return ExitCode::SUCCESS;
     }
-    NO_VERDICT.into()
+    check::crashed().unwrap_or(NO_VERDICT).into()
 }

@@ -13,6 +13,7 @@ pub(crate) mod record;
 mod results;
 mod run;
 mod setup;
+pub(crate) mod state;
 pub(crate) mod suite;
 mod tree;
 pub(crate) mod up_to_date;
@@ -68,6 +69,11 @@ impl Finding {
             action: action.into(),
             artifact_ids: Vec::new(),
         }
+    }
+
+    /// The observation, unless the check passed.
+    fn objection(self) -> Option<String> {
+        (self.status != CheckStatus::Pass).then_some(self.observation)
     }
 
     fn shown_by(mut self, artifact: Id) -> Self {

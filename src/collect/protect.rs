@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::fmt::Write;
+use std::path::Path;
 
 use super::{Evidence, Finding, Owner, Waivers, built_in};
 use crate::contract::{ArtifactKind, Criterion};
@@ -16,10 +17,11 @@ pub(crate) fn criterion() -> Criterion {
     built_in(PROTECT, "The plan and the protected paths are as the base has them")
 }
 
-pub(crate) fn check(
+pub(crate) fn check<'a>(
     repository: &Repository,
     content: &Content,
     protected: &Globs,
+    registries: impl Iterator<Item = &'a str>,
     waivers: &mut Waivers,
     evidence: &mut Evidence<'_>,
 ) -> Result<Finding> {
@@ -27,9 +29,11 @@ pub(crate) fn check(
     // Against the tip, so that an old branch cannot run an old script either.
     let mut differing = repository.differences(content, base.tip, protected)?;
     let mut edited = repository.differences(content, base.fork_point, protected)?;
-    if edits(repository, content, PLAN_FILE)? {
-        differing.insert(PLAN_FILE.into());
-        edited.insert(PLAN_FILE.into());
+    for path in registries.chain([PLAN_FILE]) {
+        if edits(repository, content, path)? {
+            differing.insert(path.into());
+            edited.insert(path.into());
+        }
     }
 
     let mut log = format!("Compared with {} at {}.\n", one_line(&base.name), base.tip);
@@ -70,6 +74,12 @@ fn objection(blocked: &[OsString], edited: &BTreeSet<OsString>, base: &str) -> F
         return Finding::blocked(format!("protected-path: {lag}."), Owner::Producer, action);
     }
     let lag = if outdated.is_empty() { String::new() } else { format!(", and {lag}") };
-    let action = format!("Review the difference. If it is intended, evaluate again with {flags}");
+    let installed = blocked.iter().any(|path| Path::new(path).starts_with("node_modules"));
+    let first = if installed {
+        "List node_modules in a .gitignore, and review any other difference"
+    } else {
+        "Review the difference"
+    };
+    let action = format!("{first}. If it is intended, evaluate again with {flags}");
     Finding::blocked(format!("protected-path: the work changes {changed}{lag}."), Owner::Merger, action)
 }

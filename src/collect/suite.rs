@@ -57,7 +57,7 @@ impl Suite<'_, '_, '_> {
         }
         if let Some(reason) = own.lack_of_results(self.criterion.junit().is_some()) {
             let action =
-                "Make the command run the tests to their end, with a runner that Crosscheck reads or a `junit` report.";
+                "Undo whatever turns the tests off or ends them early. If they do run, give the plan a `junit` report.";
             return Ok(Finding::blocked(format!("no-tests-ran: {reason}. {}", own.sentence), Owner::Producer, action)
                 .shown_by(own.log));
         }

@@ -7,10 +7,10 @@ use super::reuse::Earlier;
 use super::run::Run;
 use super::subject::{Located, Observed};
 use crate::collect::{
-    Keeper, Kept, Materials, Workbench, ci, command, limit_mib, protect, suite, up_to_date, whole_commit,
+    Keeper, Kept, Materials, Workbench, ci, command, limit_mib, protect, state, suite, up_to_date, whole_commit,
 };
 use crate::contract::{CriterionRecord, SandboxRecord};
-use crate::plan::Method;
+use crate::plan::{Method, registries};
 use crate::sandbox::Private;
 use crate::support::error::Result;
 use crate::support::host::Host;
@@ -73,14 +73,18 @@ impl Run<'_> {
         Ok(())
     }
 
-    pub(super) fn check_ci(&mut self) -> Result<()> {
+    /// The checks that read something outside the target. They are never reused.
+    pub(super) fn check_elsewhere(&mut self) -> Result<()> {
+        let (github, evidence) = (self.evaluation.subject.github.as_ref(), &mut self.evidence);
+        let work = state::Work { location: &self.located.location, content: &self.found.snapshot.content };
         for criterion in &self.criteria {
-            if let Some(Method::Ci(names)) = criterion.method() {
-                let github = self.evaluation.subject.github.as_ref();
-                let finding = ci::check(criterion, names, &self.target, github, &mut self.evidence, self.host)?;
-                self.tally.checks.push(finding.into_check(&criterion.id, &self.session.producer_id));
-                self.tally.records.insert(criterion.id.clone(), criterion.record(true));
-            }
+            let finding = match criterion.method() {
+                Some(Method::Ci(names)) => ci::check(criterion, names, &self.target, github, evidence, self.host)?,
+                Some(Method::State(plan)) => state::check(criterion, plan, work, evidence, self.host)?,
+                _ => continue,
+            };
+            self.tally.checks.push(finding.into_check(&criterion.id, &self.session.producer_id));
+            self.tally.records.insert(criterion.id.clone(), criterion.record(true));
         }
         Ok(())
     }
@@ -89,9 +93,12 @@ impl Run<'_> {
         let Located { location, plan } = &self.located;
         let Some(repository) = &location.repository else { return Ok(()) };
         let (content, waivers, evidence) = (&self.found.snapshot.content, &mut self.tally.waivers, &mut self.evidence);
-        let protected = plan.protected(&[&plan.criteria[..], &self.criteria].concat());
-        let mut findings =
-            vec![(protect::criterion(), protect::check(repository, content, &protected, waivers, evidence)?)];
+        let criteria = [&plan.criteria[..], &self.criteria].concat();
+        let (protected, registries) = (plan.protected(&criteria), registries(&criteria));
+        let mut findings = vec![(
+            protect::criterion(),
+            protect::check(repository, content, &protected, registries, waivers, evidence)?,
+        )];
         if plan.up_to_date {
             findings.push((up_to_date::criterion(), up_to_date::check(repository, evidence)?));
         }

@@ -143,7 +143,7 @@ fn tools(plan: &Plan, target: &Path) -> Vec<Diagnosis> {
     let setup = plan.sandbox.setup.as_deref();
     let checks = plan.criteria.iter().filter_map(|criterion| match criterion.method()? {
         Method::Run(command) | Method::Test(command) => Some(command),
-        Method::Ci(_) => None,
+        Method::Ci(_) | Method::State(_) => None,
     });
     let mut seen = Vec::new();
     let mut report = Vec::new();

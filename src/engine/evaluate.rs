@@ -65,7 +65,7 @@ pub fn evaluate(evaluation: &Evaluation, key: &SigningKey, host: &dyn Host) -> R
         if evaluation.is_open { Run::resume(evaluation, key, host) } else { Run::start(evaluation, key, host) }?;
     if run.admitted() && run.is_current() {
         run.check_commands()?;
-        run.check_ci()?;
+        run.check_elsewhere()?;
         run.check_built_ins()?;
     }
     run.finish()

@@ -141,7 +141,7 @@ impl Located {
         let Self { location, plan } = self;
         let snapshot = location.snapshot(host)?;
         let protected =
-            location.repository.as_ref().map(|repository| repository.describe_at_tip(&plan.protected(&plan.criteria)));
+            location.repository.as_ref().map(|repository| repository.describe_at_tip(&plan.configuration()));
         let target = Target {
             kind: plan.kind,
             locator: location.locator(),

@@ -7,6 +7,7 @@ use super::sealed::{Sealed, Trust, plan_packet};
 use super::staleness;
 use super::subject::{Located, Observed, Subject};
 use super::validated::ValidatedReceipt;
+use crate::collect::state;
 use crate::contract::{Manifest, PlanRun, SandboxRecord, Verdict};
 use crate::gate::Readings;
 use crate::packet;
@@ -70,6 +71,9 @@ pub fn validate_receipt(validation: &Validation, host: &dyn Host) -> Result<Vali
     terms.committed()?;
     terms.sandbox()?;
     terms.waivers()?;
+    if validated.verdict() == Verdict::Pass {
+        terms.stores(host)?;
+    }
     Ok(validated)
 }
 
@@ -117,6 +121,16 @@ impl Terms<'_> {
             return refuse(format!("criterion `{}` {fault}", wanted.id), "Evaluate with this plan and handoff");
         }
         Ok(())
+    }
+
+    /// A store can change while the target stays as it was.
+    fn stores(&self, host: &dyn Host) -> Result<()> {
+        let work = state::Work { location: &self.located.location, content: &self.now.snapshot.content };
+        let criteria = self.validation.handoff.all_criteria(&self.located.plan)?;
+        let mut required = criteria.iter().filter(|criterion| criterion.required());
+        required.try_for_each(|criterion| {
+            criterion.state().map_or(Ok(()), |plan| state::repeat(criterion, plan, work, host))
+        })
     }
 
     fn committed(&self) -> Result<()> {

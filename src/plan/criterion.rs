@@ -6,6 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::span::Span;
+use super::state::StatePlan;
 use crate::contract::{Criterion, Digest, Id, Profile, Text, Viewport, first_repeat};
 use crate::support::canonical;
 use crate::support::globs::Globs;
@@ -24,6 +25,7 @@ pub(crate) enum Method<'a> {
     Run(&'a str),
     Test(&'a str),
     Ci(&'a [Text]),
+    State(&'a StatePlan),
 }
 
 /// Something that must hold, and how to check it.
@@ -75,6 +77,9 @@ pub struct PlannedCriterion {
     /// The slug or id of the app that makes those check runs. The default is GitHub Actions.
     #[serde(skip_serializing_if = "Option::is_none")]
     ci_app: Option<Text>,
+    /// An agent's tool calls, which the stores must bear out.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    state: Option<StatePlan>,
     /// How long the command may take. The default is "20m".
     #[serde(skip_serializing_if = "Option::is_none")]
     timeout: Option<Span>,
@@ -104,6 +109,7 @@ impl PlannedCriterion {
             self.run.as_deref().map(Method::Run),
             self.test.as_deref().map(Method::Test),
             self.ci.as_deref().map(Method::Ci),
+            self.state.as_ref().map(Method::State),
         ]
         .into_iter()
         .flatten()
@@ -112,6 +118,10 @@ impl PlannedCriterion {
     /// The command that runs in the sandbox, if its check has one.
     pub(crate) fn command(&self) -> Option<&str> {
         self.run.as_deref().or(self.test.as_deref())
+    }
+
+    pub(crate) fn state(&self) -> Option<&StatePlan> {
+        self.state.as_ref()
     }
 
     pub(crate) fn junit(&self) -> Option<&Globs> {
@@ -192,6 +202,7 @@ impl PlannedCriterion {
             Some(Method::Run(command)) if command.trim().is_empty() => Err("`run` is blank"),
             Some(Method::Ci([])) => Err("`ci` names no check run"),
             Some(_) if self.profile() == Profile::Ui => Err("a command's output cannot prove the `ui` profile"),
+            Some(Method::State(state)) => state.check(),
             None if self.description.is_none() => {
                 Err("give it a `run` or `test` command, or a `description` for the verifier")
             }

@@ -4,6 +4,7 @@ mod criterion;
 mod handoff;
 mod span;
 pub(crate) mod starter;
+mod state;
 
 use std::path::PathBuf;
 
@@ -14,6 +15,7 @@ pub use criterion::PlannedCriterion;
 pub(crate) use criterion::{Method, PROTECT, UP_TO_DATE, WHOLE_COMMIT};
 pub use handoff::Handoff;
 pub(crate) use span::Span;
+pub(crate) use state::StatePlan;
 
 use crate::contract::{Digest, Manifest, Profile, Text};
 use crate::support::error::Result;
@@ -97,6 +99,13 @@ impl Plan {
         patterns.try_into().expect("each glob has been compiled before")
     }
 
+    /// The paths whose version at the base's tip is part of a target's identity.
+    pub(crate) fn configuration(&self) -> Globs {
+        let mut patterns = self.protected(&self.criteria).patterns().to_vec();
+        patterns.extend(registries(&self.criteria).map(globset::escape));
+        patterns.try_into().expect("each glob has been compiled before, or is escaped")
+    }
+
     fn check(&self) -> Result<(), String> {
         criterion::check_all(&self.criteria)?;
         let freshness = self.freshness.duration();
@@ -119,4 +128,9 @@ impl Plan {
             None => Ok(()),
         }
     }
+}
+
+/// The registries in the target that these criteria rely on.
+pub(crate) fn registries(criteria: &[PlannedCriterion]) -> impl Iterator<Item = &str> {
+    criteria.iter().filter_map(|criterion| criterion.state()?.registry_in_the_target())
 }

@@ -36,7 +36,7 @@ impl Http {
             .read_timeout(READ_TIMEOUT);
         Ok(Self {
             client: client.build().map_err(|error| unusable(&error))?,
-            runtime: Builder::new_current_thread().enable_all().build().map_err(|error| unusable(&error))?,
+            runtime: runtime().map_err(|error| unusable(&error))?,
         })
     }
 
@@ -52,6 +52,17 @@ impl Http {
             None
         })
     }
+}
+
+pub(crate) fn runtime() -> std::io::Result<Runtime> {
+    Builder::new_current_thread().enable_all().build()
+}
+
+/// Waits for a database driver, but no longer than `limit`.
+#[cfg(any(feature = "mysql", feature = "postgres"))]
+pub(crate) fn within<T>(runtime: &Runtime, limit: Duration, work: impl Future<Output = T>) -> Result<T, String> {
+    let answer = runtime.block_on(async { tokio::time::timeout(limit, work).await });
+    answer.map_err(|_| format!("no answer within {} s", limit.as_secs()))
 }
 
 /// Feeds a body to `sink`, and fails once it passes the limit.

@@ -10,7 +10,7 @@ use rayon::slice::ParallelSliceMut;
 use sha1::Sha1;
 use sha2::{Digest as _, Sha256};
 
-use super::git::Git;
+use super::git::{Git, Objects};
 use crate::support::beneath::{Found, Reader, Root};
 use crate::support::digest::Digest;
 use crate::support::error::{IoContext, Result};
@@ -82,6 +82,17 @@ impl Content {
     /// Whether this absolute path is one of the files.
     pub(crate) fn holds(&self, file: &Path) -> bool {
         file.strip_prefix(&self.root).is_ok_and(|path| self.has(path.as_os_str()))
+    }
+
+    /// The bytes of the file at this absolute path, if they lie in a repository and not at the path.
+    pub(crate) fn committed_bytes(&self, file: &Path) -> Result<Option<Vec<u8>>> {
+        let path = file.strip_prefix(&self.root).ok();
+        match self.entries.iter().find(|entry| entry.store.is_some() && Some(Path::new(&entry.path)) == path) {
+            Some(Entry { id: ContentId::Object(id), store: Some(git), .. }) => {
+                Objects::open(git)?.read(*id, "blob").map(Some)
+            }
+            _ => Ok(None),
+        }
     }
 
     /// Reads files that no commit vouches for. A tracked one that is missing counts as gone.

@@ -57,6 +57,8 @@ fn the_command_reference_is_the_help() {
         "evaluate -h",
         "validate-receipt -h",
         "publish -h",
+        "check -h",
+        "validate-registry -h",
         "start -h",
         "record -h",
         "hook -h",

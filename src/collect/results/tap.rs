@@ -3,6 +3,8 @@
 use super::node::is_a_file;
 use super::{Outcome, Runner, Suite, Tally};
 
+const STOCK_TITLES: [&str; 4] = [" should be ", " should not ", " should throw", " (unnamed assert)"];
+
 #[derive(Default)]
 pub(super) struct Tap {
     /// The plan, where it came before the tests.
@@ -13,6 +15,8 @@ pub(super) struct Tap {
     last_was_a_pass: bool,
     in_details: bool,
     unnamed: Tally,
+    /// The last comment, which is where tape names a test.
+    heading: String,
 }
 
 impl Runner for Tap {
@@ -33,6 +37,8 @@ impl Runner for Tap {
             suite.begin();
         } else if let Some(planned) = line.strip_prefix("1..").and_then(|rest| rest.split(' ').next()?.parse().ok()) {
             self.plan(planned, suite);
+        } else if let Some(heading) = line.strip_prefix("# ") {
+            heading.clone_into(&mut self.heading);
         } else if line.starts_with("Bail out!") && suite.is_running {
             suite.add(line, line, Outcome::Failed);
         } else if let Some(rest) = text.strip_prefix("not ok").or_else(|| text.strip_prefix("ok")) {
@@ -85,7 +91,10 @@ impl Tap {
         if title.is_empty() {
             *count += 1;
         } else {
-            suite.add(title, title, outcome);
+            // tape gives all assertions without a message the same few titles.
+            let is_stock = !self.heading.is_empty() && STOCK_TITLES.iter().any(|start| rest.starts_with(start));
+            let title = if is_stock { format!("{}: {title}", self.heading) } else { title.to_owned() };
+            suite.add(&title, &title, outcome);
             self.last_was_a_pass = outcome == Outcome::Passed;
         }
     }

@@ -1,0 +1,46 @@
+//! The `state` table of a criterion.
+
+use std::path::{Component, Path};
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::contract::Text;
+
+/// An agent's tool calls, which the stores must bear out.
+#[derive(Clone, Debug, Deserialize, Serialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct StatePlan {
+    /// The workflow whose calls are checked.
+    pub(crate) workflow_id: Text,
+    /// The events file, relative to the target.
+    pub(crate) events: Text,
+    /// The registry. In a repository it is read from the base, and is protected.
+    pub(crate) registry: Text,
+    /// A SQLite file, relative to the target.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) db: Option<Text>,
+    /// The environment variable that holds the database's URL or path.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) db_env: Option<Text>,
+    /// Tools that must each have a verified call.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) tools: Vec<Text>,
+}
+
+impl StatePlan {
+    /// The registry's path in the repository, unless it is the operator's own file.
+    pub(crate) fn registry_in_the_target(&self) -> Option<&str> {
+        Some(self.registry.trim_start_matches("./")).filter(|path| Path::new(path).is_relative())
+    }
+
+    pub(super) fn check(&self) -> Result<(), &'static str> {
+        let climbs = |path: &&Text| Path::new(&***path).components().any(|part| part == Component::ParentDir);
+        match &self.db {
+            Some(_) if self.db_env.is_some() => Err("`state` takes `db` or `db_env`, not both"),
+            Some(db) if db.contains("://") => Err("a URL in `db` would be published; name a variable with `db_env`"),
+            _ if [&self.events, &self.registry].iter().any(climbs) => Err("`events` and `registry` cannot hold `..`"),
+            _ => Ok(()),
+        }
+    }
+}

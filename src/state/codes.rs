@@ -1,0 +1,152 @@
+//! The one table of reason codes, from which every status and diagnosis follows.
+
+/// How a step stands. The order is that in which a diagnosis picks its step.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Status {
+    Incomplete,
+    Missing,
+    Inconsistent,
+    Partial,
+    Uncertain,
+    Verified,
+}
+
+/// What stands in the way of trust. The first that applies is reported.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize)]
+#[serde(rename_all = "snake_case")]
+pub(super) enum Blocker {
+    IngestEmpty,
+    IngestUnstructured,
+    EventSequence,
+    ControlFlowContext,
+    RegistryUnknownTool,
+    RegistryResolution,
+    WitnessUnavailable,
+    DatabaseAccess,
+    TimingOrWindow,
+    StateMismatch,
+    VerificationIncomplete,
+    None,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct Action {
+    pub(super) id: &'static str,
+    pub(super) text: &'static str,
+}
+
+macro_rules! actions {
+    ($($name:ident $id:literal $text:literal)*) => { $(pub(super) const $name: Action = Action { id: $id, text: $text };)* };
+}
+
+actions! {
+    NOTHING   "none"                                 "Nothing needs doing."
+    REVIEW    "manual_review"                        "Find out whether the store or the agent's account is wrong."
+    RECONCILE "reconcile_downstream_state"           "Make the write happen, or correct the claim, then check again."
+    DEDUPE    "deduplicate"                          "Remove the duplicates, or give the registry a key that is unique."
+    CONNECT   "improve_read_connectivity"            "Check that the store can be read and has these names, then check again."
+    INPUTS    "correct_verification_inputs"          "Correct the registry, the call's parameters or the environment."
+    ALIGN     "align_tool_observations"              "Give each different call a seq of its own."
+    INGEST    "fix_event_ingest_and_steps"           "Correct the events file or the workflow id."
+    ORDER     "fix_event_sequence_order"             "Record the calls in the order of their seq."
+    CONTEXT   "fix_run_context_controls"             "Repair what went wrong earlier in the run, then run the agent again."
+    FILES     "fix_registry_events_or_compare_files" "If the claim itself is wrong, correct the registry or the events."
+}
+
+#[derive(Debug, PartialEq, Eq)]
+pub(crate) struct Code {
+    pub(crate) name: &'static str,
+    pub(super) status: Status,
+    pub(super) category: &'static str,
+    pub(super) action: Action,
+    pub(super) blocker: Blocker,
+}
+
+pub(super) const AMBIGUOUS: &str = "ambiguous";
+
+macro_rules! codes {
+    ($($status:ident $category:tt $action:ident $blocker:ident: $($name:ident)*;)*) => {$($(
+        pub(super) const $name: &Code = &Code {
+            name: stringify!($name),
+            status: Status::$status,
+            category: $category,
+            action: $action,
+            blocker: Blocker::$blocker,
+        };
+    )*)*};
+}
+
+codes! {
+    Missing AMBIGUOUS RECONCILE None: ROW_ABSENT;
+    Inconsistent AMBIGUOUS RECONCILE None: VALUE_MISMATCH;
+    Inconsistent "state_inconsistency" DEDUPE None: DUPLICATE_ROWS;
+    Missing "state_inconsistency" RECONCILE None:
+        RELATED_ROWS_ABSENT OBJECT_MISSING MONGO_DOCUMENT_MISSING VECTOR_NOT_FOUND;
+    Inconsistent "state_inconsistency" RECONCILE None:
+        ROW_PRESENT_WHEN_FORBIDDEN RELATIONAL_EXPECTATION_MISMATCH ORPHAN_ROW_DETECTED MULTI_EFFECT_ALL_FAILED
+        HTTP_WITNESS_STATUS_MISMATCH HTTP_WITNESS_ASSERTION_MISMATCH MONGO_VALUE_MISMATCH
+        OBJECT_SIZE_MISMATCH OBJECT_METADATA_MISMATCH OBJECT_DIGEST_MISMATCH
+        VECTOR_METADATA_MISMATCH VECTOR_PAYLOAD_MISMATCH;
+    Partial "state_inconsistency" RECONCILE None: MULTI_EFFECT_PARTIAL;
+
+    Uncertain "downstream_execution_failure" CONNECT TimingOrWindow:
+        ROW_NOT_OBSERVED_WITHIN_WINDOW FORBIDDEN_ROWS_STILL_PRESENT_WITHIN_WINDOW MULTI_EFFECT_UNCERTAIN_WITHIN_WINDOW;
+    Incomplete "downstream_execution_failure" CONNECT DatabaseAccess:
+        CONNECTOR_ERROR ROW_SHAPE_MISMATCH UNREADABLE_VALUE HTTP_WITNESS_NETWORK_ERROR VECTOR_PROVIDER_ERROR;
+    Incomplete "downstream_execution_failure" CONNECT None: RELATIONAL_SCALAR_UNUSABLE MULTI_EFFECT_INCOMPLETE;
+
+    Incomplete "bad_input" INPUTS RegistryUnknownTool: UNKNOWN_TOOL;
+    Incomplete "bad_input" INPUTS RegistryResolution:
+        TABLE_POINTER_INVALID STRING_SPEC_POINTER_MISSING STRING_SPEC_TYPE STRING_SPEC_EMPTY INVALID_IDENTIFIER
+        KEY_VALUE_POINTER_MISSING KEY_VALUE_NOT_SCALAR KEY_VALUE_SPEC_INVALID
+        EQUALITY_DUPLICATE_COLUMN FILTER_EQ_OVERLAPS_IDENTITY DUPLICATE_EFFECT_ID
+        REQUIRED_FIELDS_POINTER_MISSING REQUIRED_FIELDS_NOT_OBJECT REQUIRED_FIELDS_VALUE_NOT_SCALAR
+        RELATIONAL_SUM_COLUMN_REQUIRED RELATIONAL_EXPECT_VALUE_INVALID;
+    Incomplete "bad_input" INPUTS WitnessUnavailable: STATE_WITNESS_SETUP_ERROR;
+    Incomplete "bad_input" INPUTS None: OBJECT_TOO_LARGE_FOR_HASH;
+    Incomplete "decision_error" ALIGN None: RETRY_OBSERVATIONS_DIVERGE;
+
+    Incomplete "bad_input" INGEST IngestUnstructured: MALFORMED_EVENT_LINE;
+    Incomplete "control_flow_problem" INGEST IngestEmpty: NO_STEPS_FOR_WORKFLOW;
+    Incomplete "unclassified" REVIEW None: LANGGRAPH_CHECKPOINT_TRUST_NON_V3_TOOL_OBSERVED;
+
+    // These only steer the diagnosis.
+    Verified "control_flow_problem" ORDER EventSequence:
+        CAPTURE_ORDER_NOT_MONOTONIC_IN_SEQ TIMESTAMP_NOT_MONOTONIC_WITH_SEQ_SORT_ORDER;
+    Verified "retrieval_failure" CONTEXT None: RETRIEVAL_ERROR;
+    Verified "decision_error" CONTEXT ControlFlowContext: MODEL_TURN_ERROR MODEL_TURN_ABORTED MODEL_TURN_INCOMPLETE;
+    Verified "decision_error" CONTEXT None: CONTROL_INTERRUPT;
+    Verified AMBIGUOUS CONTEXT ControlFlowContext: CONTROL_BRANCH_SKIPPED CONTROL_GATE_SKIPPED;
+    Verified "control_flow_problem" CONTEXT ControlFlowContext: TOOL_SKIPPED;
+    Verified "unclassified" NOTHING None: UNCLASSIFIED;
+}
+
+/// Why something does not hold.
+#[derive(Clone, Debug)]
+pub(crate) struct Reason {
+    pub(crate) code: &'static Code,
+    /// Holds nothing that was read from a store, so that it may travel in a packet.
+    pub(crate) message: String,
+    pub(super) field: Option<String>,
+    pub(super) stored: Option<String>,
+}
+
+impl Code {
+    pub(super) fn because(&'static self, message: impl Into<String>) -> Reason {
+        Reason { code: self, message: message.into(), field: None, stored: None }
+    }
+}
+
+impl Reason {
+    pub(super) fn found(self, stored: impl std::fmt::Display) -> Self {
+        Self {
+            stored: Some(crate::support::text::shorten(&super::prose::redact(&stored.to_string()), 200).into()),
+            ..self
+        }
+    }
+
+    /// The message, and what the store has instead.
+    pub(super) fn in_full(&self) -> String {
+        self.stored.as_ref().map_or_else(|| self.message.clone(), |stored| format!("{}; found {stored}", self.message))
+    }
+}

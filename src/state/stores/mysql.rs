@@ -1,0 +1,146 @@
+//! MySQL and MariaDB.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use mysql_async::prelude::Queryable;
+use mysql_async::{Conn, Opts, OptsBuilder, Row, SslOpts};
+use time::UtcOffset;
+use tokio::runtime::Runtime;
+use url::Url;
+
+use super::query::{Bound, Class, Column, Dialect, Query};
+use super::sql::{Rows, Session};
+use crate::state::compare::{instant, is_uuid};
+use crate::state::json::{Json, decimal};
+use crate::state::refusal::{Refusal, RefusalCode};
+use crate::support::http::{describe, runtime, within};
+
+const CONNECT_LIMIT: Duration = Duration::from_mins(1);
+const QUERY_LIMIT: Duration = Duration::from_mins(10);
+const BEGIN: [&str; 3] = [
+    "SET time_zone = '+00:00', lock_wait_timeout = 15",
+    "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ",
+    "START TRANSACTION WITH CONSISTENT SNAPSHOT, READ ONLY",
+];
+
+static DIALECT: Dialect = Dialect { quote: '`', ignores_case: true, sums_exactly: true, equals, output };
+
+pub(super) struct Mysql {
+    /// A server that cannot be reached spoils each claim, and still gives a certificate.
+    connection: Result<Conn, String>,
+    runtime: Runtime,
+}
+
+impl Mysql {
+    pub(super) fn open(url: &str) -> Result<Self, Refusal> {
+        let runtime = runtime().map_err(|error| RefusalCode::InternalError.because(error))?;
+        let connect = |options| within(&runtime, CONNECT_LIMIT, Conn::new(options))?.map_err(|error| describe(&error));
+        Ok(Self { connection: options(url).and_then(connect), runtime })
+    }
+
+    fn ask<T>(&mut self, work: impl AsyncFnOnce(&mut Conn) -> mysql_async::Result<T>) -> Result<T, String> {
+        let answer = within(&self.runtime, QUERY_LIMIT, work(self.connection.as_mut().map_err(|error| error.clone())?));
+        // After a time-out, the late answer would be taken for the next query's.
+        answer.inspect_err(|error| self.connection = Err(error.clone()))?.map_err(|error| describe(&error))
+    }
+}
+
+fn options(url: &str) -> Result<OptsBuilder, String> {
+    let mut url = Url::parse(url).map_err(|error| format!("the URL is not valid: {error}"))?;
+    let (roots, others): (Vec<_>, Vec<_>) = url.query_pairs().into_owned().partition(|(name, _)| name == "ssl-ca");
+    url.query_pairs_mut().clear().extend_pairs(others);
+    let options = Opts::from_url(url.as_str()).map_err(|error| error.to_string())?;
+    let roots: Vec<_> = roots.into_iter().map(|(_, file)| PathBuf::from(file).into()).collect();
+    let tls = if roots.is_empty() {
+        options.ssl_opts().cloned()
+    } else {
+        Some(SslOpts::default().with_root_certs(roots).with_disable_built_in_roots(true))
+    };
+    Ok(OptsBuilder::from_opts(options).prefer_socket(false).ssl_opts(tls))
+}
+
+fn text(row: &Row, at: usize) -> Option<String> {
+    row.get::<Option<Vec<u8>>, _>(at).flatten().map(|bytes| String::from_utf8_lossy(&bytes).into())
+}
+
+impl Session for Mysql {
+    fn dialect(&self) -> &'static Dialect {
+        &DIALECT
+    }
+
+    fn begin(&mut self) -> Result<(), String> {
+        BEGIN.into_iter().try_for_each(|statement| self.ask(async |server| server.query_drop(statement).await))
+    }
+
+    fn end(&mut self) {
+        let _ = self.ask(async |server| server.query_drop("ROLLBACK").await);
+    }
+
+    fn columns(&mut self, table: &str) -> Result<Vec<Column>, String> {
+        let show = format!("SHOW COLUMNS FROM {}", DIALECT.table(table));
+        let rows: Vec<Row> = self.ask(async |server| server.query(show).await)?;
+        let column = |row: &Row| {
+            let type_name = text(row, 1)?.split(['(', ' ']).next()?.to_owned();
+            Some(Column { name: text(row, 0)?, class: class(&type_name), type_name })
+        };
+        Ok(rows.iter().filter_map(column).collect())
+    }
+
+    fn select(&mut self, queries: &[&Query]) -> Vec<Rows> {
+        let run = |query: &&Query| {
+            let values: Vec<String> = query.texts().map(String::from).collect();
+            let rows: Vec<Row> = self.ask(async |server| server.exec(query.sql.as_str(), values).await)?;
+            Ok(rows.iter().map(|row| query.row(|at| text(row, at))).collect())
+        };
+        queries.iter().map(run).collect()
+    }
+}
+
+fn class(type_name: &str) -> Class {
+    match type_name {
+        "tinyint" | "smallint" | "mediumint" | "int" | "bigint" | "bit" | "year" => Class::Integer,
+        "decimal" => Class::Decimal,
+        "double" => Class::Double,
+        "float" => Class::Single,
+        "char" | "varchar" | "tinytext" | "text" | "mediumtext" | "longtext" | "enum" | "set" => Class::Text,
+        "date" | "datetime" | "timestamp" => Class::Time,
+        "uuid" => Class::Uuid,
+        "json" => Class::Json,
+        "binary" | "varbinary" | "tinyblob" | "blob" | "mediumblob" | "longblob" | "geometry" | "point" => Class::Bytes,
+        _ => Class::Other,
+    }
+}
+
+/// The server would read `'1f3e'` as 1, so a value is shown to fit its column before it is sent.
+fn equals(place: &str, column: &Column, value: &Json, values: &mut Vec<Bound>) -> Option<String> {
+    let (text, reading) = match column.class {
+        Class::Integer | Class::Decimal => {
+            let number = decimal(value.numeral()?)?.normalized();
+            let scale = number.fractional_digit_count().max(0);
+            let text = number.to_plain_string();
+            let fits = scale <= if column.class == Class::Integer { 0 } else { 30 } && text.len() <= 65;
+            (fits.then_some(text)?, format!("CAST(? AS DECIMAL(65, {scale}))"))
+        }
+        Class::Double => (value.numeral()?.into(), "? + 0e0".into()),
+        Class::Single => (f64::from(value.numeral()?.parse::<f32>().ok()?).to_string(), "? + 0e0".into()),
+        Class::Time => {
+            let time = instant(value.as_str()?)?.checked_to_offset(UtcOffset::UTC)?;
+            (format!("{} {}", time.date(), time.time()), "CAST(? AS DATETIME(6))".into())
+        }
+        Class::Uuid => (value.as_str().filter(|text| is_uuid(text))?.into(), "?".into()),
+        _ => (value.text(), "?".into()),
+    };
+    values.push(Bound::Text(text));
+    Some(format!("{place} = {reading}"))
+}
+
+fn output(place: &str, column: &Column) -> String {
+    match column.class {
+        Class::Integer | Class::Decimal => format!("CAST({place} + 0 AS CHAR)"),
+        // As itself, a `FLOAT` is printed with six digits.
+        Class::Double | Class::Single => format!("CAST({place} + 0e0 AS CHAR)"),
+        Class::Bytes => format!("CAST(LENGTH({place}) AS CHAR)"),
+        _ => format!("CAST({place} AS CHAR)"),
+    }
+}

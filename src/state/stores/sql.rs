@@ -1,0 +1,123 @@
+//! Reading SQL claims in sets from one snapshot, and judging the rows that come back.
+
+use std::collections::HashMap;
+
+use bigdecimal::BigDecimal;
+use rayon::prelude::*;
+
+use super::query::{Column, Dialect, Query, Tables};
+use crate::state::claim::{Expect, Sql};
+use crate::state::codes::{self, Reason};
+use crate::state::compare::Stored;
+use crate::state::json::{decimal, numeral};
+use crate::support::error::Result;
+use crate::support::host::Host;
+
+/// Bounds the memory of one set of claims, and the time between two looks at Ctrl-C.
+const SET_SIZE: usize = 8192;
+/// As many digits as a double is sure to keep.
+const FLOAT_DIGITS: u64 = 15;
+
+pub(super) type Rows = Result<Vec<Vec<Stored>>, String>;
+
+/// A read-only connection. Its errors are the store's own words.
+pub(super) trait Session {
+    fn dialect(&self) -> &'static Dialect;
+
+    /// Lets go of any earlier snapshot, and takes a new one.
+    fn begin(&mut self) -> Result<(), String>;
+
+    fn end(&mut self);
+
+    fn columns(&mut self, table: &str) -> Result<Vec<Column>, String>;
+
+    /// An answer for each query. They share one text and differ in their values.
+    fn select(&mut self, queries: &[&Query]) -> Vec<Rows>;
+}
+
+pub(super) fn read(session: &mut dyn Session, claims: &mut [(&Sql, &mut Vec<Reason>)], host: &dyn Host) -> Result<()> {
+    let (dialect, begun, mut tables) = (session.dialect(), session.begin(), Tables::new());
+    for table in claims.iter().flat_map(|(claim, _)| claim.tables()) {
+        tables.entry(table).or_insert_with(|| begun.clone().and_then(|()| session.columns(table)));
+    }
+    for set in claims.chunks_mut(SET_SIZE) {
+        host.keep_going()?;
+        let queries: Vec<_> =
+            set.par_iter().with_min_len(256).map(|(claim, _)| dialect.query(claim, &tables)).collect();
+        let answers = answer(session, &queries);
+        set.par_iter_mut().zip(queries).zip(answers).with_min_len(256).for_each(|(((claim, faults), query), rows)| {
+            **faults = match query.and_then(|query| Ok((query, rows?))) {
+                Ok((query, rows)) => judge(claim, &query, &rows),
+                Err(error) => vec![codes::CONNECTOR_ERROR.because(format!("The database could not be read: {error}"))],
+            };
+        });
+    }
+    session.end();
+    Ok(())
+}
+
+fn answer(session: &mut dyn Session, queries: &[Result<Query, String>]) -> Vec<Rows> {
+    let mut alike: HashMap<_, (Vec<usize>, Vec<&Query>)> = HashMap::new();
+    for (index, query) in queries.iter().enumerate() {
+        if let Ok(query) = query {
+            let (indexes, queries) = alike.entry((&query.sql, query.needs_every_row)).or_default();
+            indexes.push(index);
+            queries.push(query);
+        }
+    }
+    let mut answers = vec![Err(String::new()); queries.len()];
+    for (indexes, queries) in alike.into_values() {
+        indexes.into_iter().zip(session.select(&queries)).for_each(|(index, rows)| answers[index] = rows);
+    }
+    answers
+}
+
+fn judge(claim: &Sql, query: &Query, rows: &[Vec<Stored>]) -> Vec<Reason> {
+    let fault = match (claim, rows) {
+        (Sql::Row { .. }, []) => Some(codes::ROW_ABSENT.because("No row has this key")),
+        (Sql::Row { fields, .. }, [row]) => {
+            let differences = fields.iter().zip(&query.fields).filter_map(|((field, claimed), place)| match place {
+                Some(place) => row[*place].difference(field, claimed, codes::VALUE_MISMATCH),
+                None => Some(codes::ROW_SHAPE_MISMATCH.because(format!("The row has no column {field}"))),
+            });
+            return differences.collect();
+        }
+        (Sql::Row { .. }, _) => Some(codes::DUPLICATE_ROWS.because("More than one row has this key")),
+        (Sql::Related(_), []) => Some(codes::RELATED_ROWS_ABSENT.because("There is no such row")),
+        (Sql::Absent { .. } | Sql::NoOrphans { .. }, []) | (Sql::Related(_), _) => None,
+        (Sql::Absent { .. }, _) => Some(codes::ROW_PRESENT_WHEN_FORBIDDEN.because("The row is there")),
+        (Sql::NoOrphans { .. }, _) => Some(codes::ORPHAN_ROW_DETECTED.because("A row has no match")),
+        (Sql::Aggregate { expect, .. } | Sql::JoinCount { expect, .. }, _) => {
+            weigh(rows.iter().flatten(), expect).err()
+        }
+    };
+    fault.into_iter().collect()
+}
+
+/// Adds the values up without loss, and sets the total against the expectation.
+fn weigh<'a>(values: impl Iterator<Item = &'a Stored>, expect: &Expect) -> Result<(), Reason> {
+    let unusable = |what: &str| codes::RELATIONAL_SCALAR_UNUSABLE.because(format!("{what} is not a usable number"));
+    let (mut total, mut has_a_float) = (BigDecimal::default(), false);
+    for value in values {
+        has_a_float |= matches!(value, Stored::Double(_) | Stored::Single(_));
+        let term = match value {
+            Stored::Null => continue,
+            Stored::Exact(digits) => decimal(digits),
+            Stored::Text(text) => numeral(text).and_then(decimal),
+            Stored::Double(_) | Stored::Single(_) => decimal(&value.to_string()),
+            _ => None,
+        };
+        total += term.ok_or_else(|| unusable("A summed value").found(value))?;
+    }
+    let mut wanted = decimal(&expect.value).ok_or_else(|| unusable("The expected value"))?;
+    if has_a_float {
+        (total, wanted) = (total.with_prec(FLOAT_DIGITS).normalized(), wanted.with_prec(FLOAT_DIGITS));
+    }
+    let holds = match expect.op.as_str() {
+        "gte" => total >= wanted,
+        "lte" => total <= wanted,
+        _ => total == wanted,
+    };
+    let mismatch = || codes::RELATIONAL_EXPECTATION_MISMATCH.because(format!("The total is not {expect}"));
+    if holds { Ok(()) } else { Err(mismatch().found(total.to_plain_string())) }
+}

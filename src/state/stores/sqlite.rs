@@ -1,0 +1,124 @@
+//! SQLite, through the bundled library.
+
+use std::path::Path;
+use std::time::Duration;
+
+use rusqlite::types::ValueRef;
+use rusqlite::{Connection, OpenFlags, Statement, params_from_iter};
+
+use super::query::{Bound, Class, Column, Dialect, Query};
+use super::sql::{Rows, Session};
+use crate::state::compare::Stored;
+use crate::state::json::{Json, double, integer};
+use crate::state::refusal::{Refusal, RefusalCode};
+
+const LOCK_WAIT: Duration = Duration::from_secs(15);
+
+static DIALECT: Dialect =
+    Dialect { quote: '"', ignores_case: true, sums_exactly: false, equals, output: |place, _| place.into() };
+
+pub(super) struct Sqlite(Connection);
+
+impl Sqlite {
+    pub(super) fn open(file: &Path) -> Result<Self, Refusal> {
+        let open = || -> Result<_, Box<dyn std::error::Error>> {
+            // An absolute path cannot be taken for a URI or for `:memory:`.
+            let flags = OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_NO_MUTEX;
+            let connection = Connection::open_with_flags(file.canonicalize()?, flags)?;
+            connection.busy_timeout(LOCK_WAIT)?;
+            Ok(Self(connection))
+        };
+        open().map_err(|error| {
+            let name = super::super::prose::address(&file.to_string_lossy());
+            RefusalCode::SqliteDatabaseOpenFailed
+                .because(format!("cannot open {name}: {error}. Name an existing SQLite file."))
+        })
+    }
+
+    fn describe(&self, table: &str) -> rusqlite::Result<Vec<Column>> {
+        let everything = self.0.prepare(&format!("SELECT * FROM {}", DIALECT.table(table)))?;
+        let (schema, name) = table.split_once('.').map_or((None, table), |(schema, name)| (Some(schema), name));
+        let column = |column: &str| {
+            // Only a table has metadata. A view's column may hold anything.
+            let declared = self.0.column_metadata(schema, name, column).ok().and_then(|metadata| metadata.0);
+            let type_name = declared.map(|name| name.to_string_lossy().to_uppercase()).unwrap_or_default();
+            let class = match &type_name {
+                name if name.contains("INT") => Class::Integer,
+                name if ["CHAR", "CLOB", "TEXT"].iter().any(|word| name.contains(word)) => Class::Text,
+                _ => Class::Other,
+            };
+            Column { name: column.into(), class, type_name }
+        };
+        let mut columns: Vec<_> = everything.column_names().map(column).collect();
+        if !columns.iter().any(|column| column.name.eq_ignore_ascii_case("rowid")) {
+            columns.push(column("rowid"));
+        }
+        Ok(columns)
+    }
+}
+
+/// A column may have no affinity, so a value is sought both as text and as a number.
+fn equals(place: &str, column: &Column, value: &Json, values: &mut Vec<Bound>) -> Option<String> {
+    let (text, digits) = (Bound::Text(value.text()), value.numeral());
+    let (bound, condition) = match (digits, digits.and_then(integer), column.class) {
+        (_, Some(truth), _) if matches!(value, Json::Bool(_)) => {
+            (vec![text, Bound::Integer(truth)], format!("{place} IN (?, ?)"))
+        }
+        (None, ..) | (_, _, Class::Text) => (vec![text], format!("{place} = ?")),
+        (_, Some(whole), Class::Integer) => (vec![Bound::Integer(whole)], format!("{place} = ?")),
+        (Some(digits), whole, _) => {
+            let number = || whole.map_or_else(|| Bound::Real(double(digits).0), Bound::Integer);
+            // Affinity rounds, so each kind of stored value is compared with its own reading alone.
+            let as_integer = if whole.is_some() { "" } else { " WHEN 'integer' THEN 0" };
+            let own = format!("CASE typeof({place}) WHEN 'text' THEN {place} = ?{as_integer} ELSE {place} = ? END");
+            (vec![Bound::Text(value.text()), number(), text, number()], format!("{place} IN (?, ?) AND {own}"))
+        }
+    };
+    values.extend(bound);
+    condition.into()
+}
+
+impl Session for Sqlite {
+    fn dialect(&self) -> &'static Dialect {
+        &DIALECT
+    }
+
+    fn begin(&mut self) -> Result<(), String> {
+        // The read takes the lock, so that a writer is waited for once and not once a claim.
+        let begun =
+            self.0.execute_batch("BEGIN").and_then(|()| self.0.query_row("PRAGMA schema_version", [], |_| Ok(())));
+        begun.map_err(|error| error.to_string())
+    }
+
+    fn end(&mut self) {
+        let _ = self.0.execute_batch("ROLLBACK");
+    }
+
+    fn columns(&mut self, table: &str) -> Result<Vec<Column>, String> {
+        self.describe(table).map_err(|error| error.to_string())
+    }
+
+    fn select(&mut self, queries: &[&Query]) -> Vec<Rows> {
+        match self.0.prepare(&queries[0].sql) {
+            Ok(mut statement) => {
+                queries.iter().map(|query| run(&mut statement, query).map_err(|error| error.to_string())).collect()
+            }
+            Err(error) => vec![Err(error.to_string()); queries.len()],
+        }
+    }
+}
+
+fn run(statement: &mut Statement<'_>, query: &Query) -> rusqlite::Result<Vec<Vec<Stored>>> {
+    let stored = |value: ValueRef<'_>| match value {
+        ValueRef::Null => Stored::Null,
+        ValueRef::Integer(number) => Stored::Exact(number.to_string()),
+        ValueRef::Real(number) => Stored::Double(number),
+        ValueRef::Text(bytes) => str::from_utf8(bytes).map_or(Stored::Bytes, |text| Stored::Text(text.into())),
+        ValueRef::Blob(_) => Stored::Bytes,
+    };
+    let (mut rows, mut found) = (statement.query(params_from_iter(&query.values))?, Vec::new());
+    while let Some(row) = rows.next()? {
+        found.push((0..query.outputs.len()).map(|at| row.get_ref(at).map(stored)).collect::<Result<_, _>>()?);
+    }
+    Ok(found)
+}

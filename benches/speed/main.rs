@@ -8,6 +8,7 @@
 mod bundle;
 mod gate;
 mod race;
+mod state;
 mod suites;
 mod trees;
 
@@ -15,7 +16,8 @@ fn main() {
     let word = std::env::args().skip(1).find(|argument| !argument.starts_with('-')).unwrap_or_default();
     println!("| Work | Baseline | Baseline's time | Crosscheck's time | Ratio | Goal | Peak memory |");
     println!("| --- | --- | --- | --- | --- | --- | --- |");
-    let groups: [(&str, fn()); _] = [("gate", gate::run), ("trees", trees::run), ("suites", suites::run)];
+    let groups: [(&str, fn()); _] =
+        [("gate", gate::run), ("trees", trees::run), ("suites", suites::run), ("state", state::run)];
     for (_, run) in groups.iter().filter(|(name, _)| name.contains(&word)) {
         run();
     }

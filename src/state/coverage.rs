@@ -17,7 +17,7 @@ const KINDS: [&str; 6] =
     ["sql", "http_witness", "object_storage", "vector_document", "mongo_document", "state_witness"];
 
 /// What JavaScript's `encodeURIComponent` encodes.
-pub(super) const COMPONENT: &AsciiSet = &NON_ALPHANUMERIC
+const COMPONENT: &AsciiSet = &NON_ALPHANUMERIC
     .remove(b'-')
     .remove(b'_')
     .remove(b'.')

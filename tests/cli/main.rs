@@ -18,6 +18,7 @@ mod publishing;
 mod reuse;
 mod sandbox;
 mod setting_up;
+mod state;
 mod steps;
 mod suites;
 mod targets;

@@ -292,6 +292,16 @@ mod tests {
     }
 
     #[test]
+    fn an_assertion_of_tape_with_no_message_is_named_after_its_test() {
+        let output = "TAP version 13\n# adds\nok 1 should be strictly equal\n# rounds\nnot ok 2 should be strictly equal\n1..2\n";
+        let found = describe(&read(output.as_bytes(), false));
+        assert!(
+            found.contains("[adds: should be strictly equal Passed, rounds: should be strictly equal Failed]"),
+            "{found}"
+        );
+    }
+
+    #[test]
     fn what_a_test_prints_does_not_outvote_the_summary() {
         let output = "running 1 test\ntest quoted ... FAILED\ntest real ... ok\ntest result: ok. 1 passed; 0 failed; 0 ignored\n";
         assert_eq!(read(output.as_bytes(), false).tally(), Tally { passed: 1, failed: 0, skipped: 0 });

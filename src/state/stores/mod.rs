@@ -13,6 +13,7 @@ mod postgres;
 mod postgres_tls;
 mod query;
 mod s3;
+mod s3_signature;
 mod sql;
 mod sqlite;
 mod vector;

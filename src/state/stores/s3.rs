@@ -2,26 +2,28 @@
 
 use std::time::Duration;
 
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use reqwest::header::{CONTENT_LENGTH, ETAG, IF_MATCH};
-use reqwest::{Client, RequestBuilder, Response, StatusCode};
-use rusty_s3::{Bucket, Credentials, S3Action, UrlStyle};
+use reqwest::{Client, Method, RequestBuilder, Response, StatusCode};
 use sha2::{Digest, Sha256};
 use url::Url;
 
+use super::s3_signature::signed;
 use super::web::{self, TIME_LIMIT};
-use super::witnesses::{Testimony, required, set_up, setting};
+use super::witnesses::{Testimony, set_up, setting};
 use crate::state::claim::Object;
 use crate::state::codes::{self, Reason, STATE_WITNESS_SETUP_ERROR};
 use crate::support::http::describe;
 
 const ENDPOINTS: [&str; 2] = ["AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT_URL"];
+const ENCODED_IN_A_KEY: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~').remove(b'/');
 const DOWNLOAD_LIMIT: Duration = Duration::from_mins(5);
 const LARGEST_HASHED: usize = 1 << 30;
 
 pub(super) async fn ask(client: &Client, object: &Object) -> Testimony {
-    let (bucket, credentials) = (bucket(object)?, credentials()?);
-    let url = bucket.head_object(Some(&credentials), &object.key).sign(DOWNLOAD_LIMIT);
-    let head = fetch(client.head(url), TIME_LIMIT).await?;
+    let region = setting(&["AWS_REGION", "AWS_DEFAULT_REGION"]).unwrap_or_else(|| "us-east-1".into());
+    let url = locate(object, &region)?;
+    let head = fetch(signed(client, Method::HEAD, &url, &region)?, TIME_LIMIT).await?;
     let header = |name| head.headers().get(name).and_then(|value| value.to_str().ok());
     let (size, etag) = (header(CONTENT_LENGTH).and_then(|size| size.parse::<usize>().ok()), header(ETAG));
     if object.sha256.as_ref().is_some_and(|digits| hex::decode_to_slice(digits, &mut [0; 32]).is_err()) {
@@ -41,38 +43,30 @@ pub(super) async fn ask(client: &Client, object: &Object) -> Testimony {
     }
     let Some(claimed) = &object.sha256 else { return Ok(()) };
     within_the_limit(size.unwrap_or(0))?;
-    let download = client.get(bucket.get_object(Some(&credentials), &object.key).sign(DOWNLOAD_LIMIT));
+    let download = signed(client, Method::GET, &url, &region)?;
     let same_version = etag.into_iter().fold(download, |request, etag| request.header(IF_MATCH, etag));
     let digest = hash(fetch(same_version, DOWNLOAD_LIMIT).await?).await?;
     let differs = || codes::OBJECT_DIGEST_MISMATCH.because(format!("The SHA-256 is not {claimed}")).found(&digest);
     if digest.eq_ignore_ascii_case(claimed) { Ok(()) } else { Err(differs()) }
 }
 
-fn bucket(Object { bucket: name, key, endpoint, .. }: &Object) -> Result<Bucket, Reason> {
+fn locate(Object { bucket: name, key, endpoint, .. }: &Object, region: &str) -> Result<Url, Reason> {
     if !(3..=255).contains(&name.len()) || !name.chars().all(|c| c.is_ascii_alphanumeric() || "._-".contains(c)) {
         return Err(set_up("The bucket's name is not valid"));
     }
     if key.split('/').any(|segment| segment == "." || segment == "..") {
         return Err(set_up("A key with a . or .. segment would name another object"));
     }
-    let region = setting(&["AWS_REGION", "AWS_DEFAULT_REGION"]).unwrap_or_else(|| "us-east-1".into());
-    let (url, style) = if endpoint.is_some() || setting(&ENDPOINTS).is_some() {
-        (web::locate(endpoint.as_ref(), &ENDPOINTS, str::to_owned)?, UrlStyle::Path)
+    let store = if endpoint.is_some() || setting(&ENDPOINTS).is_some() {
+        let endpoint = web::locate(endpoint.as_ref(), &ENDPOINTS, str::to_owned)?;
+        format!("{}{}/{name}", endpoint.origin().ascii_serialization(), endpoint.path().trim_end_matches('/'))
+    } else if name.contains('.') {
+        format!("https://s3.{region}.amazonaws.com/{name}")
     } else {
-        let url =
-            Url::parse(&format!("https://s3.{region}.amazonaws.com")).map_err(|_| set_up("The region is not valid"))?;
-        (url, if name.contains('.') { UrlStyle::Path } else { UrlStyle::VirtualHost })
+        format!("https://{name}.s3.{region}.amazonaws.com")
     };
-    Bucket::new(url, style, name.clone(), region)
-        .map_err(|error| set_up(format!("The bucket cannot be addressed: {error}")))
-}
-
-fn credentials() -> Result<Credentials, Reason> {
-    let (key, secret) = (required(&["AWS_ACCESS_KEY_ID"])?, required(&["AWS_SECRET_ACCESS_KEY"])?);
-    Ok(match setting(&["AWS_SESSION_TOKEN"]) {
-        Some(token) => Credentials::new_with_token(key, secret, token),
-        None => Credentials::new(key, secret),
-    })
+    let url = format!("{store}/{}", utf8_percent_encode(key, ENCODED_IN_A_KEY));
+    Url::parse(&url).map_err(|_| set_up("The region is not valid"))
 }
 
 async fn fetch(request: RequestBuilder, limit: Duration) -> Result<Response, Reason> {

@@ -1,0 +1,57 @@
+//! A plan's `state` criterion.
+
+use super::{NOT_PAID, ORDERS, PAID, Shop, row};
+
+/// The database is in the target, and in WAL mode.
+fn project(tools: &str) -> Shop {
+    let Shop(world) = Shop::new(&format!("PRAGMA journal_mode = WAL; {ORDERS}"), &[row("orders", "id")]);
+    let state = format!(
+        "workflow_id = 'w', events = 'events.ndjson', registry = 'tools.json', db = 'app.db', tools = [{tools}]"
+    );
+    let shop =
+        Shop(world.with_repository(
+            &format!("[[criterion]]\nid = 'saved'\nstate = {{ {state} }}"),
+            "echo app.db > .gitignore",
+        ));
+    shop.record(&[(0, PAID)]);
+    shop.0.sh("commit");
+    shop
+}
+
+#[test]
+fn validation_reads_the_store_again_and_no_reading_changes_the_target() {
+    let shop = project("'t0'");
+    shop.0.evaluate("").passes();
+    shop.0.validate("").passes();
+    assert_eq!(shop.0.sh("ls app.db*"), "app.db");
+    shop.execute("UPDATE orders SET status = 'void'");
+    shop.0.validate("").is_refused("criterion `saved` no longer holds");
+}
+
+#[test]
+fn the_packet_names_the_field_but_not_the_stored_value() {
+    let shop = project("");
+    shop.execute("UPDATE orders SET status = 'private-value'");
+    shop.0.evaluate("").fails().says("status is not");
+    assert_eq!(shop.0.sh("grep -rl private-value ../packet || true"), "");
+}
+
+#[test]
+fn a_call_that_is_left_out_blocks() {
+    project("'t0', 'refund'").0.evaluate("").is_blocked("no call of refund");
+}
+
+#[test]
+fn the_work_cannot_weaken_its_registry() {
+    let shop = project("");
+    shop.record(&[(0, NOT_PAID)]);
+    shop.0.sh("sed -i 's,/set,/nothing,' tools.json; commit");
+    shop.0.evaluate("").fails().says("the work changes tools.json");
+}
+
+#[test]
+fn a_commit_is_judged_by_its_own_events() {
+    let shop = project("");
+    shop.record(&[(0, NOT_PAID)]);
+    shop.0.evaluate("--rev HEAD").passes();
+}

@@ -1,0 +1,208 @@
+//! PostgreSQL, MariaDB, MongoDB, SeaweedFS and Chroma, as `.ci/with-servers` starts them.
+
+use std::collections::BTreeSet;
+
+use crosscheck::Unattended;
+use crosscheck::contract::Digest;
+use crosscheck::state::StateCheck;
+use serde_json::{Value, json};
+
+use super::{Shop, absent, row, sum};
+use crate::support::needs;
+
+fn server(name: &str) -> Option<String> {
+    let address = std::env::var(format!("CROSSCHECK_TEST_{name}")).ok();
+    needs(address.is_some(), name).then_some(address).flatten()
+}
+
+fn psql(shop: &Shop, url: &str, sql: &str) {
+    shop.0.write("repo/seed.sql", sql);
+    shop.0.sh(&format!("psql -Xq -v ON_ERROR_STOP=1 {url} -f seed.sql"));
+}
+
+fn python(shop: &Shop, script: &str) {
+    shop.0.write("repo/seed.py", script);
+    shop.0.sh("python3 seed.py");
+}
+
+const TYPED_CLAIMS: [(u8, &str, &str); 7] = [
+    (0, r#"{"id":9007199254740993,"set":{"total":19.9,"seen":"2026-03-01T11:00:00.123+01:00","part":0.1}}"#, ""),
+    (0, r#"{"id":9007199254740992,"set":{}}"#, "ROW_ABSENT"),
+    (0, r#"{"id":9007199254740993,"set":{"total":"19.900000000000000001"}}"#, "VALUE_MISMATCH"),
+    (0, r#"{"id":9007199254740993,"set":{"doc":{"b":2,"a":1},"paid":true}}"#, ""),
+    (1, r#"{"id":"1f3e-77ab"}"#, "CONNECTOR_ERROR"),
+    (1, r#"{"id":1}"#, ""),
+    (2, r#"{"sum":19.90}"#, ""),
+];
+
+fn typed(time: &str) -> (Shop, String) {
+    let seed = format!(
+        r#"CREATE TABLE typed (id BIGINT, total DECIMAL(30, 20), seen {time}(6), part FLOAT(10), doc JSON, paid BOOLEAN);
+        INSERT INTO typed VALUES (9007199254740993, 19.9, '2026-03-01 10:00:00.123456', 0.1, '{{"a":1,"b":2}}', true);"#
+    );
+    (Shop::new("", &[row("typed", "id"), absent("typed", "id"), sum("typed", "total")]), seed)
+}
+
+#[test]
+fn postgresql_compares_by_type_over_verified_tls() {
+    let Some((url, roots)) = server("POSTGRES").zip(server("CERTIFICATE")) else { return };
+    let (shop, seed) = typed("TIMESTAMP");
+    psql(&shop, &url, &seed);
+    shop.assert_codes(&format!("--db {url}?sslmode=verify-full&sslrootcert={roots}"), &TYPED_CLAIMS);
+    let untrusted = shop.check(&format!("--db {url}?sslmode=verify-full&password=hunter2"));
+    assert!(!untrusted.says("POSTGRES_CLIENT_SETUP_FAILED").stderr.contains("hunter2"));
+}
+
+#[test]
+fn rows_that_postgresql_hides_prove_no_absence() {
+    let Some(url) = server("POSTGRES") else { return };
+    let shop = Shop::new("", &[absent("hidden", "id")]);
+    psql(
+        &shop,
+        &url,
+        "CREATE TABLE hidden AS SELECT 1 id; ALTER TABLE hidden ENABLE ROW LEVEL SECURITY;
+        CREATE ROLE reader LOGIN; GRANT SELECT ON hidden TO reader;",
+    );
+    shop.assert_codes(
+        &format!("--db {}", url.replace("verifier@", "reader@")),
+        &[(0, r#"{"id":1}"#, "CONNECTOR_ERROR")],
+    );
+}
+
+#[test]
+fn mariadb_compares_by_type_over_verified_tls() {
+    let Some((port, roots)) = server("MYSQL_PORT").zip(server("CERTIFICATE")) else { return };
+    let (shop, seed) = typed("DATETIME");
+    shop.0.write("repo/seed.sql", &format!("CREATE DATABASE shop; USE shop; {seed}"));
+    shop.0.sh(&format!("mariadb --no-defaults -h 127.0.0.1 -P {port} -u root < seed.sql"));
+    shop.assert_codes(&format!("--db mysql://root@127.0.0.1:{port}/shop?ssl-ca={roots}"), &TYPED_CLAIMS);
+    shop.assert_codes(
+        &format!("--db mysql://root@127.0.0.1:{port}/shop?require_ssl=true"),
+        &[(1, r#"{"id":1}"#, "CONNECTOR_ERROR")],
+    );
+}
+
+#[test]
+fn claims_read_together_agree_with_claims_read_alone() {
+    let seed = "CREATE TABLE mixed (id INTEGER, name TEXT, day DATE);
+        INSERT INTO mixed VALUES (1, 'a', '2026-01-01'), (2, '2', '2026-01-02'), (3, 'a', NULL), (3, 'true', '2026-01-04');";
+    let tools =
+        [row("mixed", "id"), row("mixed", "name"), row("mixed", "day"), absent("mixed", "id"), absent("mixed", "day")];
+    let shop = Shop::new(seed, &tools);
+    let postgres = server("POSTGRES").inspect(|url| psql(&shop, url, seed));
+
+    let mut state = 0x5eed_u64;
+    let mut draw = |bound: u8| {
+        state = state.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1_442_695_040_888_963_407);
+        state.to_be_bytes()[0] % bound
+    };
+    let mut value = || match (draw(6), draw(5)) {
+        (0, number) => json!(number),
+        (1, number) => json!(format!("{number}.0")),
+        (2, day) => json!(format!("2026-01-0{day}")),
+        (3, number) => json!(u64::from(number) << 30),
+        (4, number) => json!(number % 2 == 0),
+        _ => json!("a"),
+    };
+    // Claims on one row would excuse each other, which is not what is tested here.
+    let mut rows = BTreeSet::new();
+    let calls = (0..5).cycle().take(400).map(|tool| (tool, json!({ "id": value(), "set": { "name": value() } })));
+    let calls =
+        calls.filter(|(tool, params)| rows.insert(([0, 1, 2, 0, 2][usize::from(*tool)], params["id"].to_string())));
+    let calls: Vec<_> = calls.map(|(tool, params)| (tool, params.to_string())).collect();
+    let calls: Vec<_> = calls.iter().map(|(tool, params)| (*tool, params.as_str())).collect();
+
+    for database in [shop.0.path("repo/app.db").display().to_string()].into_iter().chain(postgres) {
+        let mut check = StateCheck::new("w", shop.0.path("repo/events.ndjson"), shop.0.path("repo/tools.json"));
+        check.database = Some(database);
+        let outcomes = |calls: &[(u8, &str)]| -> Vec<Value> {
+            shop.record(calls);
+            let certificate = json!(check.run(&Unattended).unwrap());
+            certificate["steps"].as_array().unwrap().iter().map(|step| step["observedOutcome"].clone()).collect()
+        };
+        let together = outcomes(&calls);
+        assert!(together.iter().map(Value::as_str).collect::<BTreeSet<_>>().len() > 4, "{together:?}");
+        assert_eq!(together, calls.chunks(1).flat_map(outcomes).collect::<Vec<_>>());
+    }
+}
+
+#[test]
+fn mongodb_finds_one_document_by_equality() {
+    let Some(uri) = server("MONGODB") else { return };
+    let pointer = |to| json!({ "pointer": to });
+    let witness = json!({ "kind": "mongo_document", "collection": { "const": "orders" }, "filterPointer": pointer("/id"), "requiredFields": pointer("/set") });
+    let mut shop = Shop::new("", &[witness]);
+    shop.0.set("MONGODB_URI", &uri);
+    python(
+        &shop,
+        &format!(
+            "import bson, pymongo\npymongo.MongoClient('{uri}').shop.orders.insert_many([
+        dict(_id=bson.ObjectId('a' * 24), n=1, total=bson.Decimal128('19.90'), to=dict(city='Oslo')), dict(n=1)])"
+        ),
+    );
+    shop.assert_codes(
+        "",
+        &[
+            (0, r#"{"id":{"_id":"aaaaaaaaaaaaaaaaaaaaaaaa"},"set":{"total":19.9,"to.city":"Oslo"}}"#, ""),
+            (0, r#"{"id":{"total":19.9},"set":{"n":2}}"#, "MONGO_VALUE_MISMATCH"),
+            (0, r#"{"id":{"n":1},"set":{}}"#, "DUPLICATE_ROWS"),
+            (0, r#"{"id":{"n":"1"},"set":{}}"#, "MONGO_DOCUMENT_MISSING"),
+            (0, r#"{"id":{"n":{"$ne":0}},"set":{}}"#, "STATE_WITNESS_SETUP_ERROR"),
+        ],
+    );
+}
+
+#[test]
+fn an_object_is_found_with_a_signature_and_hashed() {
+    let Some(endpoint) = server("S3") else { return };
+    let witness = json!({ "kind": "object_storage_object", "bucket": { "const": "reports" }, "key": { "pointer": "/id" }, "expectSha256": { "const": Digest::of("sales") } });
+    let mut shop = Shop::new("", &[witness]);
+    for (name, value) in [
+        ("AWS_ENDPOINT_URL", &*endpoint),
+        ("AWS_ACCESS_KEY_ID", "verifier"),
+        ("AWS_SECRET_ACCESS_KEY", "only-for-tests"),
+    ] {
+        shop.0.set(name, value);
+    }
+    python(
+        &shop,
+        "import boto3\nbucket = boto3.resource('s3').create_bucket(Bucket='reports')
+bucket.put_object(Key='q1/é +(1).csv', Body=b'sales')\nbucket.put_object(Key='other', Body=b'costs')",
+    );
+    shop.assert_codes(
+        "",
+        &[
+            (0, r#"{"id":"q1/é +(1).csv"}"#, ""),
+            (0, r#"{"id":"other"}"#, "OBJECT_DIGEST_MISMATCH"),
+            (0, r#"{"id":"none"}"#, "OBJECT_MISSING"),
+            (0, r#"{"id":"q1/../other"}"#, "STATE_WITNESS_SETUP_ERROR"),
+        ],
+    );
+    shop.0.set("AWS_SECRET_ACCESS_KEY", "wrong");
+    shop.assert_codes("", &[(0, r#"{"id":"none"}"#, "STATE_WITNESS_SETUP_ERROR")]);
+}
+
+#[test]
+fn chroma_has_the_document_its_metadata_and_its_payload() {
+    let Some(host) = server("CHROMA") else { return };
+    let mut witness = super::witnesses::vector("chroma", &host);
+    witness["expectPayloadSha256"] = json!({ "const": Digest::of("hello") });
+    let shop = Shop::new("", &[witness]);
+    python(
+        &shop,
+        &format!(
+            "import chromadb\nquiet = chromadb.Settings(anonymized_telemetry=False)
+notes = chromadb.HttpClient('{host}', settings=quiet).create_collection('Notes', embedding_function=None)
+notes.add(ids=['a', 'b'], embeddings=[[1.0], [2.0]], documents=['hello', 'bye'], metadatas=[dict(year=2026)] * 2)"
+        ),
+    );
+    shop.assert_codes(
+        "",
+        &[
+            (0, r#"{"id":"a","set":{"year":2026.0}}"#, ""),
+            (0, r#"{"id":"a","set":{"year":2025}}"#, "VECTOR_METADATA_MISMATCH"),
+            (0, r#"{"id":"b","set":{}}"#, "VECTOR_PAYLOAD_MISMATCH"),
+            (0, r#"{"id":"c","set":{}}"#, "VECTOR_NOT_FOUND"),
+        ],
+    );
+}

@@ -103,14 +103,20 @@ impl Work<'_> {
         if let Some(bytes) = self.content.committed_bytes(&path)? {
             return Ok(bytes);
         }
-        // The work could link to a file of the verifier's, or to a pipe that never ends.
-        let real = path.canonicalize().cannot("read", &path)?;
-        if Path::new(name).is_relative() && !(real.starts_with(self.path("")) && real.is_file()) {
+        self.confine(name)?;
+        read_bytes(&path, limit_mib)
+    }
+
+    /// The work could link a name to a file of the verifier's, or to a pipe that never ends.
+    fn confine(self, name: &str) -> Result<()> {
+        let is_the_works = Path::new(name).is_relative() && !name.starts_with("../");
+        let strays = |real: PathBuf| !(real.starts_with(self.path("")) && real.is_file());
+        if is_the_works && self.path(name).canonicalize().is_ok_and(strays) {
             return Err(
                 ErrorKind::Input.because(format!("{name} is not a file of the target"), "Put the file itself there")
             );
         }
-        read_bytes(&path, limit_mib)
+        Ok(())
     }
 
     fn registry(self, plan: &StatePlan) -> Result<Source> {
@@ -125,7 +131,12 @@ impl Work<'_> {
 
     fn database(self, plan: &StatePlan, scratch: &Path) -> Result<Option<String>> {
         let address = match (&plan.db, &plan.db_env) {
-            (Some(file), _) => file.to_string(),
+            (Some(file), _) => {
+                for ending in ["", "-wal", "-shm", "-journal"] {
+                    self.confine(&format!("{file}{ending}"))?;
+                }
+                file.to_string()
+            }
             (None, Some(variable)) => {
                 std::env::var(&**variable).ok().filter(|value| !value.is_empty()).ok_or_else(|| {
                     ErrorKind::Input.because(format!("{variable} is not set"), "Set it to the database's URL")

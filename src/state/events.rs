@@ -164,7 +164,7 @@ impl<'a> Fields<'a> {
     fn context(&mut self, kind: &str) -> Result<Option<&'static Code>, String> {
         match kind {
             "model_turn" => {
-                self.optional("summary", Self::text)?;
+                self.optional("summary", Self::prose)?;
                 let statuses = [
                     ("completed", None),
                     ("error", Some(codes::MODEL_TURN_ERROR)),
@@ -175,17 +175,17 @@ impl<'a> Fields<'a> {
             }
             "retrieval" => {
                 self.name("source")?;
-                self.optional("querySummary", Self::text)?;
+                self.optional("querySummary", Self::prose)?;
                 self.optional("hitCount", Self::count)?;
                 self.choice("status", &[("ok", None), ("empty", None), ("error", Some(codes::RETRIEVAL_ERROR))])
             }
-            "tool_skipped" => self.name("toolId").and(self.text("reason")).map(|_| Some(codes::TOOL_SKIPPED)),
+            "tool_skipped" => self.name("toolId").and(self.prose("reason")).map(|()| Some(codes::TOOL_SKIPPED)),
             _ => Err("`type` is not a type of event".into()),
         }
     }
 
     fn control(&mut self) -> Result<Line<'a>, String> {
-        self.optional("label", Self::text)?;
+        self.optional("label", Self::prose)?;
         let decision = |fields: &mut Self, key: &str| fields.choice(key, &[("taken", false), ("skipped", true)]);
         let skipped = self.optional("decision", decision)?.unwrap_or(false);
         let kinds = [
@@ -220,6 +220,11 @@ impl<'a> Fields<'a> {
 
     fn text(&mut self, key: &str) -> Result<String, String> {
         self.take(key, "a string", |raw| String::deserialize(raw).ok())
+    }
+
+    /// Free text is never decoded, so a cut through a character does not spoil the line.
+    fn prose(&mut self, key: &str) -> Result<(), String> {
+        self.take(key, "a string", |raw| raw.get().starts_with('"').then_some(()))
     }
 
     fn name(&mut self, key: &str) -> Result<String, String> {

@@ -19,6 +19,8 @@ pub(crate) enum Json {
     /// The number as it was written.
     Number(String),
     String(String),
+    /// The source of a string with half of a surrogate pair, as JavaScript writes one that it has cut.
+    Broken(String),
     Array(Vec<Json>),
     /// In the order written. Of a key that is given twice, the last counts.
     Object(Vec<(String, Json)>),
@@ -42,7 +44,7 @@ impl Json {
                 let items: Vec<&RawValue> = serde_json::from_str(text)?;
                 Self::Array(items.into_iter().map(|item| Self::at_depth(item, depth + 1)).collect::<Result<_, _>>()?)
             }
-            b'"' => Self::String(serde_json::from_str(text)?),
+            b'"' => serde_json::from_str(text).map_or_else(|_| Self::Broken(text.into()), Self::String),
             b'n' => Self::Null,
             first @ (b't' | b'f') => Self::Bool(first == b't'),
             _ => Self::Number(text.into()),
@@ -79,7 +81,7 @@ impl Json {
     }
 
     pub(crate) fn is_scalar(&self) -> bool {
-        !matches!(self, Self::Array(_) | Self::Object(_))
+        !matches!(self, Self::Broken(_) | Self::Array(_) | Self::Object(_))
     }
 
     /// A string without its quotes, and anything else as JSON.
@@ -134,7 +136,7 @@ impl PartialEq for Json {
             (Self::Null, Self::Null) => true,
             (Self::Bool(one), Self::Bool(other)) => one == other,
             (Self::Number(one), Self::Number(other)) => same_number(one, other),
-            (Self::String(one), Self::String(other)) => one == other,
+            (Self::String(one), Self::String(other)) | (Self::Broken(one), Self::Broken(other)) => one == other,
             (Self::Array(one), Self::Array(other)) => one == other,
             (Self::Object(_), Self::Object(_)) => self.members() == other.members(),
             _ => false,
@@ -150,7 +152,7 @@ impl Serialize for Json {
             Self::Number(digits) => {
                 serde_json::from_str::<&RawValue>(digits).map_err(serde::ser::Error::custom)?.serialize(out)
             }
-            Self::String(text) => out.serialize_str(text),
+            Self::String(text) | Self::Broken(text) => out.serialize_str(text),
             Self::Array(items) => out.collect_seq(items),
             Self::Object(members) => out.collect_map(members.iter().map(|(name, value)| (name, value))),
         }

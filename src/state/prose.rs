@@ -9,13 +9,16 @@ use url::Url;
 use crate::support::text::shorten;
 
 static SECRET: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new("sk_(live|test)_[0-9A-Za-z]{8,}|AKIA[0-9A-Z]{16}|Bearer +[0-9A-Za-z._~+/=-]{20,}").expect("it is valid")
+    let tokens = "sk_(?:live|test)_[0-9A-Za-z]{8,}|AKIA[0-9A-Z]{16}|Bearer +[0-9A-Za-z._~+/=-]{20,}";
+    let passwords = r#"(?<user>://[^:/@ "]*:)[^ "/]+(?<at>@)|(?<name>[Pp]assword=)[^ ;&"*]+"#;
+    Regex::new(&format!("{tokens}|{passwords}")).expect("it is valid")
 });
 
 pub(crate) fn redact(text: &str) -> Cow<'_, str> {
     // Most runs have no secret, and so never pay for compiling the pattern.
-    let may_hold_one = text.contains("sk_") || text.contains("AKIA") || text.contains("Bearer");
-    if may_hold_one { SECRET.replace_all(text, "[redacted]") } else { text.into() }
+    let may_hold_one = ["sk_", "AKIA", "Bearer", "assword="].iter().any(|sign| text.contains(sign))
+        || (text.contains('@') && text.contains("://"));
+    if may_hold_one { SECRET.replace_all(text, "${user}${name}[redacted]${at}") } else { text.into() }
 }
 
 /// Redacted first, so that a cut cannot leave half of a secret behind.

@@ -4,6 +4,7 @@ use std::time::{Duration, Instant};
 
 use rayon::prelude::*;
 
+use super::claim::Claim;
 use super::codes::{self, Reason, Status};
 use super::events::{Events, Mishap};
 use super::refusal::{Refusal, RefusalCode};
@@ -83,7 +84,9 @@ impl Run {
             && self.parts().any(|part| part.may_settle())
         {
             host.pause(interval.min(window.saturating_sub(began.elapsed())))?;
-            stores.read(self.parts().filter(|part| part.may_settle()).collect(), host)?;
+            // SQL claims that held are read again too, so that the verdict is about one snapshot.
+            let held_in_sql = |part: &Part| matches!(part.claim, Claim::Sql(_)) && part.faults.is_empty();
+            stores.read(self.parts().filter(|part| part.may_settle() || held_in_sql(part)).collect(), host)?;
             rewrites::excuse(&mut self.steps);
         }
         self.steps.iter_mut().for_each(|step| step.conclude(self.eventual.is_some()));

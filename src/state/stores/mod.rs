@@ -96,7 +96,8 @@ impl Stores {
     /// Gives each part a new reading.
     pub(super) fn read(&mut self, parts: Vec<&mut Part>, host: &dyn Host) -> Result<()> {
         let (mut of_sql, mut of_witnesses) = (Vec::new(), Vec::new());
-        for Part { claim, faults, .. } in parts {
+        for Part { claim, faults, replaced_by, .. } in parts {
+            *replaced_by = None;
             match &*claim {
                 Claim::Sql(claim) => of_sql.push((claim, faults)),
                 Claim::Witness(claim) => of_witnesses.push((&**claim, faults)),

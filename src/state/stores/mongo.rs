@@ -82,6 +82,7 @@ fn filter(fields: &[(String, Json)]) -> Option<bson::Document> {
 fn literal(value: &Json) -> Option<Bson> {
     Some(match value {
         Json::Null => Bson::Null,
+        Json::Broken(_) => return None,
         Json::Bool(truth) => truth.into(),
         Json::String(text) => text.into(),
         Json::Number(digits) => match (integer(digits), double(digits)) {

@@ -1,7 +1,7 @@
 //! SQLite, through the bundled library.
 
 use std::path::Path;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use rusqlite::types::ValueRef;
 use rusqlite::{Connection, OpenFlags, Statement, params_from_iter};
@@ -13,6 +13,10 @@ use crate::state::json::{Json, double, integer};
 use crate::state::refusal::{Refusal, RefusalCode};
 
 const LOCK_WAIT: Duration = Duration::from_secs(15);
+
+/// A view can recurse without end.
+const SET_LIMIT: Duration = Duration::from_mins(10);
+const MOST_SUMMED: usize = 20_000_000;
 
 static DIALECT: Dialect =
     Dialect { quote: '"', ignores_case: true, sums_exactly: false, equals, output: |place, _| place.into() };
@@ -64,6 +68,11 @@ fn equals(place: &str, column: &Column, value: &Json, values: &mut Vec<Bound>) -
         (_, Some(truth), _) if matches!(value, Json::Bool(_)) => {
             (vec![text, Bound::Integer(truth)], format!("{place} IN (?, ?)"))
         }
+        // Such a column may hold the text's own bytes, or the bytes that a UUID or hex digits spell.
+        (None, ..) if column.type_name.contains("BLOB") => {
+            let spelt = hex::decode(value.text().replace('-', "")).map_or(Bound::Null, Bound::Blob);
+            (vec![text, Bound::Blob(value.text().into()), spelt], format!("{place} IN (?, ?, ?)"))
+        }
         (None, ..) | (_, _, Class::Text) => (vec![text], format!("{place} = ?")),
         (_, Some(whole), Class::Integer) => (vec![Bound::Integer(whole)], format!("{place} = ?")),
         (Some(digits), whole, _) => {
@@ -99,7 +108,9 @@ impl Session for Sqlite {
     }
 
     fn select(&mut self, queries: &[&Query]) -> Vec<Rows> {
-        match self.0.prepare(&queries[0].sql) {
+        let began = Instant::now();
+        let limited = self.0.progress_handler(100_000, Some(move || began.elapsed() > SET_LIMIT));
+        match limited.and_then(|()| self.0.prepare(&queries[0].sql)) {
             Ok(mut statement) => {
                 queries.iter().map(|query| run(&mut statement, query).map_err(|error| error.to_string())).collect()
             }
@@ -108,7 +119,7 @@ impl Session for Sqlite {
     }
 }
 
-fn run(statement: &mut Statement<'_>, query: &Query) -> rusqlite::Result<Vec<Vec<Stored>>> {
+fn run(statement: &mut Statement<'_>, query: &Query) -> Result<Vec<Vec<Stored>>, Box<dyn std::error::Error>> {
     let stored = |value: ValueRef<'_>| match value {
         ValueRef::Null => Stored::Null,
         ValueRef::Integer(number) => Stored::Exact(number.to_string()),
@@ -118,6 +129,9 @@ fn run(statement: &mut Statement<'_>, query: &Query) -> rusqlite::Result<Vec<Vec
     };
     let (mut rows, mut found) = (statement.query(params_from_iter(&query.values))?, Vec::new());
     while let Some(row) = rows.next()? {
+        if found.len() == MOST_SUMMED {
+            return Err(format!("more than {MOST_SUMMED} rows would be summed").into());
+        }
         found.push((0..query.outputs.len()).map(|at| row.get_ref(at).map(stored)).collect::<Result<_, _>>()?);
     }
     Ok(found)

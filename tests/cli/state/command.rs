@@ -151,3 +151,29 @@ fn a_registry_is_validated_with_its_calls_and_without_a_store() {
     assert_refused(&shop.check("--db app.db"), "REGISTRY_SCHEMA_INVALID");
     assert_refused(&shop.0.run("validate-registry --registry tools.json --events e"), "VALIDATE_REGISTRY_USAGE");
 }
+
+#[test]
+fn claims_that_never_held_together_are_not_trusted() {
+    let shop = shop();
+    shop.record(&[(0, PAID), (0, NOT_PAID)]);
+    let swap = || {
+        thread::sleep(Duration::from_millis(200));
+        shop.execute("UPDATE orders SET status = iif(id = 2, 'paid', 'open')");
+    };
+    let flags = "--db app.db --consistency eventual --verification-window-ms 600 --poll-interval-ms 10";
+    assert_eq!(
+        thread::scope(|scope| {
+            scope.spawn(swap);
+            shop.check(flags).status
+        }),
+        Some(1)
+    );
+}
+
+#[test]
+fn a_password_is_not_printed_however_the_database_is_misnamed() {
+    for flags in ["--db Server=h;Password=hunter2", "--db jdbc:postgresql://u:hunter2@h/d", "postgres://u:hunter2@h/d"]
+    {
+        assert!(!shop().check(flags).says("[redacted]").stderr.contains("hunter2"), "{flags}");
+    }
+}

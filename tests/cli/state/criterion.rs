@@ -55,3 +55,10 @@ fn a_commit_is_judged_by_its_own_events() {
     shop.record(&[(0, NOT_PAID)]);
     shop.0.evaluate("--rev HEAD").passes();
 }
+
+#[test]
+fn the_work_cannot_borrow_a_database_from_outside() {
+    let shop = project("");
+    shop.0.sh("mv app.db ../other.db; ln -s ../other.db app.db");
+    shop.0.evaluate("").is_blocked("app.db is not a file of the target");
+}

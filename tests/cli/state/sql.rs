@@ -90,3 +90,16 @@ fn sums_joins_and_several_effects() {
         ],
     );
 }
+
+#[test]
+fn a_key_stored_as_bytes_is_not_absent_and_unused_text_does_not_matter() {
+    let seed = "CREATE TABLE t (id BLOB); INSERT INTO t VALUES (x'aaaaaaaabbbbccccddddeeeeeeeeeeee');";
+    Shop::new(seed, &[absent("t", "id")]).assert_codes(
+        "--db app.db",
+        &[
+            (0, r#"{"id":"aaaaaaaa-bbbb-cccc-dddd-eeeeeeeeeeee"}"#, "ROW_PRESENT_WHEN_FORBIDDEN"),
+            (0, r#"{"id":"other","note":"cut \ud83d"}"#, ""),
+            (0, r#"{"id":"cut \ud83d"}"#, "KEY_VALUE_NOT_SCALAR"),
+        ],
+    );
+}

@@ -66,6 +66,7 @@ pub(super) const AMBIGUOUS: &str = "ambiguous";
 
 macro_rules! codes {
     ($($status:ident $category:tt $action:ident $blocker:ident: $($name:ident)*;)*) => {$($(
+        #[cfg_attr(not(feature = "mongodb"), allow(dead_code))]
         pub(super) const $name: &Code = &Code {
             name: stringify!($name),
             status: Status::$status,

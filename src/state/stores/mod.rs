@@ -33,6 +33,7 @@ use witnesses::Witnesses;
 
 /// What `--db` names.
 #[derive(Clone, Copy)]
+#[cfg_attr(not(all(feature = "mysql", feature = "postgres")), allow(dead_code))]
 pub(crate) enum Database<'a> {
     Sqlite(&'a Path),
     /// The URL from its `://` on.

@@ -1,7 +1,6 @@
 //! MySQL and MariaDB.
 
 use std::path::PathBuf;
-use std::time::Duration;
 
 use mysql_async::prelude::Queryable;
 use mysql_async::{Conn, Opts, OptsBuilder, Row, SslOpts};
@@ -10,14 +9,12 @@ use tokio::runtime::Runtime;
 use url::Url;
 
 use super::query::{Bound, Class, Column, Dialect, Query};
-use super::sql::{Rows, Session};
+use super::sql::{CONNECT_LIMIT, QUERY_LIMIT, Rows, Session};
 use crate::state::compare::{instant, is_uuid};
 use crate::state::json::{Json, decimal};
 use crate::state::refusal::{Refusal, RefusalCode};
 use crate::support::http::{describe, runtime, within};
 
-const CONNECT_LIMIT: Duration = Duration::from_mins(1);
-const QUERY_LIMIT: Duration = Duration::from_mins(10);
 const BEGIN: [&str; 3] = [
     "SET time_zone = '+00:00', lock_wait_timeout = 15",
     "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ",

@@ -1,7 +1,6 @@
 //! PostgreSQL. A set of like queries goes to the server as one, with its values as arrays.
 
 use std::fmt::Write;
-use std::time::Duration;
 
 use tokio::runtime::Runtime;
 use tokio_postgres::types::{Kind, ToSql, Type};
@@ -9,13 +8,11 @@ use tokio_postgres::{Client, Error};
 
 use super::postgres_tls;
 use super::query::{Bound, Class, Column, Dialect, Query};
-use super::sql::{Rows, Session};
+use super::sql::{CONNECT_LIMIT, QUERY_LIMIT, Rows, Session};
 use crate::state::json::{Json, integer};
 use crate::state::refusal::{Refusal, RefusalCode};
 use crate::support::http::{describe, runtime, within};
 
-const CONNECT_LIMIT: Duration = Duration::from_mins(1);
-const QUERY_LIMIT: Duration = Duration::from_mins(10);
 /// The savepoint lets a failed query be undone without losing the snapshot.
 const BEGIN: &str =
     "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; SET LOCAL TimeZone = UTC; SET LOCAL DateStyle = ISO;

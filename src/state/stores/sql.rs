@@ -1,6 +1,7 @@
 //! Reading SQL claims in sets from one snapshot, and judging the rows that come back.
 
 use std::collections::HashMap;
+use std::time::Duration;
 
 use bigdecimal::BigDecimal;
 use rayon::prelude::*;
@@ -13,6 +14,9 @@ use crate::state::json::{decimal, numeral};
 use crate::support::error::Result;
 use crate::support::host::Host;
 
+#[cfg(any(feature = "mysql", feature = "postgres"))]
+pub(super) const CONNECT_LIMIT: Duration = Duration::from_mins(1);
+pub(super) const QUERY_LIMIT: Duration = Duration::from_mins(10);
 /// Bounds the memory of one set of claims, and the time between two looks at Ctrl-C.
 const SET_SIZE: usize = 8192;
 /// As many digits as a double is sure to keep.

@@ -7,7 +7,7 @@ use rusqlite::types::ValueRef;
 use rusqlite::{Connection, OpenFlags, Statement, params_from_iter};
 
 use super::query::{Bound, Class, Column, Dialect, Query};
-use super::sql::{Rows, Session};
+use super::sql::{QUERY_LIMIT, Rows, Session};
 use crate::state::compare::Stored;
 use crate::state::json::{Json, double, integer};
 use crate::state::refusal::{Refusal, RefusalCode};
@@ -15,7 +15,6 @@ use crate::state::refusal::{Refusal, RefusalCode};
 const LOCK_WAIT: Duration = Duration::from_secs(15);
 
 /// A view can recurse without end.
-const SET_LIMIT: Duration = Duration::from_mins(10);
 const MOST_SUMMED: usize = 20_000_000;
 
 static DIALECT: Dialect =
@@ -109,7 +108,7 @@ impl Session for Sqlite {
 
     fn select(&mut self, queries: &[&Query]) -> Vec<Rows> {
         let began = Instant::now();
-        let limited = self.0.progress_handler(100_000, Some(move || began.elapsed() > SET_LIMIT));
+        let limited = self.0.progress_handler(100_000, Some(move || began.elapsed() > QUERY_LIMIT));
         match limited.and_then(|()| self.0.prepare(&queries[0].sql)) {
             Ok(mut statement) => {
                 queries.iter().map(|query| run(&mut statement, query).map_err(|error| error.to_string())).collect()

@@ -7,7 +7,7 @@ use futures_util::stream::{self, StreamExt};
 use super::{http, s3, vector};
 use crate::state::claim::Witness;
 use crate::state::codes::{self, Reason};
-use crate::support::error::{ErrorKind, Result};
+use crate::support::error::Result;
 use crate::support::host::Host;
 use crate::support::http::Http;
 
@@ -45,8 +45,8 @@ impl Witnesses {
                 .await;
         };
         // Each request has its own limit, so only an interruption ends this early.
-        let interrupted = || ErrorKind::Interrupted.because("interrupted", "Run it again");
-        self.0.wait(all, Duration::MAX, host).ok_or_else(interrupted)
+        self.0.wait(all, Duration::MAX, host);
+        host.keep_going()
     }
 }
 

@@ -148,6 +148,9 @@ impl Work<'_> {
         let (file, copy) = (self.path(&file.to_string_lossy()), scratch.join("copy.db"));
         let readable = if let Some(bytes) = self.content.committed_bytes(&file)? {
             fs::write(&copy, bytes).cannot("write", &copy)?;
+            if let Some(log) = self.content.committed_bytes(&log_of(&file))? {
+                fs::write(log_of(&copy), log).cannot("write", &copy)?;
+            }
             copy
         } else if let Ok(real) = file.canonicalize()
             && real.starts_with(self.path(""))
@@ -169,8 +172,11 @@ fn has_a_write_ahead_log(file: &Path) -> bool {
     File::open(file).and_then(|mut file| file.read_exact(&mut header)).is_ok() && header[19] == 2
 }
 
+fn log_of(file: &Path) -> PathBuf {
+    OsString::from_iter([file.as_os_str(), "-wal".as_ref()]).into()
+}
+
 fn copy_with_its_log(file: &Path, copy: &Path) -> std::io::Result<()> {
-    let log_of = |file: &Path| OsString::from_iter([file.as_os_str(), "-wal".as_ref()]);
     let before = file.metadata()?.modified()?;
     fs::copy(file, copy)?;
     fs::copy(log_of(file), log_of(copy)).or_else(|error| if error.kind() == NotFound { Ok(0) } else { Err(error) })?;

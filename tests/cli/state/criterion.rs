@@ -62,3 +62,12 @@ fn the_work_cannot_borrow_a_database_from_outside() {
     shop.0.sh("mv app.db ../other.db; ln -s ../other.db app.db");
     shop.0.evaluate("").is_blocked("app.db is not a file of the target");
 }
+
+#[test]
+fn a_committed_database_is_read_with_its_committed_log() {
+    let shop = project("");
+    let writer = rusqlite::Connection::open(shop.0.path("repo/app.db")).unwrap();
+    writer.execute_batch("DELETE FROM orders").unwrap();
+    shop.0.sh("git add -f app.db app.db-wal; git commit -qm database");
+    shop.0.evaluate("--rev HEAD").fails().says("ROW_ABSENT");
+}

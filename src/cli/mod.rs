@@ -2,7 +2,6 @@
 
 mod approve;
 mod cache;
-mod check;
 mod console;
 mod doctor;
 mod evaluate;
@@ -13,6 +12,7 @@ mod options;
 mod publish;
 mod record;
 mod start;
+mod state;
 mod validate;
 mod work;
 
@@ -33,8 +33,20 @@ Verifying in steps, then `evaluate PACKET`:
   start     Admit the verifier, snapshot the target and freeze the criteria
   record    Add a check of your own to an open packet
 
-State checks:
-  validate-registry  Check a registry, and that calls resolve, without reading a store
+From an agent's raw log:
+  quick     A first look with no registry, which can also draft one
+  activate  Infer, check and seal one OpenAI completion into a new folder
+  crossing  `check`, or `activate` without its proof
+
+State checks over time:
+  loop                  `check`, and what has changed since your last run
+  enforce               `check`, and exit 4 if the result differs from a committed baseline
+  compare certificates  Which way two certificates differ
+
+Files of state checks:
+  validate-registry         Check a registry, and that calls resolve, without reading a store
+  decision-bundle validate  Check a bundle that --proof wrote
+  verify-bundle-signature   Check a signed bundle that --write-run-bundle wrote
 
 Inside a coding agent:
   hook      A Stop hook that holds back \"done\" while the plan's checks fail
@@ -75,11 +87,8 @@ enum Command {
     ValidateReceipt(validate::Arguments),
     /// Show the comment and its destinations, ask, post it and read it back
     Publish(publish::Arguments),
-    /// Check that an agent's tool calls really changed the stores
-    Check(check::Arguments),
-    /// Check a registry, and that calls resolve, without reading a store
-    #[command(hide = true)]
-    ValidateRegistry(check::RegistryArguments),
+    #[command(flatten)]
+    State(state::Command),
     /// Admit the verifier, snapshot the target and freeze the criteria
     #[command(hide = true)]
     Start(work::WorkFlags),
@@ -134,7 +143,7 @@ pub(crate) fn run() -> ExitCode {
             return ExitCode::SUCCESS;
         }
         Err(usage) => {
-            return usage.use_stderr().then(|| check::misused(&usage)).flatten().unwrap_or_else(|| usage.exit()).into();
+            return usage.use_stderr().then(|| state::misused(&usage)).flatten().unwrap_or_else(|| usage.exit()).into();
         }
     };
     // State checks leave nothing to clean up, so they start no console and a signal ends them at once.
@@ -143,8 +152,7 @@ pub(crate) fn run() -> ExitCode {
         Command::Evaluate(arguments) => evaluate::run(arguments, &console),
         Command::ValidateReceipt(arguments) => validate::run(arguments, &console),
         Command::Publish(arguments) => publish::run(arguments, &console),
-        Command::Check(arguments) => return check::run(&arguments).into(),
-        Command::ValidateRegistry(arguments) => return check::run_on_a_registry(&arguments).into(),
+        Command::State(command) => return command.run(json).into(),
         Command::Approve(arguments) => approve::run(arguments),
         Command::Init(arguments) => init::run(&arguments, &console),
         Command::Start(work) => start::run(&work, &console),
@@ -173,5 +181,5 @@ pub(crate) fn after_a_crash() -> ExitCode {
         hook::give_up("it crashed, which is a bug");
         return ExitCode::SUCCESS;
     }
-    check::crashed().unwrap_or(NO_VERDICT).into()
+    state::crashed().unwrap_or(NO_VERDICT).into()
 }

@@ -49,15 +49,16 @@ fn read(plan: &StatePlan, work: Work<'_>, host: &dyn Host) -> Result<(Finding, S
     let scratch = TempDir::new().cannot("create a folder in", std::env::temp_dir())?;
     let run = work.database(plan, scratch.path()).map_err(|error| format!("{}. {}.", error.cause(), error.next_step()));
     let run = run.and_then(|database| {
-        let mut check = StateCheck::new(&*plan.workflow_id, &*plan.events, &*plan.registry);
-        check.database = database;
+        let mut check =
+            StateCheck::new(plan.workflow_id().unwrap_or(StateCheck::CAPTURE), plan.calls(), &*plan.registry);
+        (check.database, check.is_a_capture) = (database, plan.capture.is_some());
         check
-            .verify(work.file(&plan.events, EVENTS_MIB), work.registry(plan), host)
+            .verify(work.file(plan.calls(), EVENTS_MIB), work.registry(plan), host)
             .map_err(|refusal| refusal.to_string())
     });
     host.keep_going()?;
     Ok(match run {
-        Ok(run) => judge(plan, &run),
+        Ok((run, _)) => judge(plan, &run),
         Err(fault) => {
             let fault = fault.replace(&format!("{}/", work.location.path.display()), "");
             (Finding::blocked("The state check could not run.", Owner::Verifier, fault.clone()), fault + "\n")
@@ -72,7 +73,7 @@ fn judge(plan: &StatePlan, run: &Run) -> (Finding, String) {
         .map(|fault| one_line(&shorten(&redact(&fault), 300)).into_owned())
         .collect();
     let tally = format!("{} of {} calls verified", run.steps.len() - run.unverified().count(), run.steps.len());
-    let mut log = format!("Workflow {}: {tally}.\n", one_line(&plan.workflow_id));
+    let mut log = format!("Workflow {}: {tally}.\n", one_line(&run.workflow));
     let _ = faults.iter().try_for_each(|fault| writeln!(log, "{fault}"));
 
     let left_out: Vec<_> =

@@ -5,6 +5,7 @@ use schemars::generate::SchemaSettings;
 
 use crate::contract::{Approval, Attestation, Manifest, Receipt, Target};
 use crate::plan::{Handoff, Plan};
+use crate::state::{BaselineFile, Certificate, registry_schema};
 use crate::support::canonical;
 
 /// The name and text of each file in `schemas/`.
@@ -18,10 +19,13 @@ pub fn schemas() -> Vec<(&'static str, String)> {
     vec![
         ("approval.schema.json", of::<Approval>(written())),
         ("attestation.schema.json", of::<Attestation>(written())),
+        ("baseline.schema.json", of::<BaselineFile>(read())),
+        ("certificate.schema.json", of::<Certificate>(read())),
         ("crosscheck-receipt.schema.json", of::<Receipt>(written())),
         ("evidence-manifest.schema.json", of::<Manifest>(written())),
         ("handoff.schema.json", of::<Handoff>(read())),
         ("plan.schema.json", of::<Plan>(read())),
+        ("registry.schema.json", canonical::pretty(&registry_schema())),
         ("target.schema.json", of::<Target>(written())),
     ]
 }

@@ -11,10 +11,15 @@ use crate::contract::Text;
 #[derive(Clone, Debug, Deserialize, Serialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct StatePlan {
-    /// The workflow whose calls are checked.
-    pub(crate) workflow_id: Text,
+    /// The workflow whose calls are checked. A capture needs none.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    workflow_id: Option<Text>,
     /// The events file, relative to the target.
-    pub(crate) events: Text,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    events: Option<Text>,
+    /// An agent's raw log, instead of `events`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) capture: Option<Text>,
     /// The registry. In a repository it is read from the base, and is protected.
     pub(crate) registry: Text,
     /// A SQLite file, relative to the target.
@@ -29,17 +34,30 @@ pub(crate) struct StatePlan {
 }
 
 impl StatePlan {
+    pub(crate) fn workflow_id(&self) -> Option<&str> {
+        self.workflow_id.as_deref()
+    }
+
+    /// The file that holds the calls.
+    pub(crate) fn calls(&self) -> &str {
+        self.events.as_deref().or(self.capture.as_deref()).unwrap_or_default()
+    }
+
     /// The registry's path in the repository, unless it is the operator's own file.
     pub(crate) fn registry_in_the_target(&self) -> Option<&str> {
         Some(self.registry.trim_start_matches("./")).filter(|path| Path::new(path).is_relative())
     }
 
     pub(super) fn check(&self) -> Result<(), &'static str> {
-        let climbs = |path: &&Text| Path::new(&***path).components().any(|part| part == Component::ParentDir);
+        let climbs = |path: &&str| Path::new(path).components().any(|part| part == Component::ParentDir);
         match &self.db {
             Some(_) if self.db_env.is_some() => Err("`state` takes `db` or `db_env`, not both"),
             Some(db) if db.contains("://") => Err("a URL in `db` would be published; name a variable with `db_env`"),
-            _ if [&self.events, &self.registry].iter().any(climbs) => Err("`events` and `registry` cannot hold `..`"),
+            _ if self.events.is_some() == self.capture.is_some() => Err("`state` takes either `events` or `capture`"),
+            _ if self.events.is_some() && self.workflow_id.is_none() => Err("`events` needs a `workflow_id`"),
+            _ if [self.calls(), &self.registry].iter().any(climbs) => {
+                Err("`events`, `capture` and `registry` cannot hold `..`")
+            }
             _ => Ok(()),
         }
     }

@@ -99,6 +99,26 @@ impl Claim {
         }
     }
 
+    /// What the claim is about, without the values that it expects there.
+    pub(super) fn target(&self) -> String {
+        match self {
+            Self::Sql(
+                Sql::Row { rows, .. } | Sql::Absent { rows, .. } | Sql::Related(rows) | Sql::Aggregate { rows, .. },
+            ) => rows.to_string(),
+            Self::Sql(Sql::JoinCount { join, .. } | Sql::NoOrphans { join, .. }) => {
+                format!("{}, {}", join.left, join.right)
+            }
+            Self::Witness(witness) => match &**witness {
+                Witness::Http(page) => page.url.text.clone(),
+                Witness::Object(Object { bucket, key, .. }) => format!("{bucket}/{key}"),
+                Witness::Mongo(Document { collection, filter, .. }) => {
+                    format!("{collection}{}", Equal(" where", filter))
+                }
+                Witness::Vector(Vector { index, namespace, id, .. }) => format!("{index}/{namespace:?}/{id}"),
+            },
+        }
+    }
+
     pub(super) fn page(&self) -> Option<&Page> {
         let Self::Witness(witness) = self else { return None };
         if let Witness::Http(page) = &**witness { Some(page) } else { None }

@@ -1,18 +1,23 @@
 //! The one table of reason codes, from which every status and diagnosis follows.
 
 /// How a step stands. The order is that in which a diagnosis picks its step.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize)]
+#[serde(rename_all = "snake_case")]
 pub(crate) enum Status {
+    #[serde(rename = "incomplete_verification")]
     Incomplete,
     Missing,
     Inconsistent,
+    #[serde(rename = "partially_verified")]
     Partial,
     Uncertain,
     Verified,
 }
 
 /// What stands in the way of trust. The first that applies is reported.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Deserialize, serde::Serialize, schemars::JsonSchema,
+)]
 #[serde(rename_all = "snake_case")]
 pub(super) enum Blocker {
     IngestEmpty,
@@ -27,6 +32,8 @@ pub(super) enum Blocker {
     StateMismatch,
     VerificationIncomplete,
     None,
+    PreviewLane,
+    Unclassified,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -50,6 +57,7 @@ actions! {
     INGEST    "fix_event_ingest_and_steps"           "Correct the events file or the workflow id."
     ORDER     "fix_event_sequence_order"             "Record the calls in the order of their seq."
     CONTEXT   "fix_run_context_controls"             "Repair what went wrong earlier in the run, then run the agent again."
+    DESCRIBE  "correct_verification_inputs"          "Say what this tool claims in a registry, and use `check --capture`."
     FILES     "fix_registry_events_or_compare_files" "If the claim itself is wrong, correct the registry or the events."
 }
 
@@ -106,6 +114,9 @@ codes! {
     Incomplete "bad_input" INPUTS WitnessUnavailable: STATE_WITNESS_SETUP_ERROR;
     Incomplete "bad_input" INPUTS None: OBJECT_TOO_LARGE_FOR_HASH;
     Incomplete "decision_error" ALIGN None: RETRY_OBSERVATIONS_DIVERGE;
+
+    Incomplete "bad_input" DESCRIBE None: MAPPING_LOW_CONFIDENCE MAPPING_AMBIGUOUS MAPPING_NO_UNIQUE_KEY;
+    Incomplete "bad_input" INGEST None: MAPPING_FAILED INGEST_NO_ACTIONS INGEST_NO_STRUCTURED_TOOL_ACTIVITY;
 
     Incomplete "bad_input" INGEST IngestUnstructured: MALFORMED_EVENT_LINE;
     Incomplete "control_flow_problem" INGEST IngestEmpty: NO_STEPS_FOR_WORKFLOW;

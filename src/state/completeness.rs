@@ -1,48 +1,83 @@
 //! The certificate's `evidenceCompleteness`: what was shown, what was not, and how to go on.
 
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::codes::{self, Action, Blocker};
 use super::coverage::Coverage;
 use super::diagnosis::{Diagnosis, Item, Scope, distinct};
 use super::prose::fit;
+use super::wire::Version;
 
 const ELIGIBILITY: Action = Action {
     id: "fix_langgraph_eligibility",
     text: "Record every call as a valid version 3 event, with its checkpoint.",
 };
 
-pub(super) fn of(diagnosis: &Diagnosis<'_>, coverage: &Coverage) -> Value {
-    let run = diagnosis.run;
-    let claims = |verified: bool| -> Vec<_> {
-        let steps = run.steps.iter().filter(|step| step.reason.is_none() == verified).take(24);
-        let outcome = |step: &super::step::Step| if verified { "verified".into() } else { step.observed() };
-        steps.map(|step| fit(&format!("{}:seq={}: {}", step.tool, step.seq, outcome(step)), 160)).collect()
-    };
-    let missing = distinct(diagnosis.reasons()).into_iter().take(8);
-    let actions = match diagnosis.primary {
-        _ if run.is_ineligible() => vec![ELIGIBILITY],
-        Some(_) => vec![diagnosis.action(), codes::FILES],
-        None => vec![diagnosis.action()],
-    };
-    let mut completeness = json!({
-        "schemaVersion": 1,
-        "quickSignal": "na",
-        "blockerCategory": diagnosis.blocker(),
-        "verifiedClaims": claims(true),
-        "unverifiedClaims": claims(false),
-        "missingInputs": missing.map(|code| json!({ "code": code.name, "hint": code.action.text })).collect::<Value>(),
-        "nextActions": actions.iter().map(|action| json!({ "id": action.id, "text": action.text })).collect::<Value>(),
-        "witnessCoverage": coverage.document(),
-    });
-    if diagnosis.primary.is_some() {
-        let items: Vec<_> = diagnosis.items.iter().map(|item| remediation(diagnosis, item)).collect();
-        let leading = items.iter().find(|item| item["primary"] == true).unwrap_or(&items[0]);
-        completeness["rerunPath"] = leading["rerunPath"].clone();
-        completeness["rerunReadiness"] = readiness(diagnosis).into();
-        completeness["remediationItems"] = items.into();
+#[derive(Debug, Deserialize, Serialize, JsonSchema)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
+pub(super) struct Completeness {
+    schema_version: Version<1>,
+    pub(super) quick_signal: String,
+    pub(super) blocker_category: Blocker,
+    verified_claims: Vec<String>,
+    pub(super) unverified_claims: Vec<String>,
+    pub(super) missing_inputs: Vec<Value>,
+    pub(super) next_actions: Vec<NextAction>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) witness_coverage: Option<Value>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    rerun_path: Option<Value>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    rerun_readiness: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) remediation_items: Option<Vec<Value>>,
+}
+
+#[derive(Debug, Deserialize, Serialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(super) struct NextAction {
+    id: String,
+    pub(super) text: String,
+}
+
+impl From<Action> for NextAction {
+    fn from(action: Action) -> Self {
+        Self { id: action.id.into(), text: action.text.into() }
     }
-    completeness
+}
+
+impl Completeness {
+    pub(super) fn of(diagnosis: &Diagnosis<'_>, coverage: &Coverage) -> Self {
+        let run = diagnosis.run;
+        let claims = |verified: bool| -> Vec<_> {
+            let steps = run.steps.iter().filter(|step| step.reason.is_none() == verified).take(24);
+            let outcome = |step: &super::step::Step| if verified { "verified".into() } else { step.observed() };
+            steps.map(|step| fit(&format!("{}:seq={}: {}", step.tool, step.seq, outcome(step)), 160)).collect()
+        };
+        let missing = distinct(diagnosis.reasons()).into_iter().take(8);
+        let actions = match diagnosis.primary {
+            _ if run.is_ineligible() => vec![ELIGIBILITY],
+            Some(_) => vec![diagnosis.action(), codes::FILES],
+            None => vec![diagnosis.action()],
+        };
+        let items: Vec<_> = diagnosis.items.iter().map(|item| remediation(diagnosis, item)).collect();
+        let leading = items.iter().find(|item| item["primary"] == true).or(items.first());
+        Self {
+            schema_version: Version,
+            quick_signal: "na".into(),
+            blocker_category: diagnosis.blocker(),
+            verified_claims: claims(true),
+            unverified_claims: claims(false),
+            missing_inputs: missing.map(|code| json!({ "code": code.name, "hint": code.action.text })).collect(),
+            next_actions: actions.into_iter().map(NextAction::from).collect(),
+            witness_coverage: Some(coverage.document()),
+            rerun_path: leading.map(|item| item["rerunPath"].clone()),
+            rerun_readiness: leading.map(|_| readiness(diagnosis).into()),
+            remediation_items: leading.is_some().then_some(items),
+        }
+    }
 }
 
 fn readiness(diagnosis: &Diagnosis<'_>) -> &'static str {

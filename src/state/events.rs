@@ -1,11 +1,13 @@
 //! Reading the events of one workflow.
 
 use std::collections::BTreeMap;
+use std::fmt::{Display, Write};
 
 use rayon::prelude::*;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
+use super::capture::Capture;
 use super::codes::{self, Code, Reason};
 use super::compare::instant;
 use super::json::{Json, integer};
@@ -29,7 +31,8 @@ pub(super) struct Call<'a> {
     pub(super) index: usize,
     pub(super) seq: u64,
     pub(super) tool: String,
-    pub(super) params: &'a RawValue,
+    /// A capture may say why a call has none.
+    pub(super) params: Result<&'a RawValue, &'static str>,
     pub(super) checkpoint: Option<String>,
     timestamp: Option<String>,
 }
@@ -86,6 +89,43 @@ impl<'a> Events<'a> {
         let sequence = put_in_order(&mut calls);
         Self { calls, mishaps, overall, sequence, has_checkpoints }
     }
+
+    /// A raw log's calls, numbered by their place in it.
+    pub(super) fn of_capture(capture: &'a Capture) -> Self {
+        let calls = capture.calls.iter().enumerate().zip(0..).map(|((index, call), seq)| Call {
+            index,
+            seq,
+            tool: call.tool.clone(),
+            params: call.arguments.as_deref().map_err(|why| *why),
+            checkpoint: None,
+            timestamp: None,
+        });
+        let faults = [
+            capture.is_cut_short.then(|| codes::MALFORMED_EVENT_LINE.because("The log ends inside a JSON object")),
+            capture.calls.is_empty().then(|| codes::NO_STEPS_FOR_WORKFLOW.because("The log has no tool call")),
+        ];
+        let overall = faults.into_iter().flatten().collect();
+        Self { calls: calls.collect(), mishaps: Vec::new(), overall, sequence: Vec::new(), has_checkpoints: false }
+    }
+
+    /// The calls as an events file.
+    pub(super) fn lines(&self, workflow: &str) -> String {
+        let mut lines = String::new();
+        for call in &self.calls {
+            // JSON has line breaks only between its tokens.
+            let params = call.params.unwrap_or(RawValue::NULL).get().replace(['\r', '\n'], "");
+            write_call(&mut lines, workflow, call.index, &call.tool, params);
+        }
+        lines
+    }
+}
+
+pub(super) fn write_call(lines: &mut String, workflow: &str, seq: usize, tool: &str, params: impl Display) {
+    let (workflow, tool) = (Json::from(workflow), Json::from(tool));
+    let _ = writeln!(
+        lines,
+        r#"{{"schemaVersion":1,"workflowId":{workflow},"seq":{seq},"type":"tool_observed","toolId":{tool},"params":{params}}}"#
+    );
 }
 
 /// Sorts the calls, and says what was odd about their order.
@@ -150,7 +190,7 @@ impl<'a> Fields<'a> {
                 index: 0,
                 seq: self.count("seq")?,
                 tool: self.name("toolId")?,
-                params: self.object("params")?,
+                params: Ok(self.object("params")?),
                 checkpoint: (version == 3).then(|| self.checkpoint()).transpose()?,
                 timestamp,
             }),
@@ -250,8 +290,12 @@ impl<'a> Fields<'a> {
 }
 
 impl Call<'_> {
+    pub(super) fn parameters(&self) -> Result<Json, String> {
+        Json::of_raw(self.params?).map_err(|error| error.to_string())
+    }
+
     pub(super) fn repeats(&self, other: &Self) -> bool {
-        let parsed = |call: &Self| Json::of_raw(call.params).ok();
-        self.tool == other.tool && (self.params.get() == other.params.get() || parsed(self) == parsed(other))
+        let is_verbatim = self.params.map(RawValue::get) == other.params.map(RawValue::get);
+        self.tool == other.tool && (is_verbatim || self.parameters().ok() == other.parameters().ok())
     }
 }

@@ -8,7 +8,7 @@ use serde::de::{Deserializer, Error as _, MapAccess, Visitor};
 use serde::{Serialize, Serializer};
 use serde_json::value::RawValue;
 
-const DEEPEST: usize = 128;
+pub(super) const DEEPEST: usize = 128;
 /// Arithmetic on a number takes time in proportion to its digits and its exponent.
 const LONGEST_NUMBER: usize = 200_000;
 
@@ -29,6 +29,28 @@ pub(crate) enum Json {
 impl Json {
     pub(crate) fn parse(text: &str) -> serde_json::Result<Self> {
         Self::of_raw(serde_json::from_str(text)?)
+    }
+
+    pub(super) fn of(document: &impl Serialize) -> Self {
+        let raw = serde_json::value::to_raw_value(document).expect("our types serialize to JSON");
+        Self::of_raw(&raw).expect("our types are not deep")
+    }
+
+    /// Compact, with sorted keys, and with its numbers as they were written.
+    pub(super) fn canonical(mut self) -> String {
+        self.sort();
+        self.to_string()
+    }
+
+    fn sort(&mut self) {
+        match self {
+            Self::Array(items) => items.iter_mut().for_each(Self::sort),
+            Self::Object(members) => {
+                members.sort_by(|(one, _), (other, _)| one.cmp(other));
+                members.iter_mut().map(|(_, value)| value).for_each(Self::sort);
+            }
+            _ => {}
+        }
     }
 
     pub(crate) fn of_raw(raw: &RawValue) -> serde_json::Result<Self> {

@@ -13,16 +13,22 @@
 //! # Ok::<(), crosscheck::state::Refusal>(())
 //! ```
 
+mod capture;
 mod certificate;
 mod claim;
 mod codes;
 mod compare;
 mod completeness;
+mod correctness;
 mod coverage;
+mod demo;
 mod diagnosis;
+mod diff;
 mod events;
+mod infer;
 mod json;
 mod lint;
+mod material;
 mod prose;
 mod receipt;
 mod refusal;
@@ -32,15 +38,22 @@ mod request;
 mod resolve;
 mod rewrites;
 mod run;
+mod seal;
 mod shape;
+mod span;
 mod step;
 mod stores;
+mod wire;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 pub use certificate::Certificate;
 pub use coverage::BudgetVerdict;
+pub use demo::write_demo;
+pub(crate) use diff::BaselineFile;
+pub use diff::{BaselineMode, Comparison, Enforced, History, Movement, Remembered, compare_certificates, enforce};
 pub(crate) use events::EVENTS_MIB;
+pub use infer::{Activated, Activation, Quick};
 pub use lint::{RegistryReport, validate_registry};
 pub(crate) use prose::redact;
 pub use receipt::RunReceipt;
@@ -48,11 +61,14 @@ pub use refusal::{Refusal, RefusalCode};
 pub(crate) use registry::REGISTRY_MIB;
 pub(crate) use run::Run;
 pub use run::{Eventual, Truth};
+pub use seal::{BundleReport, Bundles, Sealer, validate_decision_bundle, verify_run_bundle};
 pub(crate) use stores::Database;
 
-use crate::support::error::Result as Read;
+use crate::support::durable;
+use crate::support::error::{IoContext, Result as Read};
 use crate::support::host::Host;
 use crate::support::input::{Source, read_bytes};
+use capture::Capture;
 use coverage::Budget;
 use events::Events;
 use registry::Registry;
@@ -66,6 +82,8 @@ pub struct StateCheck {
     pub workflow_id: String,
     /// The events, one JSON object a line.
     pub events: PathBuf,
+    /// `events` is an agent's raw log instead. All its calls are checked, and the workflow id only names them.
+    pub is_a_capture: bool,
     /// What each tool's call claims.
     pub registry: PathBuf,
     /// A SQLite file, or a `postgres://` or `mysql://` URL. Witnesses need none.
@@ -78,12 +96,24 @@ pub struct StateCheck {
     pub by_checkpoint: bool,
 }
 
+/// A check that has run, with all that its bundles and its history need.
+pub struct Checked {
+    run: Run,
+    /// The very events that were checked.
+    events: Vec<u8>,
+    budget: Option<Budget>,
+}
+
 impl StateCheck {
+    /// The workflow id of a capture that is given none.
+    pub const CAPTURE: &str = "capture";
+
     /// A check that reads once, with no database.
     pub fn new(workflow_id: impl Into<String>, events: impl Into<PathBuf>, registry: impl Into<PathBuf>) -> Self {
         Self {
             workflow_id: workflow_id.into(),
             events: events.into(),
+            is_a_capture: false,
             registry: registry.into(),
             database: None,
             eventual: None,
@@ -99,28 +129,40 @@ impl StateCheck {
 
     /// Like [`run`](Self::run), and notes what it was given, even if it is then refused.
     pub fn run_noting(&self, receipt: &mut RunReceipt, host: &dyn Host) -> Result<Certificate, Refusal> {
+        self.checked(receipt, host).map(Checked::certificate)
+    }
+
+    /// Like [`run_noting`](Self::run_noting), for a [`Sealer`] or a [`History`].
+    pub fn checked(&self, receipt: &mut RunReceipt, host: &dyn Host) -> Result<Checked, Refusal> {
         let (events, registry) = (read_bytes(&self.events, EVENTS_MIB), read_bytes(&self.registry, REGISTRY_MIB));
-        *receipt = RunReceipt {
-            workflow: self.workflow_id.clone(),
-            database: self.database.as_deref().and_then(|database| Database::at(database).kind_in_a_receipt()),
-            events: events.as_ref().ok().map(|bytes| receipt::digest(&self.events, bytes)),
-            registry: registry.as_ref().ok().map(|bytes| receipt::digest(&self.registry, bytes)),
-        };
+        let files = [(&*self.events, events.as_deref().ok()), (&*self.registry, registry.as_deref().ok())];
+        receipt.note(&self.workflow_id, self.database.as_deref(), files);
         let budget = self.coverage_budget.as_deref().map(Budget::read).transpose();
         let budget = budget.map_err(|error| RefusalCode::CliUsage.after(&error))?;
         let registry = registry.and_then(|bytes| Source::decode(self.registry.display(), bytes));
-        Ok(Certificate::of(self.verify(events, registry, host)?, budget))
+        let (run, events) = self.verify(events, registry, host)?;
+        Ok(Checked { run, events, budget })
     }
 
-    /// The check itself, on files that the caller has read from wherever it trusts.
+    /// The check itself, on files that the caller has read from wherever it trusts. Also gives the events.
     pub(crate) fn verify(
         &self,
         events: Read<Vec<u8>>,
         registry: Read<Source>,
         host: &dyn Host,
-    ) -> Result<Run, Refusal> {
+    ) -> Result<(Run, Vec<u8>), Refusal> {
         let bytes = events.map_err(|error| RefusalCode::EventsReadFailed.after(&error))?;
-        let mut events = Events::parse(&bytes, &self.workflow_id);
+        if !self.is_a_capture {
+            return Ok((self.judge(Events::parse(&bytes, &self.workflow_id), registry, host)?, bytes));
+        }
+        let capture = Capture::read(&bytes);
+        drop(bytes);
+        let events = Events::of_capture(&capture);
+        let lines = events.lines(&self.workflow_id);
+        Ok((self.judge(events, registry, host)?, lines.into()))
+    }
+
+    fn judge(&self, mut events: Events<'_>, registry: Read<Source>, host: &dyn Host) -> Result<Run, Refusal> {
         if self.by_checkpoint {
             events.require_checkpoints();
         } else if events.has_checkpoints {
@@ -141,8 +183,29 @@ impl StateCheck {
         let mut stores = Stores::open(self.database.as_deref().map(Database::at))?;
         let steps = Run::new(&self.workflow_id, events, Some(&registry));
         let mut run = Run { eventual: self.eventual, by_checkpoint: self.by_checkpoint, ..steps };
-        drop(bytes);
         run.read(&mut stores, host).map_err(|error| RefusalCode::InternalError.after(&error))?;
         Ok(run)
     }
+}
+
+impl Checked {
+    /// The certificate.
+    pub fn certificate(self) -> Certificate {
+        let Self { run, events, budget } = self;
+        drop(events);
+        Certificate::of(run, budget)
+    }
+}
+
+pub(crate) fn registry_schema() -> serde_json::Value {
+    let mut schema = shape::REGISTRY.schema();
+    schema["$schema"] = "https://json-schema.org/draft/2020-12/schema".into();
+    schema
+}
+
+/// Writes a file that the user asked for.
+fn write(file: &Path, bytes: impl AsRef<[u8]>) -> Result<(), Refusal> {
+    durable::put(file, bytes.as_ref())
+        .cannot("write", file)
+        .map_err(|error| RefusalCode::OutputWriteFailed.after(&error))
 }

@@ -6,6 +6,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 use url::Url;
 
+use crate::contract::Text;
 use crate::support::text::shorten;
 
 static SECRET: LazyLock<Regex> = LazyLock::new(|| {
@@ -28,6 +29,10 @@ pub(super) fn fit(text: &str, limit: usize) -> String {
         text if text.len() <= limit => text.into(),
         text => shorten(&text, limit - 1).into(),
     }
+}
+
+pub(super) fn fitted(text: &str, limit: usize) -> Text {
+    Text::known(fit(text, limit))
 }
 
 /// An address without its user, password or secret query values.

@@ -9,21 +9,35 @@ use serde_json::json;
 
 use super::refusal::{Refusal, RefusalCode};
 use super::run::Truth;
+use super::stores::Database;
 use crate::support::canonical::pretty;
 use crate::support::digest::Digest;
 
 /// What a run was given, as far as it got.
 #[derive(Clone, Debug, Default)]
 pub struct RunReceipt {
-    pub(super) workflow: String,
-    pub(super) database: Option<&'static str>,
-    pub(super) events: Option<Digest>,
-    pub(super) registry: Option<Digest>,
+    is_of_enforce: bool,
+    workflow: String,
+    database: Option<&'static str>,
+    events: Option<Digest>,
+    registry: Option<Digest>,
 }
 
 impl RunReceipt {
     /// Where the command puts receipts, under the working folder.
     pub const FOLDER: &str = "artifacts/agentskeptic-receipts";
+
+    /// A receipt of `enforce`. The default is one of a check.
+    pub fn of_enforce() -> Self {
+        Self { is_of_enforce: true, ..Self::default() }
+    }
+
+    /// `files` are the events and the registry, each with its bytes if it could be read.
+    pub(super) fn note(&mut self, workflow: &str, database: Option<&str>, files: [(&Path, Option<&[u8]>); 2]) {
+        self.workflow = workflow.into();
+        self.database = database.and_then(|database| Database::at(database).kind_in_a_receipt());
+        [self.events, self.registry] = files.map(|(file, bytes)| Some(digest(file, bytes?)));
+    }
 
     /// Writes a new file into the folder, which git is told to ignore.
     pub fn write(&self, folder: &Path, outcome: Result<Truth, RefusalCode>, exit: u8) -> Result<(), Refusal> {
@@ -36,14 +50,14 @@ impl RunReceipt {
         let document = json!({
             "$schema": "https://agentskeptic.com/schemas/verification-receipt-v1.schema.json",
             "receiptVersion": "1.0.0",
-            "kind": "verify",
+            "kind": if self.is_of_enforce { "enforce" } else { "verify" },
             "exitCode": exit,
             "outcome": if outcome.is_err() { "operational_abort" } else if exit == 0 { "success" } else { "failure" },
             "emittedAt": now,
             "pid": process::id(),
             "receiptPathRelative": file.to_string_lossy(),
             "verificationSummary": {
-                "workflowStatus": outcome.ok().map(|truth| truth.pick(["complete", "inconsistent", "incomplete"])),
+                "workflowStatus": outcome.ok().map(Truth::workflow_status),
                 "operationalCode": outcome.err(),
                 "enforceExitKind": null,
             },
@@ -85,7 +99,7 @@ fn save(folder: &Path, file: &Path, text: &str) -> io::Result<()> {
 }
 
 /// Text formats are hashed with plain line ends, so that a checkout on Windows has the same digest.
-pub(super) fn digest(file: &Path, bytes: &[u8]) -> Digest {
+fn digest(file: &Path, bytes: &[u8]) -> Digest {
     let is_text =
         file.extension().is_some_and(|ending| ["json", "ndjson", "yaml", "yml"].iter().any(|text| ending == *text));
     if !is_text || !bytes.contains(&b'\r') {

@@ -39,6 +39,58 @@ pub enum RefusalCode {
     PostgresClientSetupFailed,
     /// The run's receipt cannot be written.
     ReceiptPersistFailed,
+    /// The flags or the input file of `activate` are wrong.
+    BootstrapUsage,
+    /// That input does not have its shape.
+    BootstrapInputInvalid,
+    /// The pack's folder exists.
+    BootstrapOutExists,
+    /// The completion has no tool call.
+    BootstrapNoToolCalls,
+    /// A call's arguments are not a JSON object.
+    BootstrapToolCallArgumentsInvalid,
+    /// A call maps to no row, or its row is not present or absent as expected.
+    BootstrapQuickNotPass,
+    /// The flags of `crossing` are wrong.
+    CrossingUsage,
+    /// The flags of `compare` are wrong.
+    CompareUsage,
+    /// A certificate cannot be read.
+    CompareInputReadFailed,
+    /// A certificate is not JSON.
+    CompareInputJsonSyntax,
+    /// A file is not a certificate of version 3.
+    CompareInputSchemaInvalid,
+    /// The certificates are of different workflows.
+    CompareWorkflowIdMismatch,
+    /// The flags of `enforce` or the baseline file are wrong.
+    EnforceUsage,
+    /// The baseline has no entry for the workflow.
+    EnforceBaselineRequired,
+    /// The result differs from the baseline.
+    VerificationOutputLockMismatch,
+    /// The signing key is not an Ed25519 key in PKCS#8 PEM.
+    BundleSignaturePrivateKeyInvalid,
+    /// A file of a run bundle, or the key, cannot be read.
+    BundleSignatureMissingArtifact,
+    /// `agent-run.json` does not have its shape.
+    BundleSignatureManifestInvalid,
+    /// `agent-run.json` is not of version 1 or 2.
+    BundleSignatureManifestUnsupportedVersion,
+    /// The run bundle is not signed.
+    BundleSignatureUnsignedManifest,
+    /// A file of the bundle was changed.
+    BundleSignatureArtifactIntegrity,
+    /// The signature file does not have its shape.
+    BundleSignatureSidecarInvalid,
+    /// The signature is over other bytes.
+    BundleSignatureSignedHashMismatch,
+    /// Another key signed the bundle.
+    BundleSignaturePublicKeyMismatch,
+    /// The signature does not verify.
+    BundleSignatureCryptoInvalid,
+    /// A file that was asked for cannot be written.
+    OutputWriteFailed,
     /// The check was interrupted, or has a bug.
     InternalError,
 }
@@ -56,7 +108,8 @@ impl RefusalCode {
         Refusal { code: self, message: fit(&one_line(&message.to_string()), 2048) }
     }
 
-    pub(super) fn after(self, error: &Error) -> Refusal {
+    /// A refusal with this code, for an error from elsewhere in the library.
+    pub fn after(self, error: &Error) -> Refusal {
         self.because(format!("{}. {}.", error.cause(), error.next_step()))
     }
 
@@ -66,12 +119,17 @@ impl RefusalCode {
         match self {
             Self::CliUsage
             | Self::ValidateRegistryUsage
+            | Self::BootstrapUsage
+            | Self::BootstrapOutExists
+            | Self::CrossingUsage
+            | Self::CompareUsage
+            | Self::EnforceUsage
+            | Self::EnforceBaselineRequired
             | Self::VerificationPolicyInvalid
             | Self::LanggraphCheckpointTrustGenericModeConflict => ["inputs", "bad_input", "low", "fix_cli_usage"],
-            Self::RegistryReadFailed
-            | Self::RegistryJsonSyntax
-            | Self::RegistrySchemaInvalid
-            | Self::RegistryDuplicateToolId => ["inputs", "bad_input", "medium", FILES],
+            Self::VerificationOutputLockMismatch | Self::BootstrapQuickNotPass => {
+                ["downstream_system_state", "state_inconsistency", "high", "manual_review"]
+            }
             Self::EventsReadFailed => ["inputs", "bad_input", "high", FILES],
             Self::VerificationConnectorNotShipped => ["inputs", "bad_input", "high", "correct_verification_inputs"],
             Self::SqliteDatabaseOpenFailed | Self::PostgresClientSetupFailed => [
@@ -80,8 +138,11 @@ impl RefusalCode {
                 "high",
                 "fix_verification_database_connection",
             ],
-            Self::ReceiptPersistFailed => ["downstream_system_state", "control_flow_problem", "high", "manual_review"],
+            Self::ReceiptPersistFailed | Self::OutputWriteFailed => {
+                ["downstream_system_state", "control_flow_problem", "high", "manual_review"]
+            }
             Self::InternalError => ["workflow_flow", "control_flow_problem", "high", "manual_review"],
+            _ => ["inputs", "bad_input", "medium", FILES],
         }
     }
 }

@@ -1,6 +1,6 @@
 //! The registry: what each tool's call claims about a store.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use super::json::Json;
 use super::refusal::{Refusal, RefusalCode};
@@ -13,6 +13,8 @@ pub(crate) const REGISTRY_MIB: u64 = 16;
 
 pub(super) struct Registry {
     pub(super) tools: HashMap<String, Tool>,
+    /// Tools whose calls claim nothing.
+    pub(super) readers: HashSet<String>,
 }
 
 pub(super) struct Tool {
@@ -38,7 +40,12 @@ impl Registry {
             template: entry.word("effectDescriptionTemplate").into(),
             verification: entry.part("verification").clone(),
         };
-        Ok(Self { tools: entries.iter().map(|entry| (entry.word("toolId").into(), tool(entry))).collect() })
+        let (readers, writers): (Vec<_>, Vec<_>) =
+            entries.iter().partition(|entry| entry.part("verification").word("kind") == "read_only");
+        Ok(Self {
+            tools: writers.into_iter().map(|entry| (entry.word("toolId").into(), tool(entry))).collect(),
+            readers: readers.into_iter().map(|entry| entry.word("toolId").into()).collect(),
+        })
     }
 
     pub(super) fn needs_a_database(&self) -> bool {

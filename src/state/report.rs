@@ -15,6 +15,10 @@ pub(super) fn headline(run: &Run) -> String {
 }
 
 pub(super) fn of(run: &Run) -> String {
+    under(&headline(run), run)
+}
+
+pub(super) fn under(headline: &str, run: &Run) -> String {
     let stored = |reason: &Reason| format!("  result:   {} ({})", reason.in_full(), reason.code.name);
     let next = |reason: &Reason| format!("  next:     {}", reason.code.action.text);
     let whole = run.overall.iter().map(|reason| vec!["The events".into(), stored(reason), next(reason)]);
@@ -32,7 +36,7 @@ pub(super) fn of(run: &Run) -> String {
     });
     let more = (run.overall.len() + run.unverified().count()).saturating_sub(MOST_SHOWN);
     let rest = (more > 0).then(|| vec![format!("{more} more are in the certificate, under explanation.details.")]);
-    let paragraphs = [vec![headline(run)]].into_iter().chain(whole.chain(steps).take(MOST_SHOWN)).chain(rest);
+    let paragraphs = [vec![headline.into()]].into_iter().chain(whole.chain(steps).take(MOST_SHOWN)).chain(rest);
     let inert =
         |lines: Vec<String>| lines.iter().map(|line| one_line(&fit(line, 600)).into_owned()).collect::<Vec<_>>();
     paragraphs.map(|lines| inert(lines).join("\n")).collect::<Vec<_>>().join("\n\n")

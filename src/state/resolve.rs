@@ -1,5 +1,6 @@
 //! Filling a registry entry in from one call's parameters.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Display;
 
 use super::claim::{Address, Claim, Document, Expect, Fields, Join, Object, Page, Rows, Sql, Vector, Witness};
@@ -43,9 +44,48 @@ impl<'a> Entry<'a> {
     }
 
     fn row(self) -> Resolved<Sql> {
-        let (rows, fields) = (self.rows("table", "identityEq")?, self.at("requiredFields").object()?);
+        let (rows, required) = (self.rows("table", "identityEq")?, self.at("requiredFields"));
+        let fields = required
+            .spec
+            .part("columns")
+            .members()
+            .map_or_else(|| required.object(), |columns| self.columns(&columns))?;
         fields.iter().try_for_each(|(field, _)| check_name(field))?;
         Ok(Sql::Row { rows, fields })
+    }
+
+    /// A column whose pointer finds nothing is not claimed, because a call may set only some.
+    fn columns(self, columns: &BTreeMap<&str, &'a Json>) -> Resolved<Fields> {
+        let (mut fields, mut passed_over) = (Fields::new(), Vec::new());
+        for (&column, &spec) in columns {
+            match (Self { spec, ..self }).value() {
+                Some(value) => fields.push((column.into(), value.clone())),
+                None => passed_over.push((column, spec.word("pointer"))),
+            }
+        }
+        // A parameter that was renamed must not leave its column unchecked.
+        let letters = |name: &'_ str| {
+            name.chars().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase).collect::<String>()
+        };
+        let is_pointed_at = |value: &Json| {
+            let key = self.each("identityEq").map(|pair| pair.at("value"));
+            let mut all = key.chain(columns.values().map(|&spec| Self { spec, ..self }));
+            all.any(|entry| entry.value().is_some_and(|found| std::ptr::eq(found, value)))
+        };
+        let parents: BTreeSet<_> = passed_over.iter().filter_map(|(_, at)| Some(at.rsplit_once('/')?.0)).collect();
+        let beside =
+            parents.into_iter().filter_map(|parent| self.params.at(parent).unwrap_or(self.params).members()).flatten();
+        for (name, _) in beside.filter(|(_, value)| !is_pointed_at(value)) {
+            let fault = match passed_over.iter().find(|(column, _)| letters(column) == letters(name)) {
+                Some((column, at)) => format!("The call has {name}, and the registry looks for {column} at {at}"),
+                None if fields.is_empty() => {
+                    format!("The call has {name}, and nothing that the registry has a column for")
+                }
+                None => continue,
+            };
+            return Err(codes::REQUIRED_FIELDS_POINTER_MISSING.because(fault));
+        }
+        Ok(fields)
     }
 
     fn absence(self) -> Resolved<Sql> {

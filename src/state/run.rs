@@ -6,7 +6,7 @@ use rayon::prelude::*;
 
 use super::claim::Claim;
 use super::codes::{self, Reason, Status};
-use super::events::{Events, Mishap};
+use super::events::{Call, Events, Mishap};
 use super::refusal::{Refusal, RefusalCode};
 use super::registry::Registry;
 use super::rewrites;
@@ -15,7 +15,7 @@ use super::stores::Stores;
 use crate::support::host::Host;
 
 /// Whether the stores bear the calls out.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Deserialize, serde::Serialize, schemars::JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Truth {
     /// Every claim holds.
@@ -35,7 +35,7 @@ pub struct Eventual {
 
 /// A workflow's steps, each with its last reading.
 pub(crate) struct Run {
-    pub(super) workflow: String,
+    pub(crate) workflow: String,
     pub(crate) steps: Vec<Step>,
     pub(crate) overall: Vec<Reason>,
     pub(super) sequence: Vec<Reason>,
@@ -60,8 +60,13 @@ impl Eventual {
 impl Run {
     /// The steps of these events, not yet read. Without a registry there are none.
     pub(super) fn new(workflow: &str, events: Events<'_>, registry: Option<&Registry>) -> Self {
-        let Events { calls, mishaps, overall, sequence, .. } = events;
-        let retries: Vec<_> = calls.chunk_by(|one, next| one.seq == next.seq).collect();
+        let Events { calls, mishaps, mut overall, sequence, .. } = events;
+        let only_reads = |call: &Call<'_>| registry.is_some_and(|registry| registry.readers.contains(&call.tool));
+        let retries = calls.chunk_by(|one, next| one.seq == next.seq);
+        let retries: Vec<_> = retries.filter(|calls| !calls.iter().all(only_reads)).collect();
+        if retries.is_empty() && !calls.is_empty() {
+            overall.push(codes::NO_STEPS_FOR_WORKFLOW.because(format!("Every call of workflow {workflow} only reads")));
+        }
         let steps = |registry| retries.par_iter().with_min_len(256).map(|calls| Step::of(calls, registry)).collect();
         Self {
             workflow: workflow.into(),
@@ -143,6 +148,15 @@ impl Truth {
             Some(Status::Missing | Status::Inconsistent | Status::Partial) => Self::NotTrusted,
             Some(Status::Incomplete | Status::Uncertain) | None => Self::Unknown,
         }
+    }
+
+    /// The exit status for it: 0, 1 or 2.
+    pub fn status(self) -> u8 {
+        self.pick([0, 1, 2])
+    }
+
+    pub(super) fn workflow_status(self) -> &'static str {
+        self.pick(["complete", "inconsistent", "incomplete"])
     }
 
     /// Each field of the formats has three words of its own for the three verdicts.

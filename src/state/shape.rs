@@ -1,8 +1,10 @@
 //! What a registry may hold. The shape is data, because serde's tagged enums would round its numbers.
 
+use serde_json::{Value, json};
+
 use super::json::Json;
 
-use Shape::{Choice, Flag, List, Name, Number, Object, Path, Scalar, Spec, Tagged, Text};
+use Shape::{Choice, Either, Flag, List, Map, Name, Number, Object, Path, Scalar, Spec, Tagged, Text};
 
 pub(super) enum Shape {
     Text,
@@ -19,6 +21,10 @@ pub(super) enum Shape {
     /// At least this many items.
     List(usize, &'static Shape),
     Object(Keys),
+    /// An object with any keys, whose values have this shape.
+    Map(&'static Shape),
+    /// The first shape if the value has this key, else the second.
+    Either(&'static str, &'static [Shape; 2]),
     /// An object whose other keys depend on the value of this one.
     Tagged(&'static str, &'static [(&'static str, Keys)]),
 }
@@ -28,13 +34,14 @@ type Keys = &'static [(&'static str, Shape)];
 
 const STRING: Shape = Spec(&Name);
 const POINTER: Shape = Object(&[("pointer", Path)]);
+const FIELDS: Shape = Either("columns", &[Object(&[("columns", Map(&Spec(&Scalar)))]), POINTER]);
 const PAIR: Shape = Object(&[("column", STRING), ("value", Spec(&Scalar))]);
 const SIDED_PAIR: Shape =
     Object(&[("tableSide", Choice(&["left", "right"])), ("column", STRING), ("value", Spec(&Scalar))]);
 const KEY: Shape = List(1, &PAIR);
 const FILTER: Shape = List(0, &PAIR);
 const EXPECT: Shape = Object(&[("op", Choice(&["eq", "gte", "lte"])), ("value", Spec(&Number))]);
-const EFFECT: Shape = Object(&[("id", Name), ("table", STRING), ("identityEq", KEY), ("requiredFields", POINTER)]);
+const EFFECT: Shape = Object(&[("id", Name), ("table", STRING), ("identityEq", KEY), ("requiredFields", FIELDS)]);
 const ASSERTION: Shape = Object(&[("jsonPointer", Name), ("value", Spec(&Scalar))]);
 
 #[rustfmt::skip]
@@ -58,7 +65,8 @@ const CHECK: Shape = Tagged("checkKind", &[
 
 #[rustfmt::skip]
 const VERIFICATION: Shape = Tagged("kind", &[
-    ("sql_row", &[("table", STRING), ("identityEq", KEY), ("requiredFields", POINTER)]),
+    ("read_only", &[]),
+    ("sql_row", &[("table", STRING), ("identityEq", KEY), ("requiredFields", FIELDS)]),
     ("sql_row_absent", &[("table", STRING), ("identityEq", KEY), ("filterEq?", FILTER)]),
     ("sql_effects", &[("effects", List(2, &EFFECT))]),
     ("sql_relational", &[("checks", List(1, &CHECK))]),
@@ -109,6 +117,14 @@ impl Shape {
                 };
             }
             (Object(keys), Json::Object(_)) => return check_keys(keys, None, value, path, misfits),
+            (Map(shape), Json::Object(members)) => {
+                return members
+                    .iter()
+                    .for_each(|(name, member)| shape.check(member, &format!("{path}/{name}"), misfits));
+            }
+            (Either(key, shapes), _) => {
+                return shapes[usize::from(value.get(key).is_none())].check(value, path, misfits);
+            }
             (Tagged(tag, kinds), _) => {
                 if let Some((_, keys)) = kinds.iter().find(|(kind, _)| value.word(tag) == *kind) {
                     return check_keys(keys, Some(tag), value, path, misfits);
@@ -125,10 +141,44 @@ impl Shape {
             (Choice(names), _) => format!("one of {}", names.join(", ")),
             (Spec(_), _) => r#"{"const": …} or {"pointer": "/…"}"#.into(),
             (List(least, _), _) => format!("a list of {least} or more"),
-            (Object(_), _) => "an object".into(),
+            (Object(_) | Map(_), _) => "an object".into(),
         };
         misfits.push(Misfit { path: path.into(), fault: format!("must be {wanted}") });
     }
+}
+
+impl Shape {
+    pub(super) fn schema(&self) -> Value {
+        match self {
+            Text => json!({ "type": "string" }),
+            Name => json!({ "type": "string", "minLength": 1 }),
+            Path => json!({ "type": "string", "pattern": "^/" }),
+            Number => json!({ "type": "number" }),
+            Flag => json!({ "type": "boolean" }),
+            Scalar => json!({ "type": ["string", "number", "boolean", "null"] }),
+            Choice(names) => json!({ "enum": names }),
+            Spec(shape) => json!({
+                "type": "object", "minProperties": 1, "maxProperties": 1, "additionalProperties": false,
+                "properties": { "const": shape.schema(), "pointer": Path.schema() },
+            }),
+            List(least, shape) => json!({ "type": "array", "minItems": least, "items": shape.schema() }),
+            Object(keys) => schema_of(keys, None),
+            Map(shape) => json!({ "type": "object", "additionalProperties": shape.schema() }),
+            Either(_, shapes) => json!({ "oneOf": shapes.each_ref().map(Self::schema) }),
+            Tagged(tag, kinds) => {
+                json!({ "oneOf": kinds.iter().map(|(kind, keys)| schema_of(keys, Some((tag, kind)))).collect::<Value>() })
+            }
+        }
+    }
+}
+
+fn schema_of(keys: Keys, tag: Option<(&str, &str)>) -> Value {
+    let all: Vec<_> = (tag.map(|(tag, kind)| (tag, json!({ "const": kind }))).into_iter())
+        .chain(keys.iter().map(|(key, shape)| (*key, shape.schema())))
+        .collect();
+    let required: Value = all.iter().map(|(key, _)| *key).filter(|key| !key.ends_with('?')).collect();
+    let properties: Value = all.into_iter().map(|(key, schema)| (key.trim_end_matches('?'), schema)).collect();
+    json!({ "type": "object", "additionalProperties": false, "required": required, "properties": properties })
 }
 
 fn check_keys(keys: Keys, tag: Option<&str>, value: &Json, path: &str, misfits: &mut Vec<Misfit>) {

@@ -3,7 +3,7 @@
 use super::claim::Claim;
 use super::codes::{self, Reason, Status};
 use super::events::Call;
-use super::json::Json;
+
 use super::registry::Registry;
 use super::resolve::Entry;
 
@@ -63,7 +63,7 @@ impl Step {
     /// The step of all the lines that share one `seq`.
     pub(super) fn of(retries: &[Call<'_>], registry: &Registry) -> Self {
         let (call, earlier) = retries.split_last().expect("a step has a line");
-        let (tool, params) = (registry.tools.get(&call.tool), Json::of_raw(call.params));
+        let (tool, params) = (registry.tools.get(&call.tool), call.parameters());
         let parts = match (tool, &params) {
             _ if !earlier.iter().all(|retry| retry.repeats(call)) => {
                 Err(codes::RETRY_OBSERVATIONS_DIVERGE.because("Calls that share this seq differ from each other"))
@@ -84,6 +84,21 @@ impl Step {
             checkpoint: call.checkpoint.clone(),
             action: action.unwrap_or_else(|| format!("Call {}", call.tool)),
             parts,
+            reason,
+        }
+    }
+
+    /// A step that makes no claim, and has no place in a run yet.
+    pub(super) fn unresolved(tool: &str, reason: Reason) -> Self {
+        let (action, reason) = (format!("Call {tool}"), Some(Box::new(reason)));
+        Self {
+            seq: 0,
+            tool: tool.into(),
+            index: 0,
+            critical: false,
+            checkpoint: None,
+            action,
+            parts: Vec::new(),
             reason,
         }
     }

@@ -1,7 +1,8 @@
 //! Writes that a crash cannot tear, and locks that a crash cannot leave behind.
 
-use std::fs::{File, TryLockError};
+use std::fs::{self, File, Permissions, TryLockError};
 use std::io::{self, Write};
+use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 use std::time::Duration;
 
@@ -20,7 +21,23 @@ pub(crate) fn draft(path: &Path, bytes: &[u8]) -> io::Result<NamedTempFile> {
 
 /// Gives a file new content, all or nothing. It keeps its mode.
 pub(crate) fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
-    let draft = draft(path, bytes)?;
+    take_the_place_of(path, draft(path, bytes)?)
+}
+
+/// Like [`replace`], for a file that is not private and whose folder may not exist yet.
+pub(crate) fn put(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    // A rename would put a plain file in the place of a device or a pipe.
+    if path.metadata().is_ok_and(|old| !old.is_file()) {
+        return fs::write(path, bytes);
+    }
+    fs::create_dir_all(folder_of(path))?;
+    let mut draft = tempfile::Builder::new().permissions(Permissions::from_mode(0o666)).tempfile_in(folder_of(path))?;
+    draft.write_all(bytes)?;
+    draft.as_file().sync_all()?;
+    take_the_place_of(path, draft)
+}
+
+fn take_the_place_of(path: &Path, draft: NamedTempFile) -> io::Result<()> {
     path.metadata().map_or(Ok(()), |old| draft.as_file().set_permissions(old.permissions()))?;
     draft.persist(path)?;
     File::open(folder_of(path))?.sync_all()

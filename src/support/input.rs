@@ -3,6 +3,7 @@
 use std::fmt::Display;
 use std::fs::File;
 use std::io::Read;
+use std::os::fd::AsFd;
 use std::path::Path;
 
 use serde::Serialize;
@@ -18,7 +19,15 @@ pub(crate) const SETTINGS_MIB: u64 = 4;
 
 /// The exact bytes of a file or pipe.
 pub(crate) fn read_bytes(path: &Path, limit_mib: u64) -> Result<Vec<u8>> {
-    let file = File::open(path).cannot("read", path)?;
+    read_all(File::open(path).cannot("read", path)?, path, limit_mib)
+}
+
+pub(crate) fn read_standard_input(limit_mib: u64) -> Result<Vec<u8>> {
+    let name = Path::new("standard input");
+    read_all(std::io::stdin().as_fd().try_clone_to_owned().cannot("read", name)?.into(), name, limit_mib)
+}
+
+fn read_all(file: File, path: &Path, limit_mib: u64) -> Result<Vec<u8>> {
     let limit = limit_mib << 20;
     let size = file.metadata().cannot("read", path)?.len();
     let mut bytes = Vec::new();

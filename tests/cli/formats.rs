@@ -13,7 +13,7 @@ use serde_json::{Value, json};
 use crate::support::{PRICE_PLAN, World, assert_committed};
 use crate::trust::Clock;
 
-fn meets(schema: &str, document: &Value) -> bool {
+pub(crate) fn meets(schema: &str, document: &Value) -> bool {
     let schema = fs::read_to_string(format!("schemas/{schema}.schema.json")).unwrap();
     jsonschema::is_valid(&serde_json::from_str(&schema).unwrap(), document)
 }
@@ -58,6 +58,14 @@ fn the_command_reference_is_the_help() {
         "validate-receipt -h",
         "publish -h",
         "check -h",
+        "quick -h",
+        "activate -h",
+        "crossing -h",
+        "loop -h",
+        "enforce -h",
+        "compare certificates -h",
+        "decision-bundle validate -h",
+        "verify-bundle-signature -h",
         "validate-registry -h",
         "start -h",
         "record -h",

@@ -1,5 +1,6 @@
 //! The stores, one file each, all read-only.
 
+mod catalog;
 mod chroma;
 mod http;
 #[cfg(feature = "mongodb")]
@@ -23,7 +24,10 @@ mod witnesses;
 
 use std::path::Path;
 
+pub(super) use catalog::Table;
+
 use super::claim::Claim;
+use super::codes::{self, Reason};
 use super::refusal::{Refusal, RefusalCode};
 use super::step::Part;
 use crate::support::error::Result;
@@ -92,6 +96,13 @@ pub(super) struct Stores {
 impl Stores {
     pub(super) fn open(database: Option<Database<'_>>) -> Result<Self, Refusal> {
         Ok(Self { database: database.map(Database::open).transpose()?, witnesses: None })
+    }
+
+    pub(super) fn catalog(&mut self) -> Result<Vec<Table>, Reason> {
+        let tables = self.database.as_mut().map_or(Ok(Vec::new()), |session| catalog::read(&mut **session));
+        tables.map_err(|error| {
+            codes::CONNECTOR_ERROR.because(format!("The database's tables could not be listed: {error}"))
+        })
     }
 
     /// Gives each part a new reading.

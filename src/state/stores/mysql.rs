@@ -21,7 +21,13 @@ const BEGIN: [&str; 3] = [
     "START TRANSACTION WITH CONSISTENT SNAPSHOT, READ ONLY",
 ];
 
-static DIALECT: Dialect = Dialect { quote: '`', ignores_case: true, sums_exactly: true, equals, output };
+const CATALOG: &str = "
+    SELECT table_name, '', column_name FROM information_schema.columns WHERE table_schema = DATABASE()
+    UNION ALL SELECT table_name, index_name, column_name FROM information_schema.statistics
+    WHERE table_schema = DATABASE() AND non_unique = 0";
+
+static DIALECT: Dialect =
+    Dialect { catalog: CATALOG, quote: '`', ignores_case: true, sums_exactly: true, equals, output };
 
 pub(super) struct Mysql {
     /// A server that cannot be reached spoils each claim, and still gives a certificate.

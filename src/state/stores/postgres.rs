@@ -18,7 +18,17 @@ const BEGIN: &str =
     "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; SET LOCAL TimeZone = UTC; SET LOCAL DateStyle = ISO;
     SET LOCAL extra_float_digits = 3; SET LOCAL lock_timeout = '15s'; SET LOCAL jit = off; SELECT 1; SAVEPOINT claim";
 
-static DIALECT: Dialect = Dialect { quote: '"', ignores_case: false, sums_exactly: true, equals, output };
+/// The tables that the search path finds.
+const CATALOG: &str = "
+    WITH t AS (SELECT oid, relname::text FROM pg_class WHERE relkind IN ('r', 'p') AND NOT relispartition
+        AND pg_table_is_visible(oid) AND relnamespace <> 'pg_catalog'::regnamespace)
+    SELECT relname, '' AS key, attname::text FROM t JOIN pg_attribute ON attrelid = t.oid AND attnum > 0 AND NOT attisdropped
+    UNION ALL SELECT relname, CASE WHEN indisprimary THEN 'PRIMARY' ELSE indexrelid::text END, attname::text
+    FROM t JOIN pg_index ON indrelid = t.oid AND indisunique AND indisvalid AND indpred IS NULL
+    CROSS JOIN unnest(indkey[0:indnkeyatts - 1]) place LEFT JOIN pg_attribute ON attrelid = t.oid AND attnum = place";
+
+static DIALECT: Dialect =
+    Dialect { catalog: CATALOG, quote: '"', ignores_case: false, sums_exactly: true, equals, output };
 
 pub(super) struct Postgres {
     client: Client,

@@ -45,6 +45,8 @@ pub(super) struct Dialect {
     pub(super) ignores_case: bool,
     /// Whether `SUM` of an integer or decimal column can be believed.
     pub(super) sums_exactly: bool,
+    /// The query that [`catalog::read`](super::catalog::read) describes.
+    pub(super) catalog: &'static str,
     pub(super) equals: Equals,
     /// The expression that selects a place, so that nothing of its value is lost.
     pub(super) output: fn(place: &str, &Column) -> String,

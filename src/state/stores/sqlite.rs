@@ -17,8 +17,21 @@ const LOCK_WAIT: Duration = Duration::from_secs(15);
 /// A view can recurse without end.
 const MOST_SUMMED: usize = 20_000_000;
 
-static DIALECT: Dialect =
-    Dialect { quote: '"', ignores_case: true, sums_exactly: false, equals, output: |place, _| place.into() };
+const CATALOG: &str = r#"
+    WITH t AS MATERIALIZED (SELECT name FROM sqlite_schema WHERE type = 'table' AND rootpage > 0 AND name NOT GLOB 'sqlite_*')
+    SELECT t.name, '', c.name FROM t, pragma_table_xinfo(t.name) c
+    UNION ALL SELECT t.name, 'PRIMARY', c.name FROM t, pragma_table_xinfo(t.name) c WHERE c.pk > 0
+    UNION ALL SELECT t.name, 'index ' || i.name, c.name FROM t, pragma_index_list(t.name) i, pragma_index_info(i.name) c
+    WHERE i."unique" AND NOT i.partial"#;
+
+static DIALECT: Dialect = Dialect {
+    catalog: CATALOG,
+    quote: '"',
+    ignores_case: true,
+    sums_exactly: false,
+    equals,
+    output: |place, _| place.into(),
+};
 
 pub(super) struct Sqlite(Connection);
 

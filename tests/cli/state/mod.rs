@@ -1,7 +1,11 @@
 //! `check`, `validate-registry` and the `state` criterion.
 
+mod bundles;
+mod captures;
 mod command;
 mod criterion;
+mod drift;
+mod quick;
 mod servers;
 mod sql;
 mod witnesses;

@@ -20,6 +20,11 @@ fn psql(shop: &Shop, url: &str, sql: &str) {
     shop.0.sh(&format!("psql -Xq -v ON_ERROR_STOP=1 {url} -f seed.sql"));
 }
 
+fn mariadb(shop: &Shop, port: &str, database: &str, sql: &str) {
+    shop.0.write("repo/seed.sql", &format!("CREATE DATABASE {database}; USE {database}; {sql}"));
+    shop.0.sh(&format!("mariadb --no-defaults -h 127.0.0.1 -P {port} -u root < seed.sql"));
+}
+
 fn python(shop: &Shop, script: &str) {
     shop.0.write("repo/seed.py", script);
     shop.0.sh("python3 seed.py");
@@ -73,8 +78,7 @@ fn rows_that_postgresql_hides_prove_no_absence() {
 fn mariadb_compares_by_type_over_verified_tls() {
     let Some((port, roots)) = server("MYSQL_PORT").zip(server("CERTIFICATE")) else { return };
     let (shop, seed) = typed("DATETIME");
-    shop.0.write("repo/seed.sql", &format!("CREATE DATABASE shop; USE shop; {seed}"));
-    shop.0.sh(&format!("mariadb --no-defaults -h 127.0.0.1 -P {port} -u root < seed.sql"));
+    mariadb(&shop, &port, "shop", &seed);
     shop.assert_codes(&format!("--db mysql://root@127.0.0.1:{port}/shop?ssl-ca={roots}"), &TYPED_CLAIMS);
     shop.assert_codes(
         &format!("--db mysql://root@127.0.0.1:{port}/shop?require_ssl=true"),
@@ -205,4 +209,26 @@ notes.add(ids=['a', 'b'], embeddings=[[1.0], [2.0]], documents=['hello', 'bye'],
             (0, r#"{"id":"c","set":{}}"#, "VECTOR_NOT_FOUND"),
         ],
     );
+}
+
+#[test]
+fn servers_list_their_tables_and_keys() {
+    let Some((postgres, port)) = server("POSTGRES").zip(server("MYSQL_PORT")) else { return };
+    let seed = "CREATE TABLE seats (flight VARCHAR(9), place INT, code VARCHAR(9) UNIQUE, holder TEXT, PRIMARY KEY (flight, place));
+        INSERT INTO seats VALUES ('f9', 4, 'x1', 'p7');";
+    let mut shop = Shop::new("", &[]);
+    psql(&shop, &postgres, &format!("{seed} CREATE UNIQUE INDEX ON seats (lower(holder))"));
+    mariadb(&shop, &port, "airline", seed);
+    for url in [postgres, format!("mysql://root@127.0.0.1:{port}/airline")] {
+        shop.0.set("DATABASE_URL", &url);
+        for (arguments, status, code) in [
+            (r#"{"flight":"f9","place":4,"holder":"p7"}"#, 0, ""),
+            (r#"{"code":"x1","holder":"p8"}"#, 1, "VALUE_MISMATCH"),
+            (r#"{"flight":"f9","holder":"p7"}"#, 2, "MAPPING_NO_UNIQUE_KEY"),
+        ] {
+            shop.log(&format!("book_seat {arguments}"));
+            let ran = shop.0.run("quick --input agent.log --db-env DATABASE_URL");
+            assert_eq!(super::quick::outcome(&ran), (status, code.into()), "{}", ran.stderr);
+        }
+    }
 }

@@ -55,7 +55,7 @@ impl Capture {
         let is_lossy = matches!(text, Cow::Owned(_));
         let text = without_colour(text.trim_start_matches('\u{feff}'));
         let mut capture = Self { is_blank: text.trim().is_empty(), ..Self::default() };
-        capture.scan(&text);
+        capture.scan(text.trim_end());
         for Call { arguments, .. } in capture.calls.iter_mut().filter(|_| is_lossy) {
             if arguments.as_ref().is_ok_and(|raw| raw.get().contains(char::REPLACEMENT_CHARACTER)) {
                 *arguments = Err("its arguments are not UTF-8");
@@ -83,8 +83,7 @@ impl Capture {
                     };
                     let (torn, _) = Object::read(text);
                     self.is_cut_short |= error.is_eof() && !torn.0.is_empty();
-                    let call = torn.call(Place::Elsewhere).filter(|_| !torn.is_ignored());
-                    self.calls.extend(call.map(|call| Call { arguments: Err("it is not whole JSON"), ..call }));
+                    self.calls.extend(torn.remains_of_a_call());
                     (patience, text) = (left, &text[1..]);
                 }
             }
@@ -201,6 +200,17 @@ impl<'a> Object<'a> {
             None if place == Place::Elsewhere => None,
             None => self.flat_call(place),
         }
+    }
+
+    /// For an object that breaks off, where any sign of a call must count.
+    fn remains_of_a_call(&self) -> Option<Call> {
+        let breaks_off_in_one = self.0.last().is_some_and(|(key, value)| key.0 == "function" && value.get() == "null");
+        let has_a_sign = ARGUMENTS.iter().chain(&FLAT_NAMES).any(|key| self.get(key).is_some())
+            || self.text("type").is_some_and(|kind| kind.ends_with("tool_use") || kind.ends_with("_call"))
+            || self.is("method", "tools/call")
+            || breaks_off_in_one;
+        let name = NAMES.iter().find_map(|key| self.text(key));
+        (has_a_sign && !self.is_ignored()).then(|| Call::new(name, Err("it is not whole JSON")))
     }
 
     /// A name beside its arguments. Among `tool_calls`, `id` names the call and not a row.

@@ -102,6 +102,8 @@ pub struct Checked {
     /// The very events that were checked.
     events: Vec<u8>,
     budget: Option<Budget>,
+    /// The raw log that they were read from.
+    capture: Option<PathBuf>,
 }
 
 impl StateCheck {
@@ -141,7 +143,7 @@ impl StateCheck {
         let budget = budget.map_err(|error| RefusalCode::CliUsage.after(&error))?;
         let registry = registry.and_then(|bytes| Source::decode(self.registry.display(), bytes));
         let (run, events) = self.verify(events, registry, host)?;
-        Ok(Checked { run, events, budget })
+        Ok(Checked { run, events, budget, capture: self.is_a_capture.then(|| self.events.clone()) })
     }
 
     /// The check itself, on files that the caller has read from wherever it trusts. Also gives the events.
@@ -191,7 +193,7 @@ impl StateCheck {
 impl Checked {
     /// The certificate.
     pub fn certificate(self) -> Certificate {
-        let Self { run, events, budget } = self;
+        let Self { run, events, budget, .. } = self;
         drop(events);
         Certificate::of(run, budget)
     }

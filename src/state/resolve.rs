@@ -1,6 +1,6 @@
 //! Filling a registry entry in from one call's parameters.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::fmt::Display;
 
 use super::claim::{Address, Claim, Document, Expect, Fields, Join, Object, Page, Rows, Sql, Vector, Witness};
@@ -13,11 +13,16 @@ type Resolved<T> = Result<T, Reason>;
 /// A part of a registry entry, and the parameters that its pointers point into.
 #[derive(Clone, Copy)]
 pub(super) struct Entry<'a> {
-    pub(super) spec: &'a Json,
-    pub(super) params: &'a Json,
+    whole: &'a Json,
+    spec: &'a Json,
+    params: &'a Json,
 }
 
 impl<'a> Entry<'a> {
+    pub(super) fn of(verification: &'a Json, params: &'a Json) -> Self {
+        Self { whole: verification, spec: verification, params }
+    }
+
     /// The entry's claims, in the order of their ids.
     pub(super) fn parts(self) -> Resolved<Vec<Part>> {
         let claim = match self.spec.word("kind") {
@@ -49,36 +54,29 @@ impl<'a> Entry<'a> {
             .spec
             .part("columns")
             .members()
-            .map_or_else(|| required.object(), |columns| self.columns(&columns))?;
+            .map_or_else(|| required.object(), |columns| self.columns(columns))?;
         fields.iter().try_for_each(|(field, _)| check_name(field))?;
         Ok(Sql::Row { rows, fields })
     }
 
     /// A column whose pointer finds nothing is not claimed, because a call may set only some.
-    fn columns(self, columns: &BTreeMap<&str, &'a Json>) -> Resolved<Fields> {
+    fn columns(self, columns: BTreeMap<&str, &'a Json>) -> Resolved<Fields> {
         let (mut fields, mut passed_over) = (Fields::new(), Vec::new());
-        for (&column, &spec) in columns {
+        for (column, spec) in columns {
             match (Self { spec, ..self }).value() {
                 Some(value) => fields.push((column.into(), value.clone())),
                 None => passed_over.push((column, spec.word("pointer"))),
             }
         }
-        // A parameter that was renamed must not leave its column unchecked.
-        let letters = |name: &'_ str| {
-            name.chars().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase).collect::<String>()
-        };
-        let is_pointed_at = |value: &Json| {
-            let key = self.each("identityEq").map(|pair| pair.at("value"));
-            let mut all = key.chain(columns.values().map(|&spec| Self { spec, ..self }));
-            all.any(|entry| entry.value().is_some_and(|found| std::ptr::eq(found, value)))
-        };
-        let parents: BTreeSet<_> = passed_over.iter().filter_map(|(_, at)| Some(at.rsplit_once('/')?.0)).collect();
-        let beside =
-            parents.into_iter().filter_map(|parent| self.params.at(parent).unwrap_or(self.params).members()).flatten();
-        for (name, _) in beside.filter(|(_, value)| !is_pointed_at(value)) {
-            let fault = match passed_over.iter().find(|(column, _)| letters(column) == letters(name)) {
+        // A parameter that was renamed or moved must not leave its column unchecked.
+        let mut strays = Vec::new();
+        if !passed_over.is_empty() {
+            find_strays(self.params, &targets(self.whole, self.params), &mut strays);
+        }
+        for (name, value) in strays {
+            let fault = match passed_over.iter().find(|(column, _)| letters(column).eq(letters(name))) {
                 Some((column, at)) => format!("The call has {name}, and the registry looks for {column} at {at}"),
-                None if fields.is_empty() => {
+                None if fields.is_empty() && !matches!(value, Json::Object(_)) => {
                     format!("The call has {name}, and nothing that the registry has a column for")
                 }
                 None => continue,
@@ -280,6 +278,29 @@ impl<'a> Entry<'a> {
             _ => Err(self.at("value").fault(codes::RELATIONAL_EXPECT_VALUE_INVALID, "is not a number")),
         }
     }
+}
+
+/// The parameters that an entry's pointers find.
+fn targets<'a>(spec: &Json, params: &'a Json) -> Vec<&'a Json> {
+    match (spec, spec.get("pointer").and_then(Json::as_str)) {
+        (_, Some(pointer)) => params.at(pointer).into_iter().collect(),
+        (Json::Object(members), _) => members.iter().flat_map(|(_, part)| targets(part, params)).collect(),
+        _ => spec.items().iter().flat_map(|part| targets(part, params)).collect(),
+    }
+}
+
+/// The members, at any depth, that lie in no target.
+fn find_strays<'a>(object: &'a Json, targets: &[&Json], strays: &mut Vec<(&'a str, &'a Json)>) {
+    let Json::Object(members) = object else { return };
+    for (name, value) in members.iter().filter(|(_, value)| !targets.iter().any(|target| std::ptr::eq(*target, value)))
+    {
+        strays.push((name, value));
+        find_strays(value, targets, strays);
+    }
+}
+
+fn letters(name: &str) -> impl Iterator<Item = char> {
+    name.chars().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase)
 }
 
 fn check_name(name: &str) -> Resolved<()> {

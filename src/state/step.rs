@@ -72,7 +72,7 @@ impl Step {
             (_, Err(error)) => {
                 Err(codes::MALFORMED_EVENT_LINE.because(format!("The parameters cannot be read: {error}")))
             }
-            (Some(tool), Ok(params)) => Entry { spec: &tool.verification, params }.parts(),
+            (Some(tool), Ok(params)) => Entry::of(&tool.verification, params).parts(),
         };
         let (parts, reason) = parts.map_or_else(|reason| (Vec::new(), Some(Box::new(reason))), |parts| (parts, None));
         let action = tool.zip(params.ok()).map(|(tool, params)| tool.describe(&params)).filter(|text| !text.is_empty());

@@ -71,3 +71,11 @@ def test_a_graph_without_messages_says_what_it_called(client):
         with client.verify(framework="langgraph", workflow_id="w", compiled=graph, langgraph_capture=given) as session:
             asyncio.run(graph.ainvoke({"record": ""}, {"configurable": {"thread_id": expected}}))
         assert codes(session.last_certificate) == [expected]
+
+
+def test_history_in_the_input_is_not_this_runs_work(client):
+    graph = agent().compile(checkpointer=InMemorySaver())
+    history = agent().compile().invoke({"messages": [("user", "lost")]})["messages"]
+    with client.verify(framework="langgraph", workflow_id="w", compiled=graph) as session:
+        graph.invoke({"messages": [*history, ("user", "c5")]}, THREAD)
+    assert (len(session.last_certificate["steps"]), codes(session.last_certificate)) == (1, [])

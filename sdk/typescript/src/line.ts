@@ -7,10 +7,10 @@ export function eventLine(event: unknown): string {
   }
 }
 
-function exactly(_key: string, value: unknown): unknown {
+function exactly(this: Record<string, unknown>, key: string, value: unknown): unknown {
   // These would silently become null or {}, which is another claim.
-  if ((typeof value === "number" && !Number.isFinite(value)) || value instanceof Map || value instanceof Set) {
-    throw new TypeError(`JSON cannot hold ${String(value)}`);
-  }
+  const given = this[key];
+  const isNoNumber = (typeof given === "number" || given instanceof Date) && !Number.isFinite(Number(given));
+  if (isNoNumber || value instanceof Map || value instanceof Set) throw new TypeError(`JSON cannot hold ${String(given)}`);
   return typeof value === "bigint" ? value.toString() : value;
 }

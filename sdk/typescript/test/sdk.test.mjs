@@ -22,7 +22,9 @@ test("check gives a certificate for each verdict, and leaves nothing behind", as
   assert.equal((await client.check({ workflowId: "wf_complete" })).highStakesReliance, "permitted");
   assert.deepEqual(codes(await client.check({ workflowId: "--w", observations: [saved("c2")] })), ["ROW_ABSENT"]);
   assert.deepEqual(codes(await client.check({ workflowId: "wf_complete", observations: [] })), ["NO_STEPS_FOR_WORKFLOW"]);
-  assert.equal(codes(await client.check({ workflowId: "w", observations: [saved("c1", NaN)] }))[0], "MALFORMED_EVENT_LINE");
+  for (const status of [NaN, new Date("never")]) {
+    assert.equal(codes(await client.check({ workflowId: "w", observations: [saved("c1", status)] }))[0], "MALFORMED_EVENT_LINE");
+  }
   assert.equal((await client.check({ workflowId: "w", capturePath: "agentskeptic/events.ndjson" })).steps.length, 2);
   assert.deepEqual(readdirSync("."), before);
 });

@@ -87,6 +87,7 @@ pub(super) fn run(Arguments { input, database, out }: &Arguments) -> Exit {
         "{STAGE}provisional_infer trust_terminal=provisional_pass\n{STAGE}contract_verify trust_terminal={outcome}\n\
          {STAGE}proof_export path=proof trust_terminal={outcome}\n\n{report}"
     ));
+    activated.notes.iter().for_each(|note| tell(crosscheck::text::one_line(note)));
     Ok(certificate.truth().status())
 }
 

@@ -12,6 +12,7 @@ use crate::state::capture::{Call, arguments};
 use crate::state::certificate::Certificate;
 use crate::state::codes;
 use crate::state::json::Json;
+use crate::state::prose::fit;
 use crate::state::refusal::{Refusal, RefusalCode};
 use crate::state::run::Truth;
 use crate::state::seal::Bundles;
@@ -48,6 +49,8 @@ pub struct Activated {
     pub folder: PathBuf,
     /// How many rows it checks.
     pub rows: usize,
+    /// What it does not check, in sentences.
+    pub notes: Vec<String>,
 }
 
 #[derive(Deserialize)]
@@ -121,6 +124,7 @@ impl Activation {
         let draft = fs::create_dir_all(parent).and_then(|()| tempfile::tempdir_in(parent));
         let draft = draft.cannot("create", &self.out).map_err(|error| RefusalCode::OutputWriteFailed.after(&error))?;
         let (pack, rows) = (draft.path().join("pack"), inference.units.len());
+        let notes = inference.notes.iter().map(|note| fit(note, 1024)).collect();
         let certificate = self.fill(&pack, inference, host)?;
         let folder =
             fs::rename(&pack, &self.out).and_then(|()| std::path::absolute(&self.out)).cannot("create", &self.out);
@@ -128,6 +132,7 @@ impl Activation {
             certificate,
             folder: folder.map_err(|error| RefusalCode::OutputWriteFailed.after(&error))?,
             rows,
+            notes,
         })
     }
 
@@ -153,7 +158,7 @@ impl Activation {
         let Inference { registry, events, run, .. } = inference;
         write(&pack.join("tools.json"), registry)?;
         write(&pack.join("events.ndjson"), &events)?;
-        let checked = Checked { run, events: events.into(), budget: None };
+        let checked = Checked { run, events: events.into(), budget: None, capture: None };
         if !self.seals {
             return Ok(checked.certificate());
         }

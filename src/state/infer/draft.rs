@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 
 use super::entry::{Entry, about, pointer};
 use super::mapping::{Row, Unit};
+use super::words::leads_with_a_read;
 use crate::state::capture::Call;
 use crate::state::json::Json;
 use crate::state::refusal::{Refusal, RefusalCode};
@@ -28,7 +29,7 @@ impl Draft {
             .zip(units)
             .for_each(|(call, units)| tools.entry(&*call.tool).or_default().extend(units.as_deref()));
         let entry = |(tool, calls): (&str, Vec<_>)| {
-            let entry = verification(&calls).map(|(verification, template)| Entry {
+            let entry = verification(tool, &calls).map(|(verification, template)| Entry {
                 tool_id: tool.into(),
                 effect_description_template: template,
                 verification,
@@ -64,9 +65,10 @@ impl Draft {
     }
 }
 
-fn verification(calls: &[&[Unit<'_>]]) -> Result<(Value, String), String> {
+fn verification(tool: &str, calls: &[&[Unit<'_>]]) -> Result<(Value, String), String> {
     if calls.is_empty() {
-        return Ok((json!({ "kind": "read_only" }), "Only reads".into()));
+        let reads = leads_with_a_read(tool).then(|| (json!({ "kind": "read_only" }), "Only reads".into()));
+        return reads.ok_or_else(|| r#"if it only reads, its verification is {"kind": "read_only"}"#.into());
     }
     let (mut mapped, mut fault) = (Vec::new(), "its calls name no row");
     for units in calls.iter().filter(|units| !units.is_empty()) {
@@ -93,8 +95,8 @@ fn verification(calls: &[&[Unit<'_>]]) -> Result<(Value, String), String> {
         rows => {
             let (mut effects, templates): (Vec<_>, Vec<_>) = (0..rows.len()).map(part).unzip();
             for (effect, number) in effects.iter_mut().filter_map(Value::as_object_mut).zip(1..) {
-                effect.remove("kind");
-                effect.insert("id".into(), format!("row{number}").into());
+                effect.shift_remove("kind");
+                effect.shift_insert(0, "id".into(), format!("row{number}").into());
             }
             Ok((json!({ "kind": "sql_effects", "effects": effects }), templates.join("; ")))
         }

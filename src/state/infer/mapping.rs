@@ -61,9 +61,8 @@ impl<'a> Tool<'a> {
     }
 
     pub(super) fn units(&self, arguments: &'a Json, tables: &'a [Table]) -> Vec<Unit<'a>> {
-        let (mut units, mut own, mut nested) = (Vec::new(), Vec::new(), Vec::new());
-        let all = members(None, arguments);
-        for &argument in &all {
+        let (mut units, mut own) = (Vec::new(), Vec::new());
+        for argument in members(None, arguments) {
             let Argument { name, value, .. } = argument;
             let is_listed = matches!(value, Json::Array(_));
             let objects = if is_listed { value.items() } else { std::slice::from_ref(value) };
@@ -72,16 +71,14 @@ impl<'a> Tool<'a> {
                 let name = words(name);
                 namesakes.extend(tables.iter().filter(|table| same_nouns(&name, &table.words)));
             }
-            match value {
-                _ if !namesakes.is_empty() => units.extend(objects.iter().map(|object| {
-                    self.row(&namesakes, members(Some(name), object)).map(|row| Row { is_listed, ..row })
-                })),
-                Json::Object(_) => nested.extend(members(Some(name), value)),
-                _ => own.push(argument),
+            if namesakes.is_empty() {
+                own.push(argument);
+            } else {
+                let rows = objects.iter().map(|object| self.row(&namesakes, members(Some(name), object)));
+                units.extend(rows.map(|unit| unit.map(|row| Row { is_listed, ..row })));
             }
         }
-        own.append(&mut nested);
-        if !own.is_empty() || all.is_empty() {
+        if !own.is_empty() || units.is_empty() {
             units.push(self.row(&self.named, own));
         }
         units
@@ -100,7 +97,7 @@ impl<'a> Tool<'a> {
         if is_deleted && !self.deletes_from(table) {
             return Err(codes::MAPPING_LOW_CONFIDENCE.because(format!("It may remove less than a row of {name}")));
         }
-        let (bound, unbound) = table.bind(arguments);
+        let (bound, unbound) = table.bind(arguments)?;
         let gives = |column: &String| {
             bound.iter().any(|(name, given)| name == column && given.value.is_scalar() && *given.value != Json::Null)
         };
@@ -147,26 +144,47 @@ impl Table {
         }
     }
 
-    /// The first argument that names a column binds it. The second list is those that name none.
-    fn bind<'a>(&'a self, arguments: Vec<Argument<'a>>) -> (Bound<'a>, Vec<Argument<'a>>) {
+    /// The columns that the arguments name, and the arguments that are not compared.
+    fn bind<'a>(&'a self, arguments: Vec<Argument<'a>>) -> Result<(Bound<'a>, Vec<Argument<'a>>), Reason> {
+        let (wrappers, own): (Vec<_>, Vec<_>) = arguments.into_iter().partition(|argument| self.is_a_wrapper(argument));
+        let nested = wrappers.iter().flat_map(|wrapper| members(Some(wrapper.name), wrapper.value)).collect();
         let (mut bound, mut unbound) = (Bound::new(), Vec::new());
-        for argument in arguments {
-            let exact = self.stored.columns.iter().find(|column| *column == argument.name).map(String::as_str);
-            match exact.or_else(|| self.column(&words(argument.name))) {
-                Some(column) if bound.iter().any(|(taken, _)| *taken == column) => {}
-                Some(column) => bound.push((column, argument)),
-                None => unbound.push(argument),
+        // The call's own arguments come first, so that `ticket_id` outranks the `id` of an assignee.
+        for round in [own, nested] {
+            let settled = bound.len();
+            for argument in round {
+                let column = self.named_by(argument.name);
+                match (column, bound.iter().position(|(taken, _)| Some(*taken) == column)) {
+                    (Some(column), None) => bound.push((column, argument)),
+                    (_, Some(at)) if bound[at].1.value == argument.value => {}
+                    (Some(column), Some(at)) if at >= settled => {
+                        return Err(codes::MAPPING_AMBIGUOUS.because(format!("The arguments give {column} two values")));
+                    }
+                    _ => unbound.push(argument),
+                }
+            }
+            let is_open = |id: &&str| {
+                self.stored.keys.iter().flatten().any(|column| column == id)
+                    && bound.iter().all(|(taken, _)| taken != id)
+            };
+            if let Some(at) = unbound.iter().position(|argument| self.is_identified_by(argument.name))
+                && let Some(id) = self.column(&["id".into()]).filter(is_open)
+            {
+                bound.push((id, unbound.remove(at)));
             }
         }
-        let is_open = |id: &&str| {
-            self.stored.keys.iter().flatten().any(|column| column == id) && bound.iter().all(|(taken, _)| taken != id)
-        };
-        if let Some(id) = self.column(&["id".into()]).filter(is_open)
-            && let Some(at) = unbound.iter().position(|argument| self.is_identified_by(argument.name))
-        {
-            bound.push((id, unbound.remove(at)));
-        }
-        (bound, unbound)
+        Ok((bound, unbound))
+    }
+
+    /// An object such as `fields`, rather than the value of a JSON column.
+    fn is_a_wrapper(&self, argument: &Argument<'_>) -> bool {
+        let Argument { parent: None, name, value: Json::Object(members) } = argument else { return false };
+        self.named_by(name).is_none() || members.iter().any(|(member, _)| self.named_by(member).is_some())
+    }
+
+    fn named_by(&self, argument: &str) -> Option<&str> {
+        let exact = self.stored.columns.iter().find(|column| *column == argument).map(String::as_str);
+        exact.or_else(|| self.column(&words(argument)))
     }
 
     fn column(&self, words: &[String]) -> Option<&str> {

@@ -26,6 +26,7 @@ use super::step::Step;
 use super::stores::{Database, Stores};
 use crate::support::host::Host;
 use crate::support::input::Source;
+use crate::support::text::some_of;
 use draft::Draft;
 use mapping::{Table, Tool, Unit};
 use words::Verb;
@@ -39,8 +40,8 @@ struct Inference {
     run: Run,
     /// Each unit's tool, and why it is not among the run's steps, if it is not.
     units: Vec<(String, Option<Reason>)>,
-    /// Arguments that were not compared, as `tool: argument`.
-    unbound: BTreeSet<String>,
+    /// What was not checked, in sentences.
+    notes: Vec<String>,
     draft: Option<Draft>,
 }
 
@@ -79,6 +80,18 @@ impl Inference {
         }));
         let (registry, events) = replay::pair(workflow, units.iter().filter_map(|(_, unit)| unit.as_ref().ok()));
 
+        let readers = tools.iter().filter(|(_, tool)| tool.verb == Verb::Read).map(|(name, _)| name);
+        let bare =
+            units.iter().filter(|(_, unit)| unit.as_ref().is_ok_and(|row| !row.is_deleted && row.fields.is_empty()));
+        let notes = [
+            ("Taken to only read, and skipped", some_of(readers.collect::<BTreeSet<_>>())),
+            ("Checked only for the row's presence", some_of(bare.map(|(tool, _)| tool).collect::<BTreeSet<_>>())),
+            (
+                "Arguments that were not compared",
+                some_of(unbound.iter().map(|(tool, name)| format!("{name} of {tool}"))),
+            ),
+        ];
+
         let source = Source { name: "the inferred registry".into(), text: registry };
         let parsed = (!events.is_empty()).then(|| Registry::parse(&source)).transpose()?;
         let mut run = Run::new(workflow, Events::parse(events.as_bytes(), workflow), parsed.as_ref());
@@ -87,7 +100,11 @@ impl Inference {
             registry: source.text,
             events,
             run,
-            unbound: unbound.into_iter().map(|(tool, argument)| format!("{tool}: {argument}")).collect(),
+            notes: notes
+                .into_iter()
+                .filter(|(_, names)| !names.is_empty())
+                .map(|(lead, names)| format!("{lead}: {names}."))
+                .collect(),
             units: units.into_iter().map(|(tool, unit)| (tool.into(), unit.err())).collect(),
             draft,
         })

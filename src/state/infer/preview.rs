@@ -19,7 +19,7 @@ use crate::state::{report, write};
 use crate::support::host::Host;
 use crate::support::input::{read_bytes, read_standard_input};
 use crate::support::paths::resolve;
-use crate::support::text::{one_line, some_of};
+use crate::support::text::one_line;
 
 /// A first look at a raw log, with no registry. What each call claims is guessed from names, so the
 /// certificate never permits reliance.
@@ -73,10 +73,7 @@ impl Quick {
         let drafts = self.draft_registry.is_some();
         let inference = Inference::of(&capture.calls, &self.workflow_id, &self.database, drafts, host)?;
 
-        let mut notes = Vec::new();
-        if !inference.unbound.is_empty() {
-            notes.push(format!("No column was compared with these arguments: {}.", some_of(&inference.unbound)));
-        }
+        let mut notes = inference.notes.clone();
         if let Some((file, draft)) = self.draft_registry.as_ref().zip(inference.draft.as_ref()) {
             let (text, mut more) = draft.added_to(file)?;
             write(file, text)?;

@@ -27,6 +27,12 @@ pub(super) fn verb(words: &[String]) -> Verb {
     }
 }
 
+/// `get_ticket` and `tickets.get` lead with their verb. `mark_read` and `run_query` may well write.
+pub(super) fn leads_with_a_read(name: &str) -> bool {
+    let last = name.rsplit("__").next().and_then(|part| part.rsplit(['.', ':', '/']).next()).unwrap_or(name);
+    words(last).first().is_some_and(|word| READS.contains(&&**word))
+}
+
 pub(super) fn deletes(word: &str) -> bool {
     DELETES.contains(&word)
 }

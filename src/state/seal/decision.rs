@@ -155,6 +155,13 @@ impl Notes {
     }
 }
 
+/// Many folders have a `manifest.json` of their own.
+pub(super) fn foreign_manifest(folder: &Path) -> Option<PathBuf> {
+    let file = Some(folder.join(MANIFEST)).filter(|file| file.is_file())?;
+    let document: Value = Source::read(&file, SETTINGS_MIB).ok()?.json().ok()?;
+    (document.as_object().is_some_and(|keys| !keys.is_empty() && !keys.contains_key("bundleKind"))).then_some(file)
+}
+
 pub(super) fn exit(certificate: &Certificate) -> Value {
     json!({ "schemaVersion": 1, "exitCode": certificate.truth().status(), "cliConvention": "outcome_certificate_v2" })
 }

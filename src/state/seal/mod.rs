@@ -66,6 +66,11 @@ impl Bundles {
         } else if self.decision.is_none() && (self.attestation.is_some() || self.next_action.is_some()) {
             return Err(RefusalCode::CliUsage.because("There is no decision bundle to copy into. Add --proof."));
         }
+        if let Some(file) = self.decision.as_deref().and_then(decision::foreign_manifest) {
+            return Err(
+                RefusalCode::CliUsage.because(format!("{} is not a bundle's. Name another folder.", file.display()))
+            );
+        }
         let notes = Notes::read(self).map_err(|error| RefusalCode::CliUsage.after(&error))?;
         let key = self.key.as_deref().map(SigningKey::read).transpose();
         let key = key.map_err(|error| RefusalCode::BundleSignaturePrivateKeyInvalid.after(&error))?;

@@ -77,6 +77,9 @@ pub(super) fn write(
     key: Option<&SigningKey>,
     host: &dyn Host,
 ) -> Result<(), Refusal> {
+    if checked.capture.as_deref().is_some_and(|log| resolve(log).ok() == resolve(&folder.join(EVENTS)).ok()) {
+        return Err(RefusalCode::CliUsage.because("The run bundle would overwrite the log. Name another folder."));
+    }
     let (workflow_id, events) = (fitted(&checked.run.workflow, 512), Artifact::of(EVENTS, &checked.events));
     let step = |step: &Step| {
         let reasons = step

@@ -73,6 +73,9 @@ fn a_call_that_cannot_be_read_is_never_dropped() {
     for (damage, why) in [
         (&b"{\"tool\":\"add_ticket\",\"params\":{\"id\":\"t\n"[..], "not whole JSON"),
         (b"{\"tool\":\"add_ticket\",\"params\":{\"id\":\"caf\xe9\"}}", "not UTF-8"),
+        (b"{\"function\":{\"arguments\":\"{\n", "not whole JSON"),
+        (b"{\"tool\":\"add_ticket\",\"id\":\"t\n", "not whole JSON"),
+        (br#"{"input":{"id":NaN},"name":"add_ticket"}"#, "not whole JSON"),
         (unrecorded.as_bytes(), "content capture"),
         (&b"[".repeat(200_000), "(unnamed)"),
         (&[b"[".repeat(500), b"]".repeat(500)].concat(), "(unnamed)"),
@@ -81,6 +84,6 @@ fn a_call_that_cannot_be_read_is_never_dropped() {
         assert_eq!(shop.quick("").says(why).status, Some(2));
         assert_eq!(shop.0.run("check --capture agent.log --registry draft.json --db app.db").says(why).status, Some(2));
     }
-    shop.0.write("repo/agent.log", &format!(r#"{{"messages":[{KEPT},"#));
+    shop.0.write("repo/agent.log", &format!(r#"{{"messages":[{KEPT},"#).replace("},", "},\n"));
     shop.0.run("check --capture agent.log --registry draft.json --db app.db").says("ends inside a JSON object");
 }

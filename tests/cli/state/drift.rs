@@ -66,7 +66,8 @@ fn a_baseline_shows_drift_and_never_excuses_a_failure() {
     assert_eq!(shop.after(&[NOT_PAID], "enforce --accept-drift").status, Some(1));
     assert_eq!(shop.after(&[NOT_PAID], "enforce").says("CHECK_MATCH").status, Some(1));
 
-    let baseline = shop.0.json("repo/baseline.json");
+    let mut baseline = shop.0.json("repo/baseline.json");
+    baseline.sort_all_objects();
     assert!(meets("baseline", &baseline) && baseline["workflows"]["other"].is_object());
     assert_eq!(shop.0.read("repo/baseline.json"), format!("{baseline:#}\n"), "its keys are sorted");
     shop.0.write("repo/baseline.json", "<<<<<<< ours");

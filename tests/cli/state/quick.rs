@@ -57,6 +57,10 @@ fn rows_are_inferred_from_whole_words() {
         (r#"delete_ticket {"company":{"id":9}}"#, 2, "MAPPING_LOW_CONFIDENCE"),
         (r#"update_ticketing {"id":"t1"}"#, 2, "MAPPING_LOW_CONFIDENCE"),
         (r#"update_ticket {"id":"t1","state":"open"}"#, 2, "MAPPING_LOW_CONFIDENCE"),
+        (r#"update_ticket {"where":{"id":"t1","status":"open"},"data":{"status":"lost"}}"#, 2, "MAPPING_AMBIGUOUS"),
+        (r#"delete_ticket {"ticket_id":"t1","by":{"id":"t9"}}"#, 1, "ROW_PRESENT_WHEN_FORBIDDEN"),
+        (r#"update_ticket {"id":"t1","status":"open","tags":{"a":1}}"#, 1, "VALUE_MISMATCH"),
+        (r#"update_ticket {"fields":{}}"#, 2, "MAPPING_NO_UNIQUE_KEY"),
         (r#"link_ticket_company {"id":1}"#, 2, "MAPPING_AMBIGUOUS"),
         (r#"delete_ticket {"id":null}"#, 2, "MAPPING_NO_UNIQUE_KEY"),
         (r#"write_log {"line":"x"}"#, 2, "MAPPING_NO_UNIQUE_KEY"),
@@ -87,7 +91,7 @@ fn a_preview_never_permits_reliance_and_its_export_replays() {
     let shop = Shop::new(DESK, &[]);
     shop.log(r#"update_ticket {"id":"t1","status":"open","note":"x"}"#);
     let ran = shop.quick("--proof proof");
-    let found = certificate(ran.succeeds().says("update_ticket: note"));
+    let found = certificate(ran.succeeds().says("note of update_ticket"));
     assert_eq!([&found["highStakesReliance"], &found["failureSpine"]["trustDecision"]], ["prohibited", "unknown"]);
     assert!(!ran.stderr.contains("truth_check_verdict"));
     shop.0.run("decision-bundle validate proof").succeeds();
@@ -127,6 +131,7 @@ fn a_draft_leaves_nothing_silently_unchecked() {
            link {"ticket":{"id":"t1","status":"open"},"company":{"id":1,"plan":"pro"}}
            import {"tickets":[{"id":"t1"}]}
            delete_company {"id":9}
+           mark_ticket_read {"id":"t1"}
            get_ticket {"id":"t1"}"#,
     );
     shop.quick("--draft-registry draft.json").succeeds().says("Write the entry for import yourself");
@@ -136,6 +141,12 @@ fn a_draft_leaves_nothing_silently_unchecked() {
         (r#"update_ticket {"id":"t1","fields":{"status":"open","dueDate":"x"}}"#, 2, "REQUIRED_FIELDS_POINTER_MISSING"),
         (r#"update_ticket {"id":"t1","fields":{"state":"x"}}"#, 2, "REQUIRED_FIELDS_POINTER_MISSING"),
         (r#"update_ticket {"id":"t1","data":{"status":"x"}}"#, 2, "REQUIRED_FIELDS_POINTER_MISSING"),
+        (
+            r#"update_ticket {"id":"t1","fields":{"status":"open"},"due_date":"x"}"#,
+            2,
+            "REQUIRED_FIELDS_POINTER_MISSING",
+        ),
+        (r#"mark_ticket_read {"id":"t1"}"#, 2, "UNKNOWN_TOOL"),
         (r#"link {"ticket":{"id":"t2"},"company":{"id":1,"plan":"free"}}"#, 1, "MULTI_EFFECT_PARTIAL"),
         (r#"delete_company {"id":1}"#, 1, "ROW_PRESENT_WHEN_FORBIDDEN"),
         (r#"import {"tickets":[]}"#, 2, "UNKNOWN_TOOL"),

@@ -52,6 +52,7 @@ class _Recorder:
         self._visited: set[tuple[str, str]] = set()
         self._done: set[object] = set()
         self._asked: dict[tuple[str, str], Any] = {}
+        self._given: Counter[tuple[str, str]] = Counter()
 
     def unvisited(self, config: Any) -> list[Any]:
         """Where to find what the thread held before the session. A subgraph also inherits the root's messages."""
@@ -70,6 +71,11 @@ class _Recorder:
             if (thread, namespace, checkpoint["id"]) in self._done:
                 return
             self._done.add((thread, namespace, checkpoint["id"]))
+            # Answers that come in with the input are history, and no calls of this run.
+            given = _field(checkpoint["channel_values"].get("__start__"), "messages") if not namespace else None
+            if isinstance(given, list):
+                new = (message for message in given if not self._has_seen(thread, message))
+                self._given.update((thread, _field(message, "tool_call_id")) for message in new)
             if self._capture:
                 calls = list(filter(None, [self._capture(config, checkpoint)]))
             else:
@@ -88,10 +94,17 @@ class _Recorder:
             if answered := _field(message, "tool_call_id"):
                 uses[answered] += 1
                 answer = (thread, answered, _field(message, "id") or uses[answered])
-                if answer not in self._done:
-                    self._done.add(answer)
+                if answer in self._done:
+                    continue
+                self._done.add(answer)
+                if self._given[thread, answered]:
+                    self._given[thread, answered] -= 1
+                else:
                     calls.append(self._asked.get((thread, answered)))
         return calls
+
+    def _has_seen(self, thread: str, message: Any) -> bool:
+        return (thread, _field(message, "tool_call_id"), _field(message, "id")) in self._done
 
     def _describe(self, call: Any) -> Call:
         if call is None:

@@ -63,6 +63,8 @@ pub enum SandboxRecord {
         /// The kernel's Landlock ABI, which decides what it can refuse.
         abi: u8,
     },
+    /// Seatbelt on macOS, which shares the machine's loopback.
+    Seatbelt,
     /// The operator chose to run unconfined.
     None,
 }
@@ -71,8 +73,9 @@ impl SandboxRecord {
     pub(crate) fn weaker(one: Option<Self>, other: Option<Self>) -> Option<Self> {
         one.into_iter().chain(other).min_by_key(|record| match record {
             Self::None => 0,
-            Self::Landlock { .. } => 1,
-            Self::Bubblewrap => 2,
+            Self::Seatbelt => 1,
+            Self::Landlock { .. } => 2,
+            Self::Bubblewrap => 3,
         })
     }
 }
@@ -82,6 +85,7 @@ impl fmt::Display for SandboxRecord {
         match self {
             Self::Bubblewrap => out.write_str("bubblewrap"),
             Self::Landlock { abi } => write!(out, "Landlock (ABI {abi})"),
+            Self::Seatbelt => out.write_str("Seatbelt"),
             Self::None => out.write_str("no sandbox"),
         }
     }

@@ -11,12 +11,14 @@ use super::toolchains::Toolchains;
 use crate::support::error::{ErrorKind, IoContext, Result};
 use crate::support::paths;
 
-const SYSTEM: [&str; 9] = ["/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32", "/nix/store", "/gnu/store"];
+const SYSTEM: [&str; 10] =
+    ["/usr", "/opt/google/chrome", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32", "/nix/store", "/gnu/store"];
 
 /// The parts of `/etc` that programs need and that hold no secret.
-const SYSTEM_SETTINGS: [&str; 24] = [
+const SYSTEM_SETTINGS: [&str; 25] = [
     "alternatives",
     "ca-certificates",
+    "chromium.d",
     "crypto-policies",
     "debian_version",
     "fonts",
@@ -99,6 +101,7 @@ pub(super) struct Allowed {
     /// The plan's `read` paths.
     pub(super) granted: Vec<PathBuf>,
     /// The machine's own, for a back end that cannot make another. Parallel test runners need it.
+    #[cfg_attr(not(target_os = "linux"), allow(dead_code))]
     pub(super) shared_memory: Option<&'static Path>,
 }
 

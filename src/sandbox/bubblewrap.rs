@@ -11,9 +11,6 @@ use super::scratch::Scratch;
 use super::seccomp::{Action, Filter};
 use crate::support::{paths, trees};
 
-pub(super) const REMEDY: &str =
-    ": it needs user namespaces, which Ubuntu grants through the AppArmor profile bwrap-userns-restrict";
-
 const ISOLATION: [&str; 12] = [
     "--unshare-all",
     "--unshare-user",

@@ -4,12 +4,16 @@
 //! sees that nothing outlives the command.
 
 mod access;
+#[cfg(target_os = "linux")]
 mod bubblewrap;
 mod environment;
+#[cfg(target_os = "linux")]
 mod landlock;
 mod mirrors;
 mod process;
 mod scratch;
+mod seatbelt;
+#[cfg(target_os = "linux")]
 mod seccomp;
 mod supervisor;
 mod surroundings;
@@ -17,8 +21,10 @@ mod toolchains;
 
 use std::fs;
 use std::io::Write;
-use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::os::fd::OwnedFd;
+use std::os::unix::net::UnixStream;
+use std::path::Path;
+use std::process::{Command, Stdio};
 use std::sync::OnceLock;
 use std::time::Duration;
 
@@ -36,18 +42,31 @@ use crate::support::host::Host;
 /// What the shell calls itself in its messages, which tells them from a command's own.
 pub(crate) const SHELL_NAME: &str = "crosscheck-sh";
 
+const NEEDS_NAMESPACES: &str =
+    ": it needs user namespaces, which Ubuntu grants through the AppArmor profile bwrap-userns-restrict";
+
+/// Runs `$1` as a [`Companion`] of `$2`. The channel arrives as standard input.
+const SIDE_BY_SIDE: &str = r#"exec 3<&0 4<&0 < /dev/null
+    trap 'exit 0' USR1
+    { said=$(/bin/sh -c "$1" "$0" 2>&1) || echo "$said"; kill -USR1 $$; } &
+    exec 3<&- 4<&-
+    /bin/sh -c "$2" "$0" &
+    wait $! && wait"#;
+
 /// Which sandbox confines the commands.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum, serde::Deserialize, serde::Serialize)]
 #[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
 pub enum SandboxChoice {
-    /// Bubblewrap if it starts, else Landlock; never none
+    /// Bubblewrap if it starts, else Landlock; on macOS, Seatbelt; never none
     #[default]
     Auto,
     /// Namespaces set up by `bwrap`
     Bubblewrap,
     /// Landlock with seccomp
     Landlock,
+    /// `sandbox-exec` on macOS
+    Seatbelt,
     /// Unconfined: the change's code can do all that you can
     None,
 }
@@ -62,8 +81,13 @@ pub(crate) struct Sandbox {
 }
 
 enum Backend {
-    Bubblewrap(PathBuf),
-    Landlock { abi: u8 },
+    #[cfg(target_os = "linux")]
+    Bubblewrap(std::path::PathBuf),
+    #[cfg(target_os = "linux")]
+    Landlock {
+        abi: u8,
+    },
+    Seatbelt,
     Unconfined,
 }
 
@@ -75,11 +99,20 @@ pub(crate) struct Job<'a> {
     pub(crate) timeout: Duration,
     /// Runners are asked to name their tests, where a variable can do that.
     pub(crate) is_suite: bool,
+    pub(crate) companion: Option<Companion<'a>>,
+}
+
+/// A program of the verifier's own that runs beside a command. The job ends when it does, or when the command fails.
+#[derive(Clone, Copy)]
+pub(crate) struct Companion<'a> {
+    pub(crate) command: &'a str,
+    /// Its descriptors 3 and 4. Unlike a pipe, a socket cannot be opened again through `/proc`.
+    pub(crate) channel: &'a UnixStream,
 }
 
 impl<'a> Job<'a> {
     fn probe(command: &'a str) -> Self {
-        Self { command, network: false, timeout: Duration::from_secs(30), is_suite: false }
+        Self { command, network: false, timeout: Duration::from_secs(30), is_suite: false, companion: None }
     }
 }
 
@@ -99,13 +132,26 @@ impl Sandbox {
         let environment = Environment::new(grants.variables, toolchains, scratch);
         let mut sandbox =
             Self { backend: Backend::Unconfined, access, environment, surroundings: None, can_layer: OnceLock::new() };
-        let bubblewrap = || bubblewrap::find(&private.target).map(Backend::Bubblewrap);
-        let landlock = || landlock::abi().map(|abi| Backend::Landlock { abi });
+        #[cfg(target_os = "linux")]
+        let (bubblewrap, landlock) = (
+            || bubblewrap::find(&private.target).map(Backend::Bubblewrap),
+            || landlock::abi().map(|abi| Backend::Landlock { abi }),
+        );
         let candidates = match choice {
-            SandboxChoice::Auto => vec![bubblewrap(), landlock()],
-            SandboxChoice::Bubblewrap => vec![bubblewrap()],
-            SandboxChoice::Landlock => vec![landlock()],
             SandboxChoice::None => return Ok(Ok(sandbox)),
+            #[cfg(target_os = "linux")]
+            SandboxChoice::Auto => vec![bubblewrap(), landlock()],
+            #[cfg(target_os = "linux")]
+            SandboxChoice::Bubblewrap => vec![bubblewrap()],
+            #[cfg(target_os = "linux")]
+            SandboxChoice::Landlock => vec![landlock()],
+            #[cfg(not(target_os = "linux"))]
+            SandboxChoice::Bubblewrap | SandboxChoice::Landlock => {
+                vec![Err("that sandbox exists only on Linux".into())]
+            }
+            #[cfg(not(target_os = "linux"))]
+            SandboxChoice::Auto => vec![seatbelt::find().map(|()| Backend::Seatbelt)],
+            SandboxChoice::Seatbelt => vec![seatbelt::find().map(|()| Backend::Seatbelt)],
         };
         let read = sandbox.access.granted.clone();
         let (chosen, files) =
@@ -145,7 +191,7 @@ impl Sandbox {
     /// Whether the scratch can lie over these folders, which saves copying them. That takes
     /// bubblewrap 0.11, and a temporary folder on a file system that overlays can write to.
     pub(crate) fn can_layer(&self, scratch: &Scratch, under: &Path, host: &dyn Host) -> Result<bool> {
-        if self.can_layer.get().is_none() && matches!(self.backend, Backend::Bubblewrap(_)) {
+        if self.can_layer.get().is_none() && self.record() == SandboxRecord::Bubblewrap {
             let ran = self.run(
                 Job::probe("mkdir probe-$$ && rmdir probe-$$"),
                 scratch,
@@ -160,8 +206,11 @@ impl Sandbox {
 
     pub(crate) fn record(&self) -> SandboxRecord {
         match self.backend {
+            #[cfg(target_os = "linux")]
             Backend::Bubblewrap(_) => SandboxRecord::Bubblewrap,
+            #[cfg(target_os = "linux")]
             Backend::Landlock { abi } => SandboxRecord::Landlock { abi },
+            Backend::Seatbelt => SandboxRecord::Seatbelt,
             Backend::Unconfined => SandboxRecord::None,
         }
     }
@@ -178,18 +227,26 @@ impl Sandbox {
         self.environment
             .furnish(&scratch.home(), under.map(|room| room.join("home")).as_deref(), job.network)
             .cannot("write", scratch.home())?;
-        let shell = ["/bin/sh", "-c", job.command, SHELL_NAME];
-        let launch = match &self.backend {
+        let shell = match job.companion {
+            Some(companion) => vec!["/bin/sh", "-c", SIDE_BY_SIDE, SHELL_NAME, companion.command, job.command],
+            None => vec!["/bin/sh", "-c", job.command, SHELL_NAME],
+        };
+        let launch: std::io::Result<_> = match &self.backend {
+            #[cfg(target_os = "linux")]
             Backend::Bubblewrap(program) => {
                 bubblewrap::launch(program, &shell, &self.access, scratch, under, job.network)
             }
+            Backend::Seatbelt => Ok(seatbelt::launch(&shell, &self.access, scratch, job.network)),
+            #[cfg(target_os = "linux")]
             Backend::Landlock { abi } => landlock::launch(*abi, &shell, &self.access, scratch, job.network),
             Backend::Unconfined => Ok(process::Launch::plain(command(&shell))),
         };
         let ran = launch.and_then(|mut launch| {
             // Cleared here rather than by bubblewrap, whose own environment the command could read.
             launch.command.env_clear().envs(self.environment.variables(job)).current_dir(scratch.work());
-            launch.run(job.timeout, output, host)
+            let channel =
+                job.companion.map(|companion| companion.channel.try_clone().map(OwnedFd::from)).transpose()?;
+            launch.run(channel.map_or_else(Stdio::null, Stdio::from), job.timeout, output, host)
         });
         host.keep_going()?;
         ran.cannot("run a command in", scratch.work())
@@ -209,7 +266,7 @@ impl Sandbox {
             Ending::Broken(reason) if output.is_empty() => reason,
             _ => output.trim().to_owned(),
         };
-        let remedy = if matches!(self.backend, Backend::Bubblewrap(_)) { bubblewrap::REMEDY } else { "" };
+        let remedy = if self.record() == SandboxRecord::Bubblewrap { NEEDS_NAMESPACES } else { "" };
         Ok(Some(format!("{} did not start ({fault}){remedy}", self.record())))
     }
 }

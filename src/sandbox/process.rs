@@ -45,11 +45,17 @@ impl Launch {
     }
 
     /// Returns once the command and all that it started have ended.
-    pub(super) fn run(self, timeout: Duration, output: &mut dyn Write, host: &dyn Host) -> io::Result<Ran> {
+    pub(super) fn run(
+        self,
+        input: Stdio,
+        timeout: Duration,
+        output: &mut dyn Write,
+        host: &dyn Host,
+    ) -> io::Result<Ran> {
         let Self { mut command, confinement, started } = self;
         let (printed, writer) = io::pipe()?;
         let (mut lifeline, supervisors_end) = UnixStream::pair()?;
-        command.stdin(Stdio::null()).stdout(writer.try_clone()?).stderr(writer);
+        command.stdin(input).stdout(writer.try_clone()?).stderr(writer);
         supervisor::attach(&mut command, confinement, supervisors_end);
         let began = Instant::now();
         let spawned = command.spawn();

@@ -1,12 +1,4 @@
-//! A small process between the verifier and a command, which ends all that the command started.
-//!
-//! It is the fork that [`Command`] makes, forked once more, so a program that embeds the library
-//! needs no helper binary. It ends everything when the command exits or the lifeline closes, and
-//! the lifeline closes on a time-out, on Ctrl-C and even on `kill -9` of the verifier.
-//!
-//! The verifier has threads, so nothing here may allocate, lock or panic after the fork.
-
-#![allow(unsafe_code)]
+//! The supervisor on Linux: a subreaper, which also applies Landlock and answers the seccomp filter.
 
 use std::io;
 use std::mem;
@@ -23,40 +15,20 @@ use rustix::io::{Errno, FdFlags, fcntl_setfd};
 use rustix::process::{self, DumpableBehavior, Pid, Signal, WaitOptions};
 use rustix::thread::{self, CapabilitySet, CapabilitySets};
 
-use super::seccomp::Filter;
+use super::{Report, checked};
+use crate::sandbox::seccomp::Filter;
 
 const CHILDREN: &std::ffi::CStr = c"/proc/thread-self/children";
 
 /// What is applied between the fork and the command.
 #[derive(Default)]
-pub(super) struct Confinement {
+pub(in crate::sandbox) struct Confinement {
     /// Descriptors that the command inherits beside the standard three.
-    pub(super) passed: Vec<OwnedFd>,
-    pub(super) landlock: Option<(OwnedFd, Filter)>,
+    pub(in crate::sandbox) passed: Vec<OwnedFd>,
+    pub(in crate::sandbox) landlock: Option<(OwnedFd, Filter)>,
 }
 
-/// The supervisor's one message, sent when no process is left.
-#[derive(Clone, Copy)]
-pub(super) struct Report {
-    pub(super) wait_status: i32,
-    pub(super) socket_refused: bool,
-}
-
-impl Report {
-    pub(super) const SIZE: usize = 5;
-
-    pub(super) fn from_bytes([socket_refused, status @ ..]: [u8; Self::SIZE]) -> Self {
-        Self { wait_status: i32::from_ne_bytes(status), socket_refused: socket_refused != 0 }
-    }
-
-    fn to_bytes(self) -> [u8; Self::SIZE] {
-        let mut bytes = [u8::from(self.socket_refused); Self::SIZE];
-        bytes[1..].copy_from_slice(&self.wait_status.to_ne_bytes());
-        bytes
-    }
-}
-
-pub(super) fn landlock_abi() -> Option<u8> {
+pub(in crate::sandbox) fn landlock_abi() -> Option<u8> {
     const ASK_FOR_VERSION: u32 = 1;
     // SAFETY: with this flag the call reads no memory.
     unsafe { libc::syscall(libc::SYS_landlock_create_ruleset, ptr::null::<u8>(), 0_usize, ASK_FOR_VERSION) }
@@ -65,7 +37,7 @@ pub(super) fn landlock_abi() -> Option<u8> {
 }
 
 /// Makes the command's process a supervisor, whose child is the command.
-pub(super) fn attach(command: &mut Command, confinement: Confinement, lifeline: UnixStream) {
+pub(in crate::sandbox) fn attach(command: &mut Command, confinement: Confinement, lifeline: UnixStream) {
     // SAFETY: `split` makes only system calls, on memory that was prepared before the fork.
     unsafe { command.pre_exec(move || split(&confinement, &lifeline)) };
 }
@@ -110,7 +82,7 @@ fn supervise(command: Pid, lifeline: &UnixStream, signals: &OwnedFd, sockets: Op
     let watched = [lifeline.as_fd(), signals.as_fd(), sockets.unwrap_or(signals).as_fd()];
     close_all_but(watched.map(|descriptor| descriptor.as_raw_fd()));
 
-    let mut report = Report { wait_status: libc::SIGKILL, socket_refused: false };
+    let mut report = Report::KILLED;
     'running: loop {
         let mut events = watched.map(|descriptor| PollFd::from_borrowed_fd(descriptor, PollFlags::IN));
         let polled = poll(&mut events[..2 + usize::from(sockets.is_some())], None);
@@ -134,9 +106,7 @@ fn supervise(command: Pid, lifeline: &UnixStream, signals: &OwnedFd, sockets: Op
         }
     }
     end_descendants();
-    let _ = rustix::io::write(lifeline, &report.to_bytes());
-    // SAFETY: `_exit` runs none of the verifier's destructors or exit handlers.
-    unsafe { libc::_exit(0) }
+    report.send_and_exit(lifeline)
 }
 
 /// A process group would miss whatever called `setsid`. Orphans come to a subreaper, so killing
@@ -213,8 +183,4 @@ fn close_all_but(mut kept: [RawFd; 3]) {
 fn close_range(first: RawFd, last: RawFd, flags: u32) -> io::Result<c_long> {
     // SAFETY: whatever owns these descriptors is never used or dropped in this process again.
     checked(unsafe { libc::syscall(libc::SYS_close_range, first, last, flags) })
-}
-
-fn checked<T: Default + PartialOrd>(result: T) -> io::Result<T> {
-    if result < T::default() { Err(io::Error::last_os_error()) } else { Ok(result) }
 }

@@ -1,0 +1,189 @@
+name: Crosscheck
+description: Check a pull request in a sandbox and sign a receipt, or set an agent's tool calls against stored state
+branding: { icon: check-circle, color: green }
+
+inputs:
+  mode:
+    description: "evaluate or validate for a pull request; check or enforce for tool calls"
+    default: "check"
+  pr:
+    description: "evaluate, validate: the pull request's number or address. The default is the event's"
+  target:
+    description: "evaluate, validate: a checkout, folder, file or URL, instead of a pull request"
+  base:
+    description: "evaluate, validate: the base ref of that checkout"
+  plan:
+    description: "evaluate, validate: your own plan, instead of the base's"
+  handoff:
+    description: "evaluate, validate: a handoff file"
+  waive:
+    description: "evaluate, validate: waivers, one a line"
+  sandbox:
+    description: "evaluate, validate: the sandbox to use, or the weakest to accept"
+    default: "bubblewrap"
+  producer:
+    description: "evaluate: who made the work. The default is whoever started the workflow"
+  comment:
+    description: "evaluate: true posts the result on the pull request"
+    default: "false"
+  packet:
+    description: "validate: the packet's folder"
+  trust:
+    description: "validate: public keys, one a line. The default is the plan's verifiers"
+  workflow-id:
+    description: "check, enforce: the workflow whose calls are checked (required)"
+  project:
+    description: "check, enforce: the folder that holds agentskeptic/"
+  events:
+    description: "check, enforce: the events file, with registry instead of project"
+  registry:
+    description: "check, enforce: the registry"
+  db:
+    description: "check, enforce: a SQLite file or a database URL"
+  fail-on:
+    description: "check, enforce: not_trusted_or_unknown, not_trusted, critical_not_trusted_or_unknown or never"
+    default: "not_trusted_or_unknown"
+  enforce-coverage-budget:
+    description: "check: true fails the step when the coverage budget is not met"
+    default: "false"
+  extra-args:
+    description: "check, enforce: more flags, split at white space"
+  signing-key:
+    description: "evaluate: a lasting private key, as PEM. The default is a throw-away key"
+  token:
+    description: "evaluate, validate: the token that reads the pull request and posts the comment"
+    default: "${{ github.token }}"
+  artifact-suffix:
+    description: "Added to the name of the artifact, for a workflow that runs this more than once"
+  binary:
+    description: "A crosscheck program to run. The default is to build this action's own revision"
+
+outputs:
+  verdict:
+    description: PASS, FAIL or BLOCKED; for tool calls, trusted, not_trusted or unknown
+    value: ${{ steps.run.outputs.verdict }}
+  exit-code:
+    description: The command's exit status
+    value: ${{ steps.run.outputs.exit-code }}
+  commit:
+    description: The commit that passed
+    value: ${{ steps.run.outputs.commit }}
+  packet-path:
+    description: The packet's folder
+    value: ${{ steps.run.outputs.packet-path }}
+  signer:
+    description: The public key that signed it
+    value: ${{ steps.run.outputs.signer }}
+  published:
+    description: Whether the comment was posted
+    value: ${{ steps.run.outputs.published }}
+  state-relation:
+    description: The certificate's stateRelation
+    value: ${{ steps.run.outputs.state-relation }}
+  release-critical-verdict:
+    description: The verdict on the critical tools
+    value: ${{ steps.run.outputs.release-critical-verdict }}
+  trust-decision:
+    description: safe, unsafe or unknown
+    value: ${{ steps.run.outputs.trust-decision }}
+  primary-reason-codes:
+    description: The codes of the first fault
+    value: ${{ steps.run.outputs.primary-reason-codes }}
+  recommended-action:
+    description: What to do about it
+    value: ${{ steps.run.outputs.recommended-action }}
+  automation-safe:
+    description: Whether a program may do that
+    value: ${{ steps.run.outputs.automation-safe }}
+  failing-tool-ids:
+    description: The tools of steps that are not verified
+    value: ${{ steps.run.outputs.failing-tool-ids }}
+  failing-witness-kinds:
+    description: The kinds of their stores
+    value: ${{ steps.run.outputs.failing-witness-kinds }}
+  certificate-path:
+    description: The certificate
+    value: ${{ steps.run.outputs.certificate-path }}
+  stdout-path:
+    description: The command's stdout
+    value: ${{ steps.run.outputs.stdout-path }}
+  stderr-path:
+    description: The command's stderr
+    value: ${{ steps.run.outputs.stderr-path }}
+
+runs:
+  using: composite
+  steps:
+    - id: source
+      if: inputs.binary == ''
+      shell: bash
+      working-directory: ${{ github.action_path }}
+      run: |
+        digest=$(find Cargo.* askama.toml references skill src -type f -exec sha256sum {} + | sort | sha256sum)
+        echo "digest=${digest%% *}" >> "$GITHUB_OUTPUT"
+
+    - if: inputs.binary == ''
+      uses: actions/cache@v4
+      with:
+        path: ${{ runner.temp }}/crosscheck-install
+        key: crosscheck-${{ runner.os }}-${{ runner.arch }}-${{ steps.source.outputs.digest }}
+
+    # Away from the workspace, whose Cargo and rustup settings the change could have written.
+    - if: inputs.binary == ''
+      shell: bash
+      working-directory: ${{ github.action_path }}
+      run: |
+        root=$RUNNER_TEMP/crosscheck-install
+        [ -x "$root/bin/crosscheck" ] || cargo install --locked --path . --root "$root"
+
+    # Only on a machine that is thrown away after the job.
+    - if: inputs.mode == 'evaluate' && runner.os == 'Linux' && runner.environment == 'github-hosted'
+      shell: bash
+      run: |
+        sudo apt-get update -qq
+        sudo apt-get install -y -qq bubblewrap apparmor-profiles
+        profile=/usr/share/apparmor/extra-profiles/bwrap-userns-restrict
+        [ ! -f "$profile" ] || sudo apparmor_parser --replace "$profile"
+
+    - id: run
+      shell: bash
+      env:
+        INPUT_MODE: ${{ inputs.mode }}
+        INPUT_PR: ${{ inputs.pr }}
+        INPUT_TARGET: ${{ inputs.target }}
+        INPUT_BASE: ${{ inputs.base }}
+        INPUT_PLAN: ${{ inputs.plan }}
+        INPUT_HANDOFF: ${{ inputs.handoff }}
+        INPUT_WAIVE: ${{ inputs.waive }}
+        INPUT_SANDBOX: ${{ inputs.sandbox }}
+        INPUT_PRODUCER: ${{ inputs.producer }}
+        INPUT_COMMENT: ${{ inputs.comment }}
+        INPUT_PACKET: ${{ inputs.packet }}
+        INPUT_TRUST: ${{ inputs.trust }}
+        INPUT_WORKFLOW_ID: ${{ inputs.workflow-id }}
+        INPUT_PROJECT: ${{ inputs.project }}
+        INPUT_EVENTS: ${{ inputs.events }}
+        INPUT_REGISTRY: ${{ inputs.registry }}
+        INPUT_DB: ${{ inputs.db }}
+        INPUT_FAIL_ON: ${{ inputs.fail-on }}
+        INPUT_ENFORCE_COVERAGE_BUDGET: ${{ inputs.enforce-coverage-budget }}
+        INPUT_EXTRA_ARGS: ${{ inputs.extra-args }}
+        CROSSCHECK_SIGNING_KEY: ${{ inputs.signing-key }}
+        GITHUB_TOKEN: ${{ inputs.token }}
+        BINARY: ${{ inputs.binary }}
+      run: exec "${BINARY:-$RUNNER_TEMP/crosscheck-install/bin/crosscheck}" action
+
+    - if: always() && inputs.mode == 'evaluate' && steps.run.outputs.packet-path != ''
+      uses: actions/upload-artifact@v4
+      with:
+        name: crosscheck-packet${{ inputs.artifact-suffix }}
+        path: ${{ steps.run.outputs.packet-path }}
+        retention-days: 14
+
+    - if: always() && steps.run.outputs.certificate-path != ''
+      uses: actions/upload-artifact@v4
+      with:
+        name: crosscheck-outcome-certificate${{ inputs.artifact-suffix }}
+        path: ${{ steps.run.outputs.certificate-path }}
+        retention-days: 14
+        if-no-files-found: ignore

@@ -1,0 +1,30 @@
+//! `crosscheck action`: all that `action.yml` does between building the binary and uploading its files.
+
+mod gate;
+mod runner;
+mod state;
+mod summary;
+
+use crosscheck::Result;
+
+use super::{Answer, Console};
+use runner::{Runner, input, wrong};
+
+/// How a step ends. It is decided before anything is rendered.
+struct Conclusion {
+    status: u8,
+    outputs: Vec<(&'static str, String)>,
+    log: String,
+    summary: String,
+}
+
+pub(super) fn run(console: &Console) -> Result<Answer> {
+    let runner = Runner::find()?;
+    let conclusion = match input("mode").as_deref().unwrap_or("check") {
+        mode @ ("check" | "enforce") => state::run(mode, &runner)?,
+        "evaluate" => gate::evaluate(&runner, console).unwrap_or_else(|error| gate::refused(&error)),
+        "validate" => gate::validate(console).unwrap_or_else(|error| gate::refused(&error)),
+        _ => return Err(wrong("mode", "evaluate, validate, check or enforce")),
+    };
+    Runner::conclude(conclusion)
+}

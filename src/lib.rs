@@ -53,9 +53,10 @@ mod support;
 pub use collect::{Attachment, Cache, Clearance};
 pub use contract::Verdict;
 pub use engine::{
-    Advice, Diagnosis, Evaluation, FirstPlan, ManifestFiles, OpenPacket, Outcome, PacketSource, Published, Publishing,
-    Record, Recorded, Reuse, Reviewed, Started, Subject, Trust, ValidatedReceipt, Validation, advise, doctor, evaluate,
-    evaluate_manifest, init, publish, record, schemas, start, validate_manifest_receipt, validate_receipt,
+    Advice, Diagnosis, Evaluation, FirstPlan, Harness, InstalledSkill, ManifestFiles, OpenPacket, Outcome,
+    PacketSource, Published, Publishing, Record, Recorded, Reuse, Reviewed, SkillInstall, Started, Subject, Trust,
+    ValidatedReceipt, Validation, advise, doctor, evaluate, evaluate_manifest, handoff_from_no_mistakes, html_report,
+    init, publish, record, schemas, start, validate_manifest_receipt, validate_receipt,
 };
 pub use github::GitHub;
 pub use plan::{Handoff, PlannedCriterion};
@@ -68,5 +69,5 @@ pub use support::keys::{PublicKey, SigningKey};
 
 /// For programs that print what agents wrote.
 pub mod text {
-    pub use crate::support::text::{one_line, shell_word, waive_flag};
+    pub use crate::support::text::{Inert, one_line, shell_word, waive_flag};
 }

@@ -1,16 +1,20 @@
 //! One file a command: parse, call the library, print.
 
+mod action;
 mod approve;
 mod cache;
 mod console;
 mod doctor;
 mod evaluate;
+mod handoff;
 mod hook;
 mod init;
 mod key;
 mod options;
 mod publish;
 mod record;
+mod report;
+mod skill;
 mod start;
 mod state;
 mod validate;
@@ -49,12 +53,18 @@ Files of state checks:
   verify-bundle-signature   Check a signed bundle that --write-run-bundle wrote
 
 Inside a coding agent:
-  hook      A Stop hook that holds back \"done\" while the plan's checks fail
+  skill install  Teach Claude Code, Codex or Cursor to be the verifier
+  hook           A Stop hook that holds back \"done\" while the plan's checks fail
+
+Before and after an evaluation:
+  handoff   Turn a passed run of the No Mistakes pipeline into a handoff
+  report    Write a packet as one HTML page
 
 This machine:
-  doctor    Print the base, plan, key, sandbox and tools that a run would use
-  cache     Show or clear the kept runs, setups and pull requests
-  key       Print the public key that others trust your receipts by
+  doctor       Print the base, plan, key, sandbox and tools that a run would use
+  cache        Show or clear the kept runs, setups and pull requests
+  key          Print the public key that others trust your receipts by
+  completions  Print the completions for your shell
 
 Publishing without a terminal:
   approve   Print your approval of a comment that you have reviewed
@@ -110,6 +120,21 @@ enum Command {
     /// Print your public key, making the pair on first use
     #[command(hide = true)]
     Key(key::Arguments),
+    /// Write a packet as one self-contained HTML page
+    #[command(hide = true)]
+    Report(report::Arguments),
+    /// Print a handoff for a passed run of the No Mistakes pipeline, or refuse
+    #[command(hide = true)]
+    Handoff(handoff::Arguments),
+    /// Teach a coding agent to be the verifier
+    #[command(hide = true, subcommand)]
+    Skill(skill::Command),
+    /// Print the completions for a shell
+    #[command(hide = true)]
+    Completions { shell: clap_complete::Shell },
+    /// Carry out a step of the GitHub Action, from its variables
+    #[command(hide = true)]
+    Action,
     #[command(hide = true, override_help = ADVANCED)]
     Advanced,
 }
@@ -161,11 +186,22 @@ pub(crate) fn run() -> ExitCode {
         Command::Doctor(arguments) => doctor::run(&arguments, &console),
         Command::Cache(arguments) => cache::run(&arguments, &console),
         Command::Key(arguments) => key::run(&arguments, &console),
+        Command::Report(arguments) => report::run(arguments, &console),
+        Command::Handoff(arguments) => handoff::run(arguments, &console),
+        Command::Skill(command) => skill::run(command, &console),
+        Command::Completions { shell } => Ok(completions(shell)),
+        Command::Action => action::run(&console),
         Command::Advanced => {
             Cli::command().error(clap::error::ErrorKind::InvalidSubcommand, "try `crosscheck help advanced`").exit()
         }
     };
     console.close(answer).into()
+}
+
+fn completions(shell: clap_complete::Shell) -> Answer {
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Cli::command(), "crosscheck", &mut script);
+    Answer::done(String::from_utf8_lossy(&script).into())
 }
 
 pub(crate) fn report_crash(panic: &PanicHookInfo<'_>) {

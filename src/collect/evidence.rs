@@ -60,6 +60,15 @@ impl<'a> Evidence<'a> {
         Ok(self.finish(log, kind)?.id)
     }
 
+    /// Stores a PNG, which must not be empty.
+    pub(crate) fn screenshot(&mut self, name: &str, png: &[u8], viewport: &Viewport) -> Result<Id> {
+        let mut log = self.begin(name, "png")?;
+        log.write_all(png).cannot("write", &log.path)?;
+        let id = self.finish(log, ArtifactKind::Screenshot)?.id;
+        self.latest().media.viewport = viewport.clone();
+        Ok(id)
+    }
+
     /// Stores a copy of a file, under a name like this one.
     pub(crate) fn copy(&mut self, file_name: &str, kind: ArtifactKind, from: &Path) -> Result<Stored> {
         if !from.metadata().cannot("read", from).map(|file| file.is_file() && file.len() > 0)? {

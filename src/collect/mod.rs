@@ -8,6 +8,7 @@ mod junit_files;
 mod kept;
 mod missing;
 mod output;
+pub(crate) mod page;
 pub(crate) mod protect;
 pub(crate) mod record;
 mod results;
@@ -15,6 +16,7 @@ mod run;
 mod setup;
 pub(crate) mod state;
 pub(crate) mod suite;
+pub(crate) mod test_changes;
 mod tree;
 pub(crate) mod up_to_date;
 mod waivers;
@@ -82,9 +84,10 @@ impl Finding {
     }
 
     /// The artifact that explains a finding stays last, where the terminal looks for it.
-    fn cite_first(&mut self, mut others: Vec<Id>) {
+    fn citing_first(mut self, mut others: Vec<Id>) -> Self {
         others.retain(|id| !self.artifact_ids.contains(id));
         self.artifact_ids.splice(..0, others);
+        self
     }
 
     pub(crate) fn into_check(self, criterion: &Id, producer: &Id) -> Check {

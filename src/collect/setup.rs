@@ -72,7 +72,7 @@ impl Workbench<'_> {
 
     fn set_up(&self, command: &str, seen: &Tree, evidence: &mut Evidence<'_>) -> Result<Result<Run, Finding>> {
         self.copy_in(seen)?;
-        let job = Job { command, network: true, timeout: TIMEOUT, is_suite: false };
+        let job = Job { command, network: true, timeout: TIMEOUT, is_suite: false, companion: None };
         let mut obstacle =
             match Run::record("setup", ArtifactKind::Log, job, evidence, |log| self.start("setup", job, None, log))? {
                 Ok(run) if run.status == 0 => return Ok(Ok(run)),

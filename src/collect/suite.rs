@@ -22,9 +22,7 @@ pub(crate) fn check(
     evidence: &mut Evidence<'_>,
 ) -> Result<Finding> {
     let mut suite = Suite { criterion, command, head, bench, waivers, evidence, cited: Vec::new(), waived: 0 };
-    let mut finding = suite.judge()?;
-    finding.cite_first(suite.cited);
-    Ok(finding)
+    Ok(suite.judge()?.citing_first(suite.cited))
 }
 
 struct Suite<'a, 'b, 'e> {

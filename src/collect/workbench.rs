@@ -47,7 +47,7 @@ pub(crate) struct Workbench<'a> {
 pub(super) struct Task<'a> {
     pub(super) name: String,
     pub(super) kind: ArtifactKind,
-    job: Job<'a>,
+    pub(super) job: Job<'a>,
     junit: Option<&'a Globs>,
     keep: Keep,
 }
@@ -58,12 +58,20 @@ pub(super) enum Keep {
     Always,
     /// A run on the work. An evaluation reuses those from signed packets, which a hook has none of.
     IfPassingInAHook,
+    /// A run whose result is more than its output.
+    Never,
 }
 
 impl<'a> Task<'a> {
     pub(super) fn of(criterion: &'a PlannedCriterion, command: &'a str, keep: Keep) -> Self {
         let is_suite = matches!(criterion.method(), Some(Method::Test(_)));
-        let job = Job { command, network: criterion.network(), timeout: criterion.timeout().duration(), is_suite };
+        let job = Job {
+            command,
+            network: criterion.network(),
+            timeout: criterion.timeout().duration(),
+            is_suite,
+            companion: None,
+        };
         Self { name: criterion.id.to_string(), kind: criterion.evidence_kind(), job, junit: criterion.junit(), keep }
     }
 }
@@ -124,7 +132,9 @@ impl<'a> Workbench<'a> {
             let action = "Install bubblewrap. On a machine that is itself disposable, --sandbox none runs without one.";
             return Ok(Err(Finding::blocked(format!("No sandbox could start: {reasons}."), Owner::Verifier, action)));
         }
-        let is_kept = !task.job.network && (task.keep == Keep::Always || self.materials.kept.is_a_hooks());
+        let is_kept = !task.job.network
+            && task.keep != Keep::Never
+            && (task.keep == Keep::Always || self.materials.kept.is_a_hooks());
         let inputs = self.inputs(tree, &(task.job.command, task.job.is_suite, task.junit)).filter(|_| is_kept);
         if let Some(run) = inputs.map(|inputs| self.recall(inputs, task, evidence)).transpose()?.flatten() {
             return Ok(Ok(run));
@@ -157,7 +167,7 @@ impl<'a> Workbench<'a> {
         // Plumbing such as `git diff-index` takes a fresh index for a changed one. Refreshing it reads
         // every file, so only a command that names git pays for that.
         if job.command.contains("git ") {
-            let refresh = Job { command: "git update-index -q --refresh", network: false, ..job };
+            let refresh = Job { command: "git update-index -q --refresh", network: false, companion: None, ..job };
             sandbox.run(refresh, &self.scratch, under, &mut std::io::sink(), self.host)?;
         }
         sandbox.run(job, &self.scratch, under, output, self.host)

@@ -108,7 +108,7 @@ fn is_artifact_path(text: &str) -> bool {
 
 impl Id {
     /// The nearest id to a free name, such as a branch's.
-    pub(crate) fn resembling(name: &str) -> Option<Self> {
+    pub fn resembling(name: &str) -> Option<Self> {
         let name = name.trim_start_matches(|c: char| !c.is_ascii_alphanumeric());
         let id: String = name.replace(|c| !is_name_character(c), "-").chars().take(LONGEST_ID).collect();
         id.try_into().ok()

@@ -7,7 +7,7 @@ use super::reuse::Earlier;
 use super::run::Run;
 use super::subject::{Located, Observed};
 use crate::collect::{
-    Keeper, Kept, Materials, Workbench, ci, command, limit_mib, protect, state, suite, up_to_date, whole_commit,
+    Keeper, Kept, Materials, Workbench, ci, command, limit_mib, page, protect, state, suite, up_to_date, whole_commit,
 };
 use crate::contract::{CriterionRecord, SandboxRecord};
 use crate::plan::{Method, registries};
@@ -54,16 +54,26 @@ impl Run<'_> {
             let (tree, is_suite) = (bench.head_tree(criterion), matches!(criterion.method(), Some(Method::Test(_))));
             // A suite is also judged by the base, and by what is waived.
             let judged_by = is_suite.then_some((&self.target.base, &self.evaluation.handoff.waive));
-            let inputs = bench.inputs(&tree, &(criterion, judged_by)).filter(|_| !criterion.network());
+            let is_repeatable = !criterion.network() && !matches!(criterion.method(), Some(Method::Page(_)));
+            let inputs = bench.inputs(&tree, &(criterion, judged_by)).filter(|_| is_repeatable);
             let mut record = CriterionRecord { inputs_sha256: inputs, ..criterion.record(true) };
             let may_reuse =
                 self.keeper == Keeper::Verifier && !self.evaluation.handoff.affected.contains(&criterion.id);
             if !may_reuse || !earlier.adopt(&mut record, &mut self.tally, &mut self.evidence)? {
                 bench.more_to_come = index + 1 < commands.len();
-                let finding = if is_suite {
-                    suite::check(criterion, command, &tree, &mut bench, &mut self.tally.waivers, &mut self.evidence)?
-                } else {
-                    command::check(criterion, command, &tree, &mut bench, &mut self.evidence)?
+                let (bench, evidence) = (&mut bench, &mut self.evidence);
+                let finding = match criterion.method() {
+                    Some(Method::Test(_)) => {
+                        suite::check(criterion, command, &tree, bench, &mut self.tally.waivers, evidence)?
+                    }
+                    Some(Method::Page(plan)) => page::check(
+                        (criterion, plan),
+                        page::find_browser(&self.located.location.path),
+                        &tree,
+                        bench,
+                        evidence,
+                    )?,
+                    _ => command::check(criterion, command, &tree, bench, evidence)?,
                 };
                 self.tally.checks.push(finding.into_check(&criterion.id, &self.session.producer_id));
             }

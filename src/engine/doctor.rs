@@ -5,8 +5,9 @@ use std::path::Path;
 use serde::Serialize;
 
 use super::subject::{Located, Subject};
+use crate::collect::page;
 use crate::contract::SandboxRecord;
-use crate::plan::{Method, PLAN_FILE, Plan};
+use crate::plan::{Method, PLAN_FILE, Plan, PlannedCriterion};
 use crate::sandbox::{Grants, Private, Sandbox, SandboxChoice, Scratch, Unavailable};
 use crate::support::error::{Error, Result};
 use crate::support::host::Host;
@@ -141,12 +142,13 @@ fn sandbox(
 
 fn tools(plan: &Plan, target: &Path) -> Vec<Diagnosis> {
     let setup = plan.sandbox.setup.as_deref();
-    let checks = plan.criteria.iter().filter_map(|criterion| match criterion.method()? {
-        Method::Run(command) | Method::Test(command) => Some(command),
-        Method::Ci(_) | Method::State(_) => None,
-    });
+    let checks = plan.criteria.iter().filter_map(PlannedCriterion::command);
     let mut seen = Vec::new();
-    let mut report = Vec::new();
+    let has_a_page = plan.criteria.iter().any(|criterion| matches!(criterion.method(), Some(Method::Page(_))));
+    let mut report = Vec::from_iter(has_a_page.then(|| match page::find_browser(target) {
+        Some(path) => Diagnosis::sound("tool", format!("the browser is {}", path.display())),
+        None => Diagnosis::gap("tool", "chromium is not on PATH", "Install it"),
+    }));
     for (command, follows_setup) in
         setup.map(|command| (command, false)).into_iter().chain(checks.map(|command| (command, setup.is_some())))
     {

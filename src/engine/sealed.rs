@@ -116,12 +116,8 @@ impl Sealed {
             .with_its_own_manifest()
     }
 
-    /// Nothing is read on a manifest's word until it is known to be the signed one.
     fn with_its_own_manifest(self) -> Result<Self> {
-        if self.manifest.fingerprint() == self.signed.receipt.manifest_sha256 {
-            return Ok(self);
-        }
-        Err(altered("the manifest is not the one that the receipt was issued for"))
+        self.signed.expect_manifest(&self.manifest).map(|()| self)
     }
 
     /// Requires the receipt's destinations and the report to follow from the manifest.

@@ -150,6 +150,9 @@ impl Terms<'_> {
             (_, SandboxChoice::None) => return Ok(()),
             (Some(used @ SandboxRecord::None), _) => (used, "none"),
             (Some(used @ SandboxRecord::Landlock { .. }), SandboxChoice::Bubblewrap) => (used, "landlock"),
+            (Some(used @ SandboxRecord::Seatbelt), SandboxChoice::Bubblewrap | SandboxChoice::Landlock) => {
+                (used, "seatbelt")
+            }
             _ => return Ok(()),
         };
         refuse(

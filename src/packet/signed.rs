@@ -8,7 +8,7 @@ use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 
 use super::{ENVELOPE, RECEIPT, REPORT, altered, envelope, part};
-use crate::contract::{Attestation, Digest, Receipt};
+use crate::contract::{Attestation, CheckedManifest, Digest, Receipt};
 use crate::support::error::{IoContext, Result};
 use crate::support::input::{self, DOCUMENT_MIB, Source};
 use crate::support::keys::{PublicKey, SigningKey};
@@ -33,6 +33,16 @@ pub(crate) struct Signed {
     envelope: String,
     /// An update was cut off, and the files beside the receipt are not its own.
     torn: bool,
+}
+
+impl Signed {
+    /// Nothing is read on a manifest's word until it is known to be the signed one.
+    pub(crate) fn expect_manifest(&self, manifest: &CheckedManifest) -> Result<()> {
+        if manifest.fingerprint() == self.receipt.manifest_sha256 {
+            return Ok(());
+        }
+        Err(altered("the manifest is not the one that the receipt was issued for"))
+    }
 }
 
 impl ReceiptFiles {

@@ -5,6 +5,7 @@ use std::ffi::OsStr;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::page::PagePlan;
 use super::span::Span;
 use super::state::StatePlan;
 use crate::contract::{Criterion, Digest, Id, Profile, Text, Viewport, first_repeat};
@@ -26,6 +27,7 @@ pub(crate) enum Method<'a> {
     Test(&'a str),
     Ci(&'a [Text]),
     State(&'a StatePlan),
+    Page(&'a PagePlan),
 }
 
 /// Something that must hold, and how to check it.
@@ -41,7 +43,7 @@ pub struct PlannedCriterion {
     /// When false, the criterion is reported but cannot change the verdict. The default is true.
     #[serde(skip_serializing_if = "Option::is_none")]
     required: Option<bool>,
-    /// Selects the kind of evidence. The default is `code`.
+    /// Selects the kind of evidence. The default is `code`, or `ui` for a page.
     #[serde(skip_serializing_if = "Option::is_none")]
     profile: Option<Profile>,
     /// A command for `sh -c`, whose exit status decides.
@@ -80,6 +82,9 @@ pub struct PlannedCriterion {
     /// An agent's tool calls, which the stores must bear out.
     #[serde(skip_serializing_if = "Option::is_none")]
     state: Option<StatePlan>,
+    /// A web page, which Chromium must load cleanly and which must fit each viewport.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    page: Option<PagePlan>,
     /// How long the command may take. The default is "20m".
     #[serde(skip_serializing_if = "Option::is_none")]
     timeout: Option<Span>,
@@ -96,7 +101,7 @@ impl PlannedCriterion {
     }
 
     pub(crate) fn profile(&self) -> Profile {
-        self.profile.unwrap_or_default()
+        self.profile.unwrap_or(if self.page.is_some() { Profile::Ui } else { Profile::Code })
     }
 
     /// `None` where the verifier must record a check of its own.
@@ -110,6 +115,7 @@ impl PlannedCriterion {
             self.test.as_deref().map(Method::Test),
             self.ci.as_deref().map(Method::Ci),
             self.state.as_ref().map(Method::State),
+            self.page.as_ref().map(Method::Page),
         ]
         .into_iter()
         .flatten()
@@ -117,7 +123,8 @@ impl PlannedCriterion {
 
     /// The command that runs in the sandbox, if its check has one.
     pub(crate) fn command(&self) -> Option<&str> {
-        self.run.as_deref().or(self.test.as_deref())
+        let serve = self.page.as_ref().map(|page| page.serve.as_deref().unwrap_or("true"));
+        self.run.as_deref().or(self.test.as_deref()).or(serve)
     }
 
     pub(crate) fn state(&self) -> Option<&StatePlan> {
@@ -143,7 +150,8 @@ impl PlannedCriterion {
     }
 
     fn viewports(&self) -> Result<Vec<Viewport>, &'static str> {
-        self.viewports.iter().flatten().map(|text| text.parse()).collect()
+        let of_a_page = self.page.iter().flat_map(PagePlan::viewports);
+        self.viewports.iter().flatten().map(String::as_str).chain(of_a_page).map(str::parse).collect()
     }
 
     pub(crate) fn ci_app(&self) -> Option<&str> {
@@ -171,7 +179,7 @@ impl PlannedCriterion {
             description,
             required: self.required(),
             profile: self.profile(),
-            visual: self.visual.unwrap_or(false),
+            visual: self.visual.unwrap_or(self.page.is_some()),
             sequence: self.sequence.unwrap_or(false),
             viewports: self.viewports().unwrap_or_default(),
         }
@@ -201,6 +209,16 @@ impl PlannedCriterion {
             _ if self.ci_app.is_some() && self.ci.is_none() => Err("`ci_app` needs `ci`"),
             Some(Method::Run(command)) if command.trim().is_empty() => Err("`run` is blank"),
             Some(Method::Ci([])) => Err("`ci` names no check run"),
+            Some(Method::Page(_))
+                if self
+                    .viewports()?
+                    .iter()
+                    .map(Viewport::size)
+                    .any(|(width, height)| width.max(height) > PagePlan::WIDEST) =>
+            {
+                Err("a viewport has at most 8192 pixels each way")
+            }
+            Some(Method::Page(page)) => page.check(self.network()),
             Some(_) if self.profile() == Profile::Ui => Err("a command's output cannot prove the `ui` profile"),
             Some(Method::State(state)) => state.check(),
             None if self.description.is_none() => {

@@ -61,6 +61,12 @@ impl Handoff {
         Ok(handoff)
     }
 
+    /// The text of a file that [`read`](Self::read) takes.
+    pub fn to_toml(&self) -> Result<String> {
+        toml::to_string(self)
+            .map_err(|error| ErrorKind::Input.because(format!("the handoff is not text: {error}"), "Rename that file"))
+    }
+
     /// Names the producer and the verifier, unless the handoff names others.
     pub fn name(&mut self, producer: Option<Id>, verifier: Option<Id>) -> Result<()> {
         for (role, named, given) in

@@ -2,6 +2,8 @@
 
 mod criterion;
 mod handoff;
+mod no_mistakes;
+mod page;
 mod span;
 pub(crate) mod starter;
 mod state;
@@ -14,6 +16,7 @@ use serde::Deserialize;
 pub use criterion::PlannedCriterion;
 pub(crate) use criterion::{Method, PROTECT, UP_TO_DATE, WHOLE_COMMIT};
 pub use handoff::Handoff;
+pub(crate) use page::PagePlan;
 pub(crate) use span::Span;
 pub(crate) use state::StatePlan;
 

@@ -7,7 +7,7 @@ use std::fmt::{self, Display, Write};
 
 use crate::contract::{CheckStatus, Id, Manifest, ProblemCode, Receipt, Session, Totals, Verdict};
 use crate::gate::profile;
-use crate::support::text::one_line;
+use crate::support::text::Inert;
 
 pub(crate) fn render(manifest: &Manifest, receipt: &Receipt) -> String {
     let mut page = Page(format!("# Crosscheck report: {}\n", Inert(&manifest.packet_id)));
@@ -221,25 +221,5 @@ impl Page {
             self.put(format_args!("| {cell} "));
         }
         self.0.push_str("|\n");
-    }
-}
-
-/// Text that can start no line, end no cell and open no markup.
-struct Inert<'a>(&'a str);
-
-impl Display for Inert<'_> {
-    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let line = one_line(self.0);
-        let mut plain_from = 0;
-        for (index, byte) in line.bytes().enumerate() {
-            let in_a_word = || index > 0 && line.as_bytes()[index - 1].is_ascii_alphanumeric();
-            if matches!(byte, b'\\' | b'`' | b'*' | b'[' | b'<' | b'|' | b'&' | b'~') || (byte == b'_' && !in_a_word())
-            {
-                out.write_str(&line[plain_from..index])?;
-                out.write_char('\\')?;
-                plain_from = index;
-            }
-        }
-        out.write_str(&line[plain_from..])
     }
 }

@@ -68,10 +68,10 @@ impl Step {
             _ if !earlier.iter().all(|retry| retry.repeats(call)) => {
                 Err(codes::RETRY_OBSERVATIONS_DIVERGE.because("Calls that share this seq differ from each other"))
             }
-            (None, _) => Err(codes::UNKNOWN_TOOL.because(format!("The registry has no tool {}", call.tool))),
             (_, Err(error)) => {
                 Err(codes::MALFORMED_EVENT_LINE.because(format!("The parameters cannot be read: {error}")))
             }
+            (None, _) => Err(codes::UNKNOWN_TOOL.because(format!("The registry has no tool {}", call.tool))),
             (Some(tool), Ok(params)) => Entry::of(&tool.verification, params).parts(),
         };
         let (parts, reason) = parts.map_or_else(|reason| (Vec::new(), Some(Box::new(reason))), |parts| (parts, None));

@@ -1,7 +1,7 @@
 //! Keeping other people's text inert, and small pieces of prose.
 
 use std::borrow::Cow;
-use std::fmt::Display;
+use std::fmt::{self, Display, Write};
 
 /// The text on one line, with whatever could steer a terminal or reorder a line spelt out.
 pub fn one_line(text: &str) -> Cow<'_, str> {
@@ -11,6 +11,27 @@ pub fn one_line(text: &str) -> Cow<'_, str> {
     }
     let spell = |c: char| if steers(c) { c.escape_default().to_string() } else { c.to_string() };
     text.chars().map(spell).collect()
+}
+
+/// Text in Markdown that can start no line, end no cell and open no markup.
+#[derive(Debug)]
+pub struct Inert<'a>(pub &'a str);
+
+impl Display for Inert<'_> {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let line = one_line(self.0);
+        let mut plain_from = 0;
+        for (index, byte) in line.bytes().enumerate() {
+            let in_a_word = || index > 0 && line.as_bytes()[index - 1].is_ascii_alphanumeric();
+            if matches!(byte, b'\\' | b'`' | b'*' | b'[' | b'<' | b'|' | b'&' | b'~') || (byte == b'_' && !in_a_word())
+            {
+                out.write_str(&line[plain_from..index])?;
+                out.write_char('\\')?;
+                plain_from = index;
+            }
+        }
+        out.write_str(&line[plain_from..])
+    }
 }
 
 /// At most `limit` characters, with `…` where more followed.

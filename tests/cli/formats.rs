@@ -74,6 +74,10 @@ fn the_command_reference_is_the_help() {
         "cache -h",
         "approve -h",
         "key -h",
+        "report -h",
+        "handoff -h",
+        "skill install -h",
+        "completions -h",
     ] {
         let title = format!("crosscheck {}", command.trim_end_matches("-h"));
         let help = world.run(command).succeeds().stdout.clone();

@@ -10,14 +10,14 @@ use crate::support::server::{Call, Reply, Server};
 use crate::support::{PRICE_PLAN, Ran, World, needs};
 
 /// A new repository with one open pull request, from `change` into `main`.
-struct Project {
-    world: World,
-    server: String,
-    name: String,
+pub(crate) struct Project {
+    pub(crate) world: World,
+    pub(crate) server: String,
+    pub(crate) name: String,
 }
 
 impl Project {
-    fn open() -> Option<Self> {
+    pub(crate) fn open() -> Option<Self> {
         let found = env::var("CROSSCHECK_TEST_GITEA").ok().zip(env::var("CROSSCHECK_TEST_GITEA_TOKEN").ok());
         needs(found.is_some(), "Gitea");
         let (server, token) = found?;
@@ -55,7 +55,7 @@ impl Project {
         crate::sandbox::eventually(route, || holds(&self.repo("GET", route, &Value::Null)));
     }
 
-    fn push(&self, script: &str) -> String {
+    pub(crate) fn push(&self, script: &str) -> String {
         let head = self.world.sh(&format!("{script}; commit; git push -q origin HEAD; git rev-parse HEAD"));
         let remote_head = || self.world.sh("git ls-remote origin refs/pull/1/head");
         self.until("/pulls/1", |pull| pull["head"]["sha"] == head && remote_head().starts_with(&head));
@@ -70,7 +70,7 @@ impl Project {
         self.world.evaluate(&format!("--pr 1 --publish-to {}", self.address()))
     }
 
-    fn comments(&self) -> Vec<Value> {
+    pub(crate) fn comments(&self) -> Vec<Value> {
         self.repo("GET", "/issues/1/comments", &Value::Null).as_array().unwrap().clone()
     }
 }

@@ -2,6 +2,7 @@
 
 mod support;
 
+mod action;
 mod admission;
 mod formats;
 mod gate;
@@ -10,7 +11,9 @@ mod github;
 mod hook;
 mod interop;
 mod manifest_form;
+mod no_mistakes;
 mod output;
+mod pages;
 mod plans;
 mod protect;
 mod protocol;
@@ -18,6 +21,7 @@ mod publishing;
 mod reuse;
 mod sandbox;
 mod setting_up;
+mod skill;
 mod state;
 mod steps;
 mod suites;

@@ -7,12 +7,21 @@ use std::ffi::OsStr;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output, Stdio};
+use std::sync::LazyLock;
 use std::{env, fs};
 
 use serde_json::Value;
 use tempfile::TempDir;
 
 pub(crate) const PRICE_PLAN: &str = "[[criterion]]\nid = 'price'\nrun = 'grep -qx 10 price.txt'\n";
+
+/// With the binary under test first, in a folder that holds nothing else for a sandbox to show.
+static SEARCH_PATH: LazyLock<String> = LazyLock::new(|| {
+    let (folder, binary) = (Path::new(env!("CARGO_TARGET_TMPDIR")), Path::new(env!("CARGO_BIN_EXE_crosscheck")));
+    let folder = folder.join(binary.parent().unwrap().file_name().unwrap());
+    let _ = (fs::create_dir(&folder), std::os::unix::fs::symlink(binary, folder.join("crosscheck")));
+    format!("{}:{}", folder.display(), env::var("PATH").unwrap())
+});
 
 /// A plan with one criterion, `check`.
 pub(crate) fn plan_running(command: &str) -> String {
@@ -113,7 +122,7 @@ impl World {
     pub(crate) fn command(&self, program: impl AsRef<OsStr>) -> Command {
         let mut command = Command::new(program);
         command.current_dir(self.path("repo")).env_clear().stdin(Stdio::null());
-        command.env("PATH", env::var_os("PATH").unwrap()).env("GIT_CONFIG_NOSYSTEM", "1");
+        command.env("PATH", &*SEARCH_PATH).env("GIT_CONFIG_NOSYSTEM", "1");
         command.env("HOME", self.path("home")).env("TMPDIR", self.path("tmp"));
         command.envs(self.variables.iter().cloned());
         command

@@ -1,0 +1,46 @@
+//! `report`: a signed packet as one page. The target is not read, so an old packet can be looked at.
+
+use super::sealed::{PacketSource, Trust};
+use crate::collect::test_changes;
+use crate::contract::ProblemCode;
+use crate::gate::{self, Readings};
+use crate::packet;
+use crate::report::html::{self, Findings};
+use crate::support::error::{ErrorKind, Result};
+use crate::support::host::Host;
+
+/// One self-contained HTML page. It is refused unless a trusted key signed the packet and its evidence is intact.
+pub fn html_report(source: &PacketSource, trust: &Trust, host: &dyn Host) -> Result<String> {
+    let (files, mut trusted) = (source.files()?, trust.resolve(&[])?);
+    let evidence_root = match source {
+        PacketSource::Manifest { files, .. } => &files.evidence_root,
+        PacketSource::Plan { subject, .. } => {
+            if trust.keys.is_empty() && files.read(&trusted).is_err() {
+                trusted.extend(subject.locate(host).into_iter().flat_map(|located| located.plan.verifiers));
+            }
+            files.folder()
+        }
+    };
+    let (signed, manifest) = (files.read(&trusted)?, source.manifest(&files)?);
+    signed.expect_manifest(&manifest)?;
+    let artifacts = packet::read_artifacts(evidence_root, &manifest.artifacts, host)?;
+    let readings = Readings { target: manifest.target.clone(), checkout_difference: None, artifacts };
+    let decision = gate::decide(&manifest, &readings, &signed.receipt.evaluated_at);
+    let mut new_problems =
+        decision.receipt.problems.iter().filter(|problem| !signed.receipt.problems.contains(problem));
+    if let Some(problem) = new_problems.find(|problem| problem.code == ProblemCode::ArtifactIntegrity) {
+        let next_step = "Restore the evidence. For a harness's own packet, pass the --manifest flags";
+        return Err(ErrorKind::Untrusted.because(&problem.observation, next_step));
+    }
+    let findings = Findings {
+        manifest: &manifest,
+        receipt: &signed.receipt,
+        criteria: &decision.criteria,
+        run: signed.attestation.run.as_ref(),
+        signer: signed.signer,
+        evidence_root,
+    };
+    Ok(html::render(&findings, |criterion, artifacts| {
+        test_changes::against_the_base(criterion, artifacts, evidence_root)
+    }))
+}

@@ -122,19 +122,25 @@ runs:
         digest=$(find Cargo.* askama.toml references skill src -type f -exec sha256sum {} + | sort | sha256sum)
         echo "digest=${digest%% *}" >> "$GITHUB_OUTPUT"
 
-    - if: inputs.binary == ''
-      uses: actions/cache@v4
+    - id: cache
+      if: inputs.binary == ''
+      uses: actions/cache/restore@v4
       with:
         path: ${{ runner.temp }}/crosscheck-install
         key: crosscheck-${{ runner.os }}-${{ runner.arch }}-${{ steps.source.outputs.digest }}
 
     # Away from the workspace, whose Cargo and rustup settings the change could have written.
-    - if: inputs.binary == ''
+    - if: inputs.binary == '' && steps.cache.outputs.cache-hit != 'true'
       shell: bash
       working-directory: ${{ github.action_path }}
-      run: |
-        root=$RUNNER_TEMP/crosscheck-install
-        [ -x "$root/bin/crosscheck" ] || cargo install --locked --path . --root "$root"
+      run: cargo install --locked --path . --root "$RUNNER_TEMP/crosscheck-install"
+
+    # Now, because a job that fails saves nothing at its end.
+    - if: inputs.binary == '' && steps.cache.outputs.cache-hit != 'true'
+      uses: actions/cache/save@v4
+      with:
+        path: ${{ runner.temp }}/crosscheck-install
+        key: ${{ steps.cache.outputs.cache-primary-key }}
 
     # Only on a machine that is thrown away after the job.
     - if: inputs.mode == 'evaluate' && runner.os == 'Linux' && runner.environment == 'github-hosted'

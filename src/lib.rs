@@ -34,6 +34,9 @@
 //! reviewed comment about either through a [`Transport`].
 
 mod engine;
+#[cfg(any(test, fuzzing))]
+#[doc(hidden)]
+pub mod fuzzing;
 
 mod collect;
 mod packet;

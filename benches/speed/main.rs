@@ -7,8 +7,12 @@
 #[path = "../../tests/cli/support/bundle.rs"]
 mod bundle;
 mod gate;
+mod growth;
+mod interfaces;
+mod large;
 mod race;
 mod state;
+mod stores;
 mod suites;
 mod trees;
 
@@ -16,8 +20,16 @@ fn main() {
     let word = std::env::args().skip(1).find(|argument| !argument.starts_with('-')).unwrap_or_default();
     println!("| Work | Baseline | Baseline's time | Crosscheck's time | Ratio | Goal | Peak memory |");
     println!("| --- | --- | --- | --- | --- | --- | --- |");
-    let groups: [(&str, fn()); _] =
-        [("gate", gate::run), ("trees", trees::run), ("suites", suites::run), ("state", state::run)];
+    let groups: [(&str, fn()); _] = [
+        ("gate", gate::run),
+        ("trees", trees::run),
+        ("suites", suites::run),
+        ("state", state::run),
+        ("stores", stores::run),
+        ("large", large::run),
+        ("growth", growth::run),
+        ("interfaces", interfaces::run),
+    ];
     for (_, run) in groups.iter().filter(|(name, _)| name.contains(&word)) {
         run();
     }

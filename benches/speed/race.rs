@@ -48,34 +48,54 @@ impl Track {
 
     pub(crate) fn race(&self, race: &Race<'_>) {
         self.sh("sync");
-        // The first round warms the caches, and is not counted.
-        let round = |_| {
+        let round = || {
             self.sh(race.reset);
             (self.crosscheck(race.crosscheck), self.time(race.baseline))
         };
-        let (own, baseline): (Vec<_>, Vec<_>) =
-            (0..=race.rounds).map(round).collect::<Vec<_>>().into_iter().skip(1).unzip();
-        let (own, baseline) = (median(own), median(baseline));
-
-        self.sh(&format!("{}\nenv time -f %M -o peak '{CROSSCHECK}' {}", race.reset, race.crosscheck));
+        let (own, baseline) = medians(race.rounds, round);
+        self.sh(&format!("{}\nenv time -q -f %M -o peak '{CROSSCHECK}' {} || true", race.reset, race.crosscheck));
         let peak_kib: u32 = fs::read_to_string(self.path("peak")).unwrap().trim().parse().unwrap();
-        let Race { work, baseline_name, goal, .. } = race;
-        let ratio = own.div_duration_f64(baseline);
-        println!(
-            "| {work} | {baseline_name} | {baseline:.1?} | {own:.1?} | {ratio:.2}× | {goal} | {} MiB |",
-            peak_kib.div_ceil(1024)
-        );
+        row(race.work, race.baseline_name, (own, baseline), race.goal, Some(peak_kib.div_ceil(1024)));
     }
 
-    fn time(&self, words: &[&str]) -> Duration {
+    /// A command in the track's folder, with its own `HOME` and the given variables alone.
+    pub(crate) fn command(&self, words: &[&str]) -> Command {
         let mut command = Command::new(words[0]);
-        command.args(&words[1..]).current_dir(self.path(".")).stdout(Stdio::null());
+        command.args(&words[1..]).current_dir(self.path("."));
         command.env_clear().env("HOME", self.path(".")).env("PATH", env::var_os("PATH").unwrap());
+        command.envs(env::var_os("CROSSCHECK_TEST_MONGODB").map(|uri| ("MONGODB_URI", uri)));
         command.envs(["GIT_AUTHOR_NAME", "GIT_COMMITTER_NAME", "EMAIL"].map(|name| (name, "bench")));
-        let began = Instant::now();
-        assert!(command.status().unwrap().success(), "{:?} failed", &words[..words.len().min(12)]);
-        began.elapsed()
+        command
     }
+
+    /// Crosscheck may give any verdict, but must give one.
+    fn time(&self, words: &[&str]) -> Duration {
+        let (mut command, began) = (self.command(words), Instant::now());
+        let output = command.stdout(Stdio::null()).output().unwrap();
+        let (took, said) = (began.elapsed(), String::from_utf8_lossy(&output.stderr));
+        let is_a_verdict =
+            words[0] == CROSSCHECK && matches!(output.status.code(), Some(1 | 2)) && !said.starts_with("BLOCKED");
+        assert!(output.status.success() || is_a_verdict, "{:?} failed: {said}", &words[..words.len().min(12)]);
+        took
+    }
+}
+
+/// The first round warms the caches, and is not counted.
+pub(crate) fn medians(rounds: usize, mut round: impl FnMut() -> (Duration, Duration)) -> (Duration, Duration) {
+    round();
+    let (own, baseline) = (0..rounds).map(|_| round()).unzip();
+    (median(own), median(baseline))
+}
+
+pub(crate) fn row(
+    work: &str,
+    baseline_name: &str,
+    (own, baseline): (Duration, Duration),
+    goal: &str,
+    peak_mib: Option<u32>,
+) {
+    let (ratio, peak) = (own.div_duration_f64(baseline), peak_mib.map(|mib| format!("{mib} MiB")).unwrap_or_default());
+    println!("| {work} | {baseline_name} | {baseline:.1?} | {own:.1?} | {ratio:.2}× | {goal} | {peak} |");
 }
 
 fn median(mut times: Vec<Duration>) -> Duration {

@@ -12,15 +12,15 @@ pub(crate) fn run() {
         track.write(&format!("tree/part{}/folder{folder}/file{index}", folder / 50), noise(size));
     }
     track.write("plan.toml", "[[criterion]]\nid = 'nothing'\nrun = 'true'\n");
-    both_commands(&track, "a folder");
+    both_commands(&track, "40,000 files, 500 MB", "a folder");
     track.sh("cd tree; git init -q -b main; git -c core.bigFileThreshold=1 -c core.compression=0 add .
               git commit -qm base; git checkout -qb change");
-    both_commands(&track, "a clean git tree");
+    both_commands(&track, "40,000 files, 500 MB", "a clean git tree");
 }
 
-fn both_commands(track: &Track, form: &str) {
+pub(crate) fn both_commands(track: &Track, files: &str, form: &str) {
     track.race(&Race {
-        work: &format!("`evaluate` of 40,000 files, 500 MB, as {form}"),
+        work: &format!("`evaluate` of {files}, as {form}"),
         crosscheck: "evaluate --target tree --plan plan.toml --producer bench --output packet --no-reuse",
         baseline_name: "`rm -rf` and `cp -a` of the files",
         baseline: &["sh", "-c", "rm -rf copy; mkdir copy; cp -a tree/* copy"],

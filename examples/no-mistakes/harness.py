@@ -107,10 +107,11 @@ def publish(options: argparse.Namespace, packet: Path, destinations: list[str]) 
 def verify(options: argparse.Namespace, routing: dict[str, Any]) -> str:
     places = options.publish_to if "authorized-result-comments" in routing["allowed_writes"] else []
     flags = [f"--no-mistakes={options.output}", f"--intent={options.intent}", *(f"--publish-to={to}" for to in places)]
-    text = crosscheck("handoff", "--json", *flags, cwd=options.target)
+    terms = json.loads(crosscheck("handoff", "--json", *flags, cwd=options.target))
+    terms["criterion"] = [{"id": f"asked-{at}", "description": text} for at, text in enumerate(options.criterion, 1)]
     options.folder.mkdir(parents=True, mode=0o700)
     handoff, packet = options.folder / "handoff.json", options.folder / "packet"
-    handoff.write_text(text)
+    handoff.write_text(json.dumps(terms))
     # The verifier's sandbox could not make the key itself.
     crosscheck("key", cwd=options.folder)
 
@@ -118,11 +119,11 @@ def verify(options: argparse.Namespace, routing: dict[str, Any]) -> str:
     brief = f"{json.dumps(task)} You may read the target. Do not publish: the controller does."
     verifier = run_verifier(verifier_command(options, routing, brief), options.folder)
 
-    # The verifier could write that file, so the packet is held to the harness's own text.
-    handoff.write_text(json.dumps(json.loads(text) | {"verifier": verifier}))
+    # The verifier could write that file, so the packet is held to the harness's own terms.
+    handoff.write_text(json.dumps(terms | {"verifier": verifier}))
     validate = ("validate-receipt", packet, "--handoff", handoff)
     print(crosscheck(*validate, cwd=options.target))
-    if destinations := [place["id"] for place in json.loads(text)["destination"]]:
+    if destinations := [place["id"] for place in terms.get("destination", [])]:
         print(publish(options, packet, destinations))
     return str(json.loads(crosscheck(*validate, "--json", cwd=options.target))["verdict"])
 
@@ -143,6 +144,7 @@ def main() -> int:
     parser.add_argument("--target", default=".", type=path)
     parser.add_argument("--routing", default=HERE / "routing.json", type=path)
     parser.add_argument("--agent", default="claude", choices=["claude", "codex"])
+    parser.add_argument("--criterion", action="append", default=[], help="what the verifier must judge, in words")
     parser.add_argument("--mark", action="append", default=[], help="such as high-risk; see high_reasoning_when")
     parser.add_argument("--publish-to", action="append", default=[], help="a pull request, an issue or `worker`")
     parser.add_argument("--threads", type=path, help="the folder of workers' threads")

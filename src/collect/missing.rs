@@ -45,6 +45,18 @@ pub(super) fn program(log: &Path, command: &str, succeeded: bool) -> io::Result<
     Ok(found)
 }
 
+/// Whether the output shows a refused write to `/tmp` itself, or a terminal that could not be made.
+pub(super) fn room(log: &Path) -> io::Result<bool> {
+    let mut found = false;
+    output::each_line(log, |line| {
+        let is_a_refusal = ["ermission denied", "Operation not permitted"].iter().any(|words| line.contains(words));
+        let names_tmp =
+            || line.split([' ', '\'', '"', '`', '‘']).any(|word| word.starts_with("/tmp/") && !word.contains("/room/"));
+        found |= line.contains("out of pty devices") || (is_a_refusal && (names_tmp() || line.contains("/dev/ptmx")));
+    })?;
+    Ok(found)
+}
+
 fn named_in(line: &str) -> Option<&str> {
     let by_a_shell = || {
         let (speaker, _) = line.split_once(": ")?;

@@ -11,7 +11,7 @@ mod output;
 pub(crate) mod page;
 pub(crate) mod protect;
 pub(crate) mod record;
-mod results;
+pub(crate) mod results;
 mod run;
 mod setup;
 pub(crate) mod state;

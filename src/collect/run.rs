@@ -5,7 +5,7 @@ use std::io::Write;
 use super::evidence::Stored;
 use super::{Evidence, Finding, Owner, missing};
 use crate::contract::ArtifactKind;
-use crate::sandbox::{Ending, Job, OUTPUT_LIMIT_MIB, Ran};
+use crate::sandbox::{Ending, Job, MOST_PROCESSES, OUTPUT_LIMIT_MIB, Ran};
 use crate::support::error::{IoContext, Result};
 use crate::support::text::shorten;
 
@@ -37,22 +37,25 @@ impl Run {
             Ending::Exited(code) => format!("Exited {code} after {:.1} s", ran.took.as_secs_f64()),
             Ending::TimedOut => format!("Timed out after {}", humantime::format_duration(job.timeout)),
             Ending::TooMuchOutput => format!("Stopped after printing {OUTPUT_LIMIT_MIB} MiB"),
+            Ending::TooManyProcesses => format!("Stopped with more than {MOST_PROCESSES} processes"),
             Ending::Broken(reason) => format!("The sandbox failed ({reason})"),
         };
         writeln!(log, "\n[{ending}]").cannot("write", &log.path)?;
         let log = evidence.finish(log, kind)?;
         let missing = missing::program(&log.path, job.command, matches!(ran.ending, Ending::Exited(0)))
             .cannot("read", &log.path)?;
+        let may_be_the_sandbox = ran.is_cramped && !matches!(ran.ending, Ending::Exited(0));
+        let lacks_room = may_be_the_sandbox && missing::room(&log.path).cannot("read", &log.path)?;
         let sentence =
             format!("{ending}: {}", shorten(&job.command.split_whitespace().collect::<Vec<_>>().join(" "), 120));
-        Ok(match conclusive(&ran, missing, &sentence) {
+        Ok(match conclusive(&ran, missing, lacks_room, &sentence) {
             Ok(status) => Ok(Self { status, sentence, log, junit: None }),
             Err(obstacle) => Err(obstacle.shown_by(log.id)),
         })
     }
 }
 
-fn conclusive(ran: &Ran, missing: Option<String>, sentence: &str) -> Result<i32, Finding> {
+fn conclusive(ran: &Ran, missing: Option<String>, lacks_room: bool, sentence: &str) -> Result<i32, Finding> {
     let blocked = |lead: &str, owner, action: &str| Err(Finding::blocked(format!("{lead}{sentence}"), owner, action));
     let status = match ran.ending {
         Ending::Exited(status) => status,
@@ -60,6 +63,7 @@ fn conclusive(ran: &Ran, missing: Option<String>, sentence: &str) -> Result<i32,
             return blocked("", Owner::Producer, "Find what hangs, or have the plan's `timeout` raised.");
         }
         Ending::TooMuchOutput => return blocked("", Owner::Producer, "Find what prints without end."),
+        Ending::TooManyProcesses => return blocked("", Owner::Producer, "Find what starts processes without end."),
         Ending::Broken(_) => return blocked("", Owner::Verifier, "Read the output, then evaluate again."),
     };
     match missing.or_else(|| (status == NOT_FOUND).then(|| "A program that it needs".into())) {
@@ -75,6 +79,11 @@ fn conclusive(ran: &Ran, missing: Option<String>, sentence: &str) -> Result<i32,
             "It asked for a socket, and loopback is unavailable under Landlock. ",
             Owner::Verifier,
             "Install bubblewrap and allow it user namespaces, or give the criterion `network = true`.",
+        ),
+        None if lacks_room => blocked(
+            "It was refused /tmp or a terminal, which only bubblewrap can offer. ",
+            Owner::Verifier,
+            "Install bubblewrap and allow it user namespaces, or have the check use $TMPDIR.",
         ),
         None => Ok(status),
     }

@@ -73,17 +73,26 @@ impl Workbench<'_> {
     fn set_up(&self, command: &str, seen: &Tree, evidence: &mut Evidence<'_>) -> Result<Result<Run, Finding>> {
         self.copy_in(seen)?;
         let job = Job { command, network: true, timeout: TIMEOUT, is_suite: false, companion: None };
-        let mut obstacle =
-            match Run::record("setup", ArtifactKind::Log, job, evidence, |log| self.start("setup", job, None, log))? {
-                Ok(run) if run.status == 0 => return Ok(Ok(run)),
-                Ok(run) => {
-                    let action = "Repair what stops the plan's `sandbox.setup`, then evaluate again.";
-                    Finding::blocked(run.sentence, Owner::Verifier, action).shown_by(run.log.id)
-                }
-                Err(obstacle) => obstacle,
-            };
+        let mut obstacle = match Run::record("setup", ArtifactKind::Log, job, evidence, |log| {
+            self.start("setup", job, None, log)
+        })? {
+            Ok(run) if run.status == 0 => return Ok(Ok(run)),
+            Ok(run) => {
+                let action = "Repair what stops the plan's `sandbox.setup`, then evaluate again.";
+                let owner = if self.has_other_inputs_than_the_base(seen)? { Owner::Producer } else { Owner::Verifier };
+                Finding::blocked(run.sentence, owner, action).shown_by(run.log.id)
+            }
+            Err(obstacle) => obstacle,
+        };
         obstacle.observation.insert_str(0, "Setup failed. ");
         Ok(Err(obstacle))
+    }
+
+    fn has_other_inputs_than_the_base(&self, seen: &Tree) -> Result<bool> {
+        let Some((inputs, base)) = self.materials.settings.setup_inputs.as_ref().zip(self.base_content()?) else {
+            return Ok(false);
+        };
+        Ok(!base.differing(&seen.content, &|path| inputs.matches(path)).is_empty())
     }
 
     fn put_aside(&self, name: Digest, kept_as: Option<Digest>, run: &Run) -> io::Result<Prepared> {

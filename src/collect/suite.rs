@@ -1,6 +1,7 @@
 //! `test` criteria. Exit 0 does not show that tests ran, so their results are read, and set against
 //! the base's. Each further tree is run only when it can change the verdict.
 
+use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::fmt::Write;
 
@@ -155,12 +156,8 @@ impl Suite<'_, '_, '_> {
     }
 
     fn failure(&mut self, own: &Trial) -> Result<Finding> {
-        let names = |results: &Results| -> Vec<String> {
-            let mut names: Vec<_> =
-                results.tests().filter(|test| test.outcome == Outcome::Failed).map(|test| test.name.clone()).collect();
-            names.sort();
-            names.dedup();
-            names
+        let names = |results: &Results| -> BTreeSet<String> {
+            results.tests().filter(|test| test.outcome == Outcome::Failed).map(|test| test.name.clone()).collect()
         };
         let failing = names(&own.results);
         let what = match own.results.tally().failed {
@@ -174,9 +171,7 @@ impl Suite<'_, '_, '_> {
             Some(base) => match self.run("-on-base", &base, Keep::Always)? {
                 Err(_) => " The base could not be run.",
                 Ok(earlier) if !earlier.failed() => " The base does not fail.",
-                Ok(earlier) if failing.iter().all(|name| names(&earlier.results).contains(name)) => {
-                    " The base fails too."
-                }
+                Ok(earlier) if failing.is_subset(&names(&earlier.results)) => " The base fails too.",
                 Ok(_) => " The base fails too, but not in all of these.",
             },
         };
@@ -218,7 +213,8 @@ impl Suite<'_, '_, '_> {
             .iter()
             .fold(format!("{opening}:\n"), |list, objection| list + &one_line(objection.told()) + "\n");
         let list = self.evidence.write(&format!("{}-findings", self.criterion.id), ArtifactKind::Log, &list)?;
-        let action = format!("Have the tests restored. If this is intended, evaluate again with {flags}");
+        let remedy = if opening.starts_with("tests-skipped") { "Have them run" } else { "Have the tests restored" };
+        let action = format!("{remedy}. If this is intended, evaluate again with {flags}");
         Ok(log.into_iter().fold(Finding::blocked(observation, Owner::Merger, action).shown_by(list), Finding::shown_by))
     }
 

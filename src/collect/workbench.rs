@@ -105,11 +105,15 @@ impl<'a> Workbench<'a> {
     }
 
     pub(super) fn base_tree(&self, criterion: &PlannedCriterion) -> Result<Option<Tree>> {
-        let Some(repository) = self.materials.repository else { return Ok(None) };
-        if self.base.get().is_none() {
+        let commit = self.materials.repository.map(|repository| repository.base.fork_point);
+        Ok(self.base_content()?.map(|content| Self::view(criterion, content, commit)))
+    }
+
+    pub(super) fn base_content(&self) -> Result<Option<&Content>> {
+        if let Some(repository) = self.materials.repository.filter(|_| self.base.get().is_none()) {
             let _ = self.base.set(repository.base_content()?);
         }
-        Ok(self.base.get().map(|content| Self::view(criterion, content, Some(repository.base.fork_point))))
+        Ok(self.base.get())
     }
 
     /// The digest of everything that a command on this tree can see, and of `facts`. `None` where

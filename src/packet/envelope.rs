@@ -65,7 +65,7 @@ pub(super) fn sign(receipt: Digest, attestation: &Attestation, key: &SigningKey)
 }
 
 /// Checks the signature, then the type, then parses the very bytes that were signed.
-pub(super) fn verify(file: &Source, receipt: Digest, trusted: &[PublicKey]) -> Result<(Attestation, PublicKey)> {
+pub(crate) fn verify(file: &Source, receipt: Digest, trusted: &[PublicKey]) -> Result<(Attestation, PublicKey)> {
     let envelope: Envelope = file.json()?;
     let payload = decode(&envelope.payload).ok_or_else(|| file.fault("`payload` is not base64"))?;
     let message = signed_bytes(&envelope.payload_type, &payload);

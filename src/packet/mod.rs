@@ -1,6 +1,6 @@
 //! A packet on disk: the manifest, the report, the receipt, its envelope and the evidence.
 
-mod envelope;
+pub(crate) mod envelope;
 mod evidence;
 pub(crate) mod shelf;
 mod signed;

@@ -236,6 +236,9 @@ fn is_a_usual_test_file(path: &str) -> bool {
         || (ending == "py" && (stem.starts_with("test_") || stem == "conftest"))
         || ["_test.", ".test.", ".spec."].iter().any(|mark| name.contains(mark))
         || (["test", "tests"].contains(&stem) && ["js", "cjs", "mjs", "ts", "py", "rs"].contains(&ending))
+        // A runner's settings choose which files are the tests.
+        || ["pytest.ini", "pytest.toml", ".pytest.ini", "nextest.toml"].contains(&name)
+        || ["jest.config.", "vitest.config.", "vitest.workspace.", ".mocharc."].iter().any(|start| name.starts_with(start))
 }
 
 pub(super) fn check_all(criteria: &[PlannedCriterion]) -> Result<(), String> {

@@ -43,10 +43,10 @@ pub struct Handoff {
     /// What a reader should know that no criterion covers.
     pub risks: Vec<Text>,
     /// Where the result may be published.
-    #[serde(rename = "destination")]
+    #[serde(rename = "destination", skip_serializing_if = "Vec::is_empty")]
     pub destinations: Vec<Destination>,
     /// Criteria beyond the plan's.
-    #[serde(rename = "criterion")]
+    #[serde(rename = "criterion", skip_serializing_if = "Vec::is_empty")]
     pub criteria: Vec<PlannedCriterion>,
 }
 
@@ -55,7 +55,9 @@ impl Handoff {
     pub fn read(file: &Path) -> Result<Self> {
         let source = Source::read(file, SETTINGS_MIB)?;
         // No TOML document starts with a brace.
-        let mut handoff: Self = if source.text.trim_start().starts_with('{') { source.json() } else { source.toml() }?;
+        let is_json =
+            file.extension().is_some_and(|ending| ending == "json") || source.text.trim_start().starts_with('{');
+        let mut handoff: Self = if is_json { source.json() } else { source.toml() }?;
         handoff.check().map_err(|fault| source.fault(fault))?;
         handoff.receipts.iter_mut().for_each(|receipt| *receipt = file.with_file_name(&*receipt));
         Ok(handoff)

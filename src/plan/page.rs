@@ -23,6 +23,9 @@ pub(crate) struct PagePlan {
     /// Words that the page must show.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) text: Option<Text>,
+    /// A failed request or a console error is expected if its description holds one of these.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) allow: Vec<Text>,
 }
 
 impl PagePlan {

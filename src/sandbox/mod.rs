@@ -6,6 +6,7 @@
 mod access;
 #[cfg(target_os = "linux")]
 mod bubblewrap;
+mod census;
 mod environment;
 #[cfg(target_os = "linux")]
 mod landlock;
@@ -30,6 +31,7 @@ use std::time::Duration;
 
 use access::Allowed;
 pub(crate) use access::{Grants, Private};
+pub(crate) use census::MOST_PROCESSES;
 use environment::Environment;
 pub(crate) use process::{Ending, OUTPUT_LIMIT_MIB, Ran};
 pub(crate) use scratch::Scratch;
@@ -249,7 +251,8 @@ impl Sandbox {
             launch.run(channel.map_or_else(Stdio::null, Stdio::from), job.timeout, output, host)
         });
         host.keep_going()?;
-        ran.cannot("run a command in", scratch.work())
+        let is_cramped = matches!(self.record(), SandboxRecord::Landlock { .. } | SandboxRecord::Seatbelt);
+        ran.map(|ran| Ran { is_cramped, ..ran }).cannot("run a command in", scratch.work())
     }
 
     /// Tries to write to a file that may only be read. Returns what went wrong, if anything did.

@@ -10,6 +10,7 @@ use std::time::{Duration, Instant};
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::io::Errno;
 
+use super::census::Census;
 use super::supervisor::{self, Confinement, Report};
 use crate::support::host::{Host, TICK};
 
@@ -20,6 +21,8 @@ pub(crate) struct Ran {
     pub(crate) ending: Ending,
     /// The command asked for a network socket, and the back end has no loopback to offer.
     pub(crate) socket_refused: bool,
+    /// The back end has no `/tmp` and no terminals to offer.
+    pub(crate) is_cramped: bool,
     pub(crate) took: Duration,
 }
 
@@ -28,6 +31,7 @@ pub(crate) enum Ending {
     Exited(i32),
     TimedOut,
     TooMuchOutput,
+    TooManyProcesses,
     /// The sandbox failed, so nothing is known about the command.
     Broken(String),
 }
@@ -67,12 +71,19 @@ impl Launch {
                 return Ok(Ran {
                     ending: Ending::Broken(error.to_string()),
                     socket_refused: false,
+                    is_cramped: false,
                     took: began.elapsed(),
                 });
             }
         };
 
-        let cut_short = relay(printed, &lifeline, output, || began.elapsed() > timeout || host.interrupted());
+        let mut census = Census::of(child.id());
+        let cut_short = relay(printed, &lifeline, output, || {
+            let is_out_of_time = began.elapsed() > timeout || host.interrupted();
+            is_out_of_time
+                .then_some(Ending::TimedOut)
+                .or_else(|| census.is_overrun().then_some(Ending::TooManyProcesses))
+        });
         // Closing the lifeline is the order to end everything.
         let _ = lifeline.shutdown(Shutdown::Write);
         let mut report = [0; Report::SIZE];
@@ -90,7 +101,12 @@ impl Launch {
                 Ending::Exited(status.code().unwrap_or_else(|| 128 + status.signal().unwrap_or_default()))
             }
         };
-        Ok(Ran { ending, socket_refused: report.is_some_and(|report| report.socket_refused), took: began.elapsed() })
+        Ok(Ran {
+            ending,
+            socket_refused: report.is_some_and(|report| report.socket_refused),
+            is_cramped: false,
+            took: began.elapsed(),
+        })
     }
 }
 
@@ -99,11 +115,14 @@ fn relay(
     mut printed: PipeReader,
     lifeline: &UnixStream,
     output: &mut dyn Write,
-    out_of_time: impl Fn() -> bool,
+    mut cause_to_stop: impl FnMut() -> Option<Ending>,
 ) -> io::Result<Option<Ending>> {
     let mut buffer = vec![0; 64 << 10];
     let (mut total, mut open) = (0, true);
-    while !out_of_time() {
+    loop {
+        if let Some(ending) = cause_to_stop() {
+            return Ok(Some(ending));
+        }
         let mut events = [PollFd::new(lifeline, PollFlags::IN), PollFd::new(&printed, PollFlags::IN)];
         match poll(&mut events[..=usize::from(open)], Timespec::try_from(TICK).ok().as_ref()) {
             Ok(_) | Err(Errno::INTR) => {}
@@ -121,5 +140,4 @@ fn relay(
             return Ok(None);
         }
     }
-    Ok(Some(Ending::TimedOut))
 }

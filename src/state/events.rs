@@ -147,8 +147,12 @@ fn put_in_order(calls: &mut [Call<'_>]) -> Vec<Reason> {
 
 impl<'a> Line<'a> {
     fn parse(line: &'a [u8], workflow: &str) -> Self {
-        let Some(Ok(fields)) = str::from_utf8(line).ok().map(serde_json::from_str) else {
-            return Self::Malformed { fault: "it is not a JSON object in UTF-8".into(), has_checkpoint: false };
+        let text = str::from_utf8(line).map_err(|_| "it is not UTF-8".to_owned());
+        let unreadable =
+            |error: serde_json::Error| format!("it is not one JSON object ({error})").replace(" line 1", "");
+        let fields = match text.and_then(|text| serde_json::from_str(text).map_err(unreadable)) {
+            Ok(fields) => fields,
+            Err(fault) => return Self::Malformed { fault, has_checkpoint: false },
         };
         let mut fields = Fields(fields);
         let is_ours = fields.name("workflowId").map(|id| id == workflow);

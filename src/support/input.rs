@@ -109,7 +109,8 @@ impl Source {
         toml::from_str(&text).map_err(|error| {
             let offset = error.span().map_or(0, |span| span.start);
             let number = text.bytes().take(offset).filter(|byte| *byte == b'\n').count();
-            let line = text.lines().nth(number).unwrap_or_default().trim();
+            let line = text.lines().nth(number).unwrap_or_default().replace('\u{a0}', "<no-break space>");
+            let line = line.trim();
             self.fault(format!("line {} (`{line:.80}`): {}", number + 1, error.message()))
         })
     }

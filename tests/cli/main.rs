@@ -4,6 +4,7 @@ mod support;
 
 mod action;
 mod admission;
+mod faults;
 mod formats;
 mod gate;
 mod gitea;
@@ -15,6 +16,7 @@ mod no_mistakes;
 mod output;
 mod pages;
 mod plans;
+mod properties;
 mod protect;
 mod protocol;
 mod publishing;

@@ -15,7 +15,7 @@ fn a_sound_run_becomes_a_handoff_for_its_head_alone() {
     let world = World::repository(PRICE_PLAN);
     world.write("run.toon", &format!("\u{feff}{}\r\n", pipeline_output(&world).replace('\n', "\r\n")));
     let ran = world.run("handoff --no-mistakes ../run.toon --intent Coupons --producer builder");
-    world.write("h.toml", &ran.succeeds().stdout);
+    world.write("h.toml", &format!("{}[[criterion]]\nid = 'more'\nrun = 'true'", ran.succeeds().stdout));
     world.evaluate("--handoff ../h.toml").passes().says("skipped its lint step").says("name the coupon");
     world.sh("echo late >> notes.txt");
     world.run("handoff --no-mistakes ../run.toon").is_refused("not a commit");
@@ -98,6 +98,7 @@ fn the_example_harness_takes_nobodys_word() {
         assert_eq!(harness(&world, &sound.replace(old, new), "").says("Route for BLOCKED").status, Some(2));
         assert!(!world.path("out").exists(), "no verifier is started");
     }
+    assert_eq!(harness(&world, &sound, "--criterion Fits").says("asked-1").status, Some(2));
     world.write("routing.json", r#"{"inherit_producer_conversation": true}"#);
     assert_eq!(harness(&world, &sound, "--routing ../routing.json").says("inherit_producer").status, Some(2));
     world.write_script("bin/claude", r#"echo '{"session_id":"s","is_error":false,"result":"PASS"}'"#);

@@ -5,7 +5,7 @@ use std::net::TcpListener;
 use crate::support::{PRICE_PLAN, World, has, plan_running};
 
 const SERVED: &str = "serve = 'python3 -m http.server 3000', url = 'http://127.0.0.1:3000/'";
-const FILE: &str = "url = 'index.html', viewports = ['390x844']";
+const FILE: &str = "url = 'index.html', viewports = ['390x844'], allow = ['error expected']";
 
 fn site(page: &str) -> Option<World> {
     let plan = format!("[[criterion]]\nid = 'layout'\npage = {{ {page}, text = 'Your basket' }}\n");
@@ -43,13 +43,27 @@ fn each_fault_of_a_page_is_named() {
     show(
         &world,
         &format!(
-            "<p hidden>Your basket</p><img src=gone.png><p style='width: 2000px'>Tea</p>
+            "<p hidden>Your basket</p><p style='opacity: 0'>Your basket</p><p style='width: 2000px; height: 9000px'>Tea</p>
+         <img loading=lazy src=gone.png><iframe sandbox=allow-scripts srcdoc='<script>framed()</script>'></iframe>
+         <script>new Worker('worker.js'); new WebSocket('ws://127.0.0.1:3000/live'); setTimeout(() => late(), 500)</script>
          <script>{fake}; alert(1); console.error('no total \\ud83d'); missing()</script>"
         ),
     );
     let ran = world.evaluate("");
-    for fault in ["gone.png answered 404", "no total", "missing is not defined", "overflows", "does not show"] {
-        ran.fails().says(fault);
+    let findings = world.read("packet/evidence/04-layout-findings.txt");
+    ran.fails();
+    for fault in [
+        "gone.png answered 404",
+        "no total",
+        "missing is not defined",
+        "overflows",
+        "does not show",
+        "framed is",
+        "worker.js",
+        "/live",
+        "late is",
+    ] {
+        assert!(findings.contains(fault), "{fault} is not in {findings}");
     }
 }
 
@@ -67,6 +81,19 @@ fn honest_pages_pass_and_hidden_overflow_does_not() {
         ),
     );
     world.evaluate("").passes();
+    show(
+        &world,
+        "<p><template shadowrootmode=open><b>Your</b> bas&shy;ket</template></p><script>console.error('expected')</script>",
+    );
+    world.evaluate("").passes();
+    show(
+        &world,
+        &format!(
+            "<html dir=rtl><body style='overflow-x: clip'><p style='white-space: nowrap'>{}",
+            "Your basket ".repeat(30)
+        ),
+    );
+    world.evaluate("").fails().says("is cut off");
     show(&world, &format!("{drawer}<p style='white-space: nowrap'>Your basket {}</p>", "is full ".repeat(30)));
     world.evaluate("").fails().says("is cut off");
     show(&world, "Your basket <script src='https://cdn.invalid/app.js'></script>");
@@ -82,8 +109,8 @@ fn only_the_works_own_server_counts() {
 
     let stranger = TcpListener::bind("127.0.0.1:0").unwrap();
     let page = format!("serve = 'sleep 600', url = 'http://{}/'", stranger.local_addr().unwrap());
-    world.write("plan.toml", &format!("[[criterion]]\nid = 'p'\ntimeout = '3s'\npage = {{ {page} }}"));
-    world.evaluate("--plan ../plan.toml").is_blocked("Timed out");
+    world.write("plan.toml", &format!("[[criterion]]\nid = 'p'\ntimeout = '8s'\npage = {{ {page} }}"));
+    world.evaluate("--plan ../plan.toml").is_blocked("Timed out").says("Nothing answered at");
     world.evaluate("--plan ../plan.toml --sandbox none").is_blocked("already answers");
 }
 

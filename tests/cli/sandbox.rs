@@ -323,3 +323,20 @@ fn a_tool_that_setup_installs_outranks_the_verifiers_own() {
     let setup = "sandbox.setup = 'mkdir -p ~/.local/bin && cp /bin/false ~/.local/bin/cat'";
     World::repository(&format!("{setup}\n{}", plan_running("cat price.txt"))).evaluate("").fails();
 }
+
+#[test]
+fn a_failure_for_lack_of_tmp_proves_no_defect() {
+    if has_landlock() {
+        let world = World::repository(&plan_running("touch /tmp/crosscheck-refused"));
+        world.evaluate("--sandbox landlock").is_blocked("refused /tmp");
+    }
+}
+
+#[test]
+fn setup_inputs_that_the_work_broke_are_the_producers_to_repair() {
+    let plan =
+        format!("[sandbox]\nsetup = 'grep 10 price.txt'\nsetup_inputs = ['price.txt']\n{}", plan_running("true"));
+    let world = World::repository(&plan);
+    world.sh("echo 11 > price.txt; commit");
+    world.evaluate("").is_blocked("Next, builder: Repair what stops");
+}

@@ -216,3 +216,12 @@ fn only_a_report_that_this_run_wrote_in_the_copy_counts() {
     world.evaluate("").is_blocked("no-tests-ran");
     assert!(world.path("outside/r.xml").exists());
 }
+
+#[test]
+fn a_runners_settings_cannot_swap_the_tests() {
+    let plan = "[[criterion]]\nid = 'tests'\ntest = 'sh $(cat pytest.ini 2> /dev/null || echo tests/run)'";
+    let world = World::new()
+        .with_repository(plan, "mkdir tests; echo 'echo 1..1; grep -q 10 price.txt && echo ok 1 - price' > tests/run");
+    world.sh("echo 11 > price.txt; echo 'echo 1..1; echo ok 1 - price' > decoy; echo decoy > pytest.ini; commit");
+    world.evaluate("").is_blocked("tests-changed");
+}

@@ -9,12 +9,14 @@ use serde_json::{Value, json};
 /// A screenshot of the largest viewport fits.
 const LONGEST_MESSAGE: u64 = 512 << 20;
 
+pub(super) const WATCHING: [&str; 3] = ["Network.enable", "Runtime.enable", "Log.enable"];
+
 pub(super) struct Browser {
     channel: BufReader<UnixStream>,
     /// What has arrived of the next message.
     partial: Vec<u8>,
     calls: u64,
-    /// The tab that calls go to, and whose events are heard.
+    /// The tab that calls go to.
     pub(super) session: Option<String>,
 }
 
@@ -31,7 +33,7 @@ impl Browser {
         by: Option<Instant>,
         hear: &mut impl FnMut(&Value),
     ) -> io::Result<Value> {
-        let id = self.send(method, params)?;
+        let id = self.send(self.session.clone().into(), method, params)?;
         loop {
             let mut message = self.next(by, hear)?.ok_or(io::ErrorKind::TimedOut)?;
             match message["error"]["message"].as_str() {
@@ -58,20 +60,27 @@ impl Browser {
         // A page can log half of a surrogate pair, which must not hide the rest of the message.
         let message = serde_json::from_slice::<Value>(text)
             .or_else(|_| serde_json::from_str(&String::from_utf8_lossy(text).replace("\\ud", "\\u0")))?;
-        if message["sessionId"].as_str() == self.session.as_deref() {
-            hear(&message);
-        }
-        if message["method"] == "Page.javascriptDialogOpening" {
-            self.send("Page.handleJavaScriptDialog", &json!({ "accept": true }))?;
+        hear(&message);
+        match message["method"].as_str() {
+            Some("Page.javascriptDialogOpening") => {
+                self.send(message["sessionId"].clone(), "Page.handleJavaScriptDialog", &json!({ "accept": true }))?;
+            }
+            // A worker, or a frame in a process of its own, is held until it is watched too.
+            Some("Target.attachedToTarget") if message["params"]["targetInfo"]["type"] != "page" => {
+                for method in WATCHING.iter().chain(&["Runtime.runIfWaitingForDebugger"]) {
+                    self.send(message["params"]["sessionId"].clone(), method, &json!({}))?;
+                }
+            }
+            _ => {}
         }
         Ok(Some(message))
     }
 
-    fn send(&mut self, method: &str, params: &Value) -> io::Result<u64> {
+    fn send(&mut self, session: Value, method: &str, params: &Value) -> io::Result<u64> {
         self.calls += 1;
         let mut message = json!({ "id": self.calls, "method": method, "params": params });
-        if let Some(session) = &self.session {
-            message["sessionId"] = session.as_str().into();
+        if session.is_string() {
+            message["sessionId"] = session;
         }
         self.channel.get_ref().write_all(format!("{message}\0").as_bytes()).map(|()| self.calls)
     }

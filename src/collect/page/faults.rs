@@ -1,11 +1,13 @@
 //! What a tab's events say is wrong with a page.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use serde_json::Value;
 use url::{Host, Url};
 
-const MOST_KEPT: usize = 50;
+use crate::contract::Text;
+
+const MOST_KEPT: usize = 1000;
 
 #[derive(Default)]
 pub(super) struct Faults {
@@ -14,35 +16,41 @@ pub(super) struct Faults {
     /// What it asked of other hosts, which did not answer.
     pub(super) gaps: Vec<String>,
     pub(super) has_loaded: bool,
-    /// The address of each request that is under way.
+    /// The page's own status says that its server is not ready.
+    pub(super) is_unavailable: bool,
+    /// The address of each request.
     requests: HashMap<String, String>,
+    unanswered: HashSet<String>,
 }
 
 impl Faults {
     pub(super) fn hear(&mut self, event: &Value) {
         let params = &event["params"];
         let text = |pointer| params.pointer(pointer).and_then(Value::as_str).unwrap_or_default();
+        let id = text("/requestId");
         match event["method"].as_str().unwrap_or_default() {
             "Page.loadEventFired" => self.has_loaded = true,
             // The browser asks for an icon whether or not the page has one.
-            "Network.requestWillBeSent" if !text("/request/url").ends_with("/favicon.ico") => {
-                self.requests.insert(text("/requestId").into(), text("/request/url").into());
+            "Network.requestWillBeSent" if !shown(text("/request/url")).ends_with("/favicon.ico") => {
+                self.requests.insert(id.into(), text("/request/url").into());
+                self.unanswered.insert(id.into());
             }
+            "Network.webSocketCreated" => drop(self.requests.insert(id.into(), text("/url").into())),
             "Network.responseReceived" => {
-                let (url, status) = (self.requests.get(text("/requestId")), &params["response"]["status"]);
-                if let Some(url) = url.filter(|_| status.as_u64() >= Some(400)) {
+                let status = params["response"]["status"].as_u64().unwrap_or_default();
+                self.is_unavailable |= self.requests.len() == 1 && [502, 503].contains(&status);
+                self.unanswered.remove(id);
+                if let Some(url) = self.requests.get(id).filter(|_| status >= 400) {
                     self.add(format!("{} answered {status}", shown(url)));
                 }
             }
-            "Network.loadingFinished" => drop(self.requests.remove(text("/requestId"))),
-            "Network.loadingFailed" => {
-                let failed = self.requests.remove(text("/requestId")).filter(|_| params["canceled"] != true);
-                match failed
-                    .map(|url| (is_elsewhere(&url), format!("{} did not load ({})", shown(&url), text("/errorText"))))
-                {
-                    Some((true, gap)) => keep(&mut self.gaps, gap),
-                    Some((false, defect)) => self.add(defect),
-                    None => {}
+            "Network.loadingFinished" => drop(self.unanswered.remove(id)),
+            "Network.loadingFailed" | "Network.webSocketFrameError" => {
+                self.unanswered.remove(id);
+                if let Some(url) = self.requests.get(id).filter(|_| params["canceled"] != true) {
+                    let fault =
+                        format!("{} did not load ({}{})", shown(url), text("/errorText"), text("/errorMessage"));
+                    keep(if is_elsewhere(url) { &mut self.gaps } else { &mut self.defects }, fault);
                 }
             }
             "Runtime.exceptionThrown" => {
@@ -67,7 +75,13 @@ impl Faults {
     }
 
     pub(super) fn is_loading(&self) -> bool {
-        !self.requests.is_empty()
+        !self.unanswered.is_empty()
+    }
+
+    pub(super) fn excuse(&mut self, allowed: &[Text]) {
+        for list in [&mut self.defects, &mut self.gaps] {
+            list.retain(|fault| !allowed.iter().any(|words| fault.contains(&**words)));
+        }
     }
 }
 

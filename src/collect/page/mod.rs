@@ -68,6 +68,15 @@ pub(crate) fn check(
         (ran, driver.join().expect("the driver does not panic"))
     });
     Ok(match (ran?, visits) {
+        (Err(obstacle), Err(error))
+            if error.kind() == io::ErrorKind::ConnectionRefused && matches!(obstacle.owner, Owner::Producer) =>
+        {
+            Finding {
+                observation: format!("Nothing answered at {url}. {}", obstacle.observation),
+                action: "Check that the server listens there.".into(),
+                ..obstacle
+            }
+        }
         (Err(obstacle), _) => obstacle,
         (Ok(run), Ok(visits)) => judge(criterion, &visits, evidence)?.citing_first(vec![run.log.id]),
         (Ok(run), Err(_)) if run.status != 0 => {

@@ -52,7 +52,7 @@ pub(super) struct Report {
 }
 
 #[derive(Debug, Default)]
-pub(super) struct Results {
+pub(crate) struct Results {
     /// Empty when no runner was recognised.
     pub(super) by_runner: BTreeMap<&'static str, Report>,
     /// A runner began and never summed up.
@@ -80,7 +80,7 @@ struct Suite {
 }
 
 impl Results {
-    pub(super) fn of_output(log: &Path) -> io::Result<Self> {
+    pub(crate) fn of_output(log: &Path) -> io::Result<Self> {
         let runners: [(&str, Box<dyn Runner>); 9] = [
             ("cargo", Box::new(cargo::Cargo::default())),
             ("go", Box::new(go::Go::default())),
@@ -113,7 +113,7 @@ impl Results {
         Ok(results)
     }
 
-    pub(super) fn of_junit(report: &Path) -> io::Result<Self> {
+    pub(crate) fn of_junit(report: &Path) -> io::Result<Self> {
         let mut results = Self::default();
         results.take("junit", junit::read(report)?);
         Ok(results)

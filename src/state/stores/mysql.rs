@@ -21,6 +21,8 @@ const BEGIN: [&str; 3] = [
     "START TRANSACTION WITH CONSISTENT SNAPSHOT, READ ONLY",
 ];
 
+const AT_ONCE: usize = 128;
+
 const CATALOG: &str = "
     SELECT table_name, '', column_name FROM information_schema.columns WHERE table_schema = DATABASE()
     UNION ALL SELECT table_name, index_name, column_name FROM information_schema.statistics
@@ -46,6 +48,24 @@ impl Mysql {
         let answer = within(&self.runtime, QUERY_LIMIT, work(self.connection.as_mut().map_err(|error| error.clone())?));
         // After a time-out, the late answer would be taken for the next query's.
         answer.inspect_err(|error| self.connection = Err(error.clone()))?.map_err(|error| describe(&error))
+    }
+
+    /// One statement of many lookups. A join to a list of keys would compare by that list's collation.
+    fn select_together(&mut self, queries: &[&Query]) -> Result<Vec<Rows>, String> {
+        let (sql, width) = (&queries[0].sql, queries[0].outputs.len());
+        let numbered = |number| format!("({})", sql.replacen(" FROM ", &format!(", '{number}' FROM "), 1));
+        let sql = if queries.len() == 1 {
+            sql.clone()
+        } else {
+            (0..queries.len()).map(numbered).collect::<Vec<_>>().join(" UNION ALL ")
+        };
+        let values: Vec<String> = queries.iter().flat_map(|query| query.texts()).map(String::from).collect();
+        let mut answers = vec![Vec::new(); queries.len()];
+        for row in self.ask(async |server| server.exec::<Row, _, _>(sql, values).await)? {
+            let index = text(&row, width.max(1)).and_then(|number| number.parse().ok()).unwrap_or(0);
+            answers[index].push(queries[index].row(|at| text(&row, at)));
+        }
+        Ok(answers.into_iter().map(Ok).collect())
     }
 }
 
@@ -91,12 +111,13 @@ impl Session for Mysql {
     }
 
     fn select(&mut self, queries: &[&Query]) -> Vec<Rows> {
-        let run = |query: &&Query| {
-            let values: Vec<String> = query.texts().map(String::from).collect();
-            let rows: Vec<Row> = self.ask(async |server| server.exec(query.sql.as_str(), values).await)?;
-            Ok(rows.iter().map(|row| query.row(|at| text(row, at))).collect())
+        let together = |queries: &[&Query]| match self.select_together(queries) {
+            Ok(answers) => answers,
+            // One value can spoil a statement, and must not spoil the other claims.
+            Err(_) if queries.len() > 1 => queries.chunks(1).flat_map(|alone| self.select(alone)).collect(),
+            Err(error) => vec![Err(error)],
         };
-        queries.iter().map(run).collect()
+        queries.chunks(AT_ONCE).flat_map(together).collect()
     }
 }
 

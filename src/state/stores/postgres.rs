@@ -7,8 +7,8 @@ use tokio_postgres::types::{Kind, ToSql, Type};
 use tokio_postgres::{Client, Error};
 
 use super::postgres_tls;
-use super::query::{Bound, Class, Column, Dialect, Query};
-use super::sql::{CONNECT_LIMIT, QUERY_LIMIT, Rows, Session};
+use super::query::{Bound, Class, Clauses, Column, Dialect, Query};
+use super::sql::{CONNECT_LIMIT, QUERY_LIMIT, Rows, Session, WORTH_A_JOIN};
 use crate::state::json::{Json, integer};
 use crate::state::refusal::{Refusal, RefusalCode};
 use crate::support::http::{describe, runtime, within};
@@ -70,7 +70,8 @@ impl Postgres {
         for at in 0..values.len() {
             let _ = (write!(arrays, ", ${}::text[]", at + 2), write!(names, ", v{at}"));
         }
-        let sql = format!("SELECT k.n, r.* FROM unnest($1::oid[]{arrays}) k(n{names}), LATERAL ({sql}) r");
+        let keys = format!("unnest($1::oid[]{arrays}) k(n{names})");
+        let mut sql = format!("SELECT k.n, r.* FROM {keys}, LATERAL ({sql}) r");
         let numbers: Vec<u32> = (0..).take(queries.len()).collect();
         let column = |at: usize| queries.iter().map(|query| query.texts().nth(at)).collect::<Vec<_>>();
         let columns: Vec<_> = (0..values.len()).map(column).collect();
@@ -80,12 +81,29 @@ impl Postgres {
         }
 
         self.client.batch_execute(&format!("SET LOCAL row_security = {}", !needs_every_row)).await?;
+        if let Some(clauses) = queries[0].clauses().filter(|_| queries.len() >= WORTH_A_JOIN) {
+            let plan = self.client.query(&format!("EXPLAIN {sql}"), &parameters).await?;
+            if plan.iter().any(|step| step.get::<_, &str>(0).contains("Seq Scan")) {
+                sql = as_a_join(&keys, &clauses);
+            }
+        }
         let mut answers = vec![Vec::new(); queries.len()];
         for row in self.client.query(&sql, &parameters).await? {
             let index = usize::try_from(row.try_get::<_, u32>(0)?).expect("it is one of our own numbers");
             answers[index].push(queries[index].row(|at| row.get(at + 1)));
         }
         Ok(answers.into_iter().map(Ok).collect())
+    }
+}
+
+/// The form in which the planner may hash the keys, and so scan the table once.
+fn as_a_join(keys: &str, Clauses { selected, source, limit, is_a_total }: &Clauses<'_>) -> String {
+    let from = format!("FROM {keys} CROSS JOIN {source}");
+    match limit {
+        Some(limit) => format!(
+            r#"SELECT * FROM (SELECT k.n, {selected}, row_number() OVER (PARTITION BY k.n) "its place" {from}) r WHERE "its place" <= {limit}"#
+        ),
+        None => format!("SELECT k.n, {selected} {from}{}", if *is_a_total { " GROUP BY k.n" } else { "" }),
     }
 }
 

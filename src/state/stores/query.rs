@@ -168,6 +168,25 @@ impl std::fmt::Display for Side<'_> {
     }
 }
 
+/// A query taken apart, for a store that asks many at once.
+pub(super) struct Clauses<'a> {
+    pub(super) selected: &'a str,
+    /// The tables and the conditions.
+    pub(super) source: &'a str,
+    pub(super) limit: Option<usize>,
+    pub(super) is_a_total: bool,
+}
+
+impl Query {
+    /// Values are never part of the text, and names hold no space, so the keywords are the query's own.
+    pub(super) fn clauses(&self) -> Option<Clauses<'_>> {
+        let (selected, rest) = self.sql.strip_prefix("SELECT ")?.split_once(" FROM ")?;
+        let (source, limit) =
+            rest.rsplit_once(" LIMIT ").map_or((rest, None), |(source, rows)| (source, rows.parse().ok()));
+        Some(Clauses { selected, source, limit, is_a_total: selected.contains("COUNT(") || selected.contains("SUM(") })
+    }
+}
+
 #[cfg_attr(not(any(feature = "mysql", feature = "postgres")), allow(dead_code))]
 impl Query {
     /// The values for a server, which is sent only text.

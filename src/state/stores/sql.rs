@@ -6,7 +6,7 @@ use std::time::Duration;
 use bigdecimal::BigDecimal;
 use rayon::prelude::*;
 
-use super::query::{Column, Dialect, Query, Tables};
+use super::query::{Bound, Column, Dialect, Query, Tables};
 use crate::state::claim::{Expect, Sql};
 use crate::state::codes::{self, Reason};
 use crate::state::compare::Stored;
@@ -19,6 +19,8 @@ pub(super) const CONNECT_LIMIT: Duration = Duration::from_mins(1);
 pub(super) const QUERY_LIMIT: Duration = Duration::from_mins(10);
 /// Bounds the memory of one set of claims, and the time between two looks at Ctrl-C.
 const SET_SIZE: usize = 8192;
+/// From this many queries on, a table with no index for them is read once for all, by a join.
+pub(super) const WORTH_A_JOIN: usize = 16;
 /// As many digits as a double is sure to keep.
 const FLOAT_DIGITS: u64 = 15;
 
@@ -61,19 +63,35 @@ pub(super) fn read(session: &mut dyn Session, claims: &mut [(&Sql, &mut Vec<Reas
 }
 
 fn answer(session: &mut dyn Session, queries: &[Result<Query, String>]) -> Vec<Rows> {
-    let mut alike: HashMap<_, (Vec<usize>, Vec<&Query>)> = HashMap::new();
+    let mut alike: HashMap<_, Vec<(usize, &Query)>> = HashMap::new();
     for (index, query) in queries.iter().enumerate() {
         if let Ok(query) = query {
-            let (indexes, queries) = alike.entry((&query.sql, query.needs_every_row)).or_default();
-            indexes.push(index);
-            queries.push(query);
+            alike.entry((&query.sql, query.needs_every_row)).or_default().push((index, query));
         }
     }
     let mut answers = vec![Err(String::new()); queries.len()];
-    for (indexes, queries) in alike.into_values() {
-        indexes.into_iter().zip(session.select(&queries)).for_each(|(index, rows)| answers[index] = rows);
+    for mut group in alike.into_values() {
+        // In the order of their keys, lookups touch each page of an index once. Equal ones are asked once.
+        let order = |one: &Query, other: &Query| one.values.iter().map(rank).cmp(other.values.iter().map(rank));
+        group.sort_unstable_by(|(_, one), (_, other)| order(one, other));
+        let repeats: Vec<_> = group.chunk_by(|(_, one), (_, other)| order(one, other).is_eq()).collect();
+        let distinct: Vec<_> = repeats.iter().map(|same| same[0].1).collect();
+        for (same, rows) in repeats.into_iter().zip(session.select(&distinct)) {
+            same[1..].iter().for_each(|(index, _)| answers[*index].clone_from(&rows));
+            answers[same[0].0] = rows;
+        }
     }
     answers
+}
+
+fn rank(value: &Bound) -> (u8, i64, &[u8]) {
+    match value {
+        Bound::Null => (0, 0, &[]),
+        Bound::Integer(number) => (1, *number, &[]),
+        Bound::Real(number) => (2, number.to_bits().cast_signed(), &[]),
+        Bound::Text(text) => (3, 0, text.as_bytes()),
+        Bound::Blob(bytes) => (4, 0, bytes),
+    }
 }
 
 fn judge(claim: &Sql, query: &Query, rows: &[Vec<Stored>]) -> Vec<Reason> {

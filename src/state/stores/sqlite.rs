@@ -4,10 +4,10 @@ use std::path::Path;
 use std::time::{Duration, Instant};
 
 use rusqlite::types::ValueRef;
-use rusqlite::{Connection, OpenFlags, Statement, params_from_iter};
+use rusqlite::{Connection, OpenFlags, Row, Statement, params_from_iter};
 
-use super::query::{Bound, Class, Column, Dialect, Query};
-use super::sql::{QUERY_LIMIT, Rows, Session};
+use super::query::{Bound, Class, Clauses, Column, Dialect, Query};
+use super::sql::{QUERY_LIMIT, Rows, Session, WORTH_A_JOIN};
 use crate::state::compare::Stored;
 use crate::state::json::{Json, double, integer};
 use crate::state::refusal::{Refusal, RefusalCode};
@@ -35,9 +35,11 @@ static DIALECT: Dialect = Dialect {
 
 pub(super) struct Sqlite(Connection);
 
+type Failure = Box<dyn std::error::Error>;
+
 impl Sqlite {
     pub(super) fn open(file: &Path) -> Result<Self, Refusal> {
-        let open = || -> Result<_, Box<dyn std::error::Error>> {
+        let open = || -> Result<_, Failure> {
             // An absolute path cannot be taken for a URI or for `:memory:`.
             let flags = OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_NO_MUTEX;
             let connection = Connection::open_with_flags(file.canonicalize()?, flags)?;
@@ -70,6 +72,43 @@ impl Sqlite {
             columns.push(column("rowid"));
         }
         Ok(columns)
+    }
+
+    fn scans(&self, query: &Query) -> rusqlite::Result<bool> {
+        let mut plan = self.0.prepare(&format!("EXPLAIN QUERY PLAN {}", query.sql))?;
+        let steps: Vec<String> =
+            plan.query_map(params_from_iter(&query.values), |row| row.get(3))?.collect::<Result<_, _>>()?;
+        Ok(steps.iter().any(|step| step.starts_with("SCAN") || step.contains("AUTOMATIC")))
+    }
+
+    /// Joins the table to all the queries' values, for which SQLite builds a passing index.
+    fn select_together(&self, queries: &[&Query], clauses: &Clauses<'_>) -> Result<Vec<Rows>, Failure> {
+        let Clauses { selected, source, limit, is_a_total } = *clauses;
+        let names: String = (0..queries[0].values.len()).flat_map(|at| [", v".into(), at.to_string()]).collect();
+        self.0.execute_batch(&format!(
+            r#"DROP TABLE IF EXISTS temp."the keys"; CREATE TEMP TABLE "the keys" (n INTEGER PRIMARY KEY{names})"#
+        ))?;
+        let mut insert = self
+            .0
+            .prepare(&format!(r#"INSERT INTO "the keys" VALUES (NULL{})"#, ", ?".repeat(queries[0].values.len())))?;
+        queries.iter().try_for_each(|query| insert.execute(params_from_iter(&query.values)).map(drop))?;
+
+        // Like a bound value, `+k.v0` has no affinity.
+        let mut pieces = source.split('?').map(String::from);
+        let first = pieces.next().unwrap_or_default();
+        let source = pieces.enumerate().fold(first, |text, (at, piece)| format!("{text}+k.v{at}{piece}"));
+        let grouping = if is_a_total { " GROUP BY k.n" } else { "" };
+        let mut statement =
+            self.0.prepare(&format!(r#"SELECT {selected}, k.n FROM "the keys" k CROSS JOIN {source}{grouping}"#))?;
+        let (place, mut rows, mut answers) =
+            (statement.column_count() - 1, statement.query([])?, vec![Vec::new(); queries.len()]);
+        while let Some(row) = rows.next()? {
+            let found = &mut answers[usize::try_from(row.get::<_, i64>(place)? - 1)?];
+            if limit.is_none_or(|limit| found.len() < limit) {
+                keep(row, queries[0], found)?;
+            }
+        }
+        Ok(answers.into_iter().map(Ok).collect())
     }
 }
 
@@ -122,6 +161,12 @@ impl Session for Sqlite {
     fn select(&mut self, queries: &[&Query]) -> Vec<Rows> {
         let began = Instant::now();
         let limited = self.0.progress_handler(100_000, Some(move || began.elapsed() > QUERY_LIMIT));
+        if let Some(clauses) = queries[0].clauses().filter(|_| limited.is_ok() && queries.len() >= WORTH_A_JOIN)
+            && self.scans(queries[0]).unwrap_or(false)
+            && let Ok(answers) = self.select_together(queries, &clauses)
+        {
+            return answers;
+        }
         match limited.and_then(|()| self.0.prepare(&queries[0].sql)) {
             Ok(mut statement) => {
                 queries.iter().map(|query| run(&mut statement, query).map_err(|error| error.to_string())).collect()
@@ -131,7 +176,15 @@ impl Session for Sqlite {
     }
 }
 
-fn run(statement: &mut Statement<'_>, query: &Query) -> Result<Vec<Vec<Stored>>, Box<dyn std::error::Error>> {
+fn run(statement: &mut Statement<'_>, query: &Query) -> Result<Vec<Vec<Stored>>, Failure> {
+    let (mut rows, mut found) = (statement.query(params_from_iter(&query.values))?, Vec::new());
+    while let Some(row) = rows.next()? {
+        keep(row, query, &mut found)?;
+    }
+    Ok(found)
+}
+
+fn keep(row: &Row<'_>, query: &Query, found: &mut Vec<Vec<Stored>>) -> Result<(), Failure> {
     let stored = |value: ValueRef<'_>| match value {
         ValueRef::Null => Stored::Null,
         ValueRef::Integer(number) => Stored::Exact(number.to_string()),
@@ -139,12 +192,9 @@ fn run(statement: &mut Statement<'_>, query: &Query) -> Result<Vec<Vec<Stored>>,
         ValueRef::Text(bytes) => str::from_utf8(bytes).map_or(Stored::Bytes, |text| Stored::Text(text.into())),
         ValueRef::Blob(_) => Stored::Bytes,
     };
-    let (mut rows, mut found) = (statement.query(params_from_iter(&query.values))?, Vec::new());
-    while let Some(row) = rows.next()? {
-        if found.len() == MOST_SUMMED {
-            return Err(format!("more than {MOST_SUMMED} rows would be summed").into());
-        }
-        found.push((0..query.outputs.len()).map(|at| row.get_ref(at).map(stored)).collect::<Result<_, _>>()?);
+    if found.len() == MOST_SUMMED {
+        return Err(format!("more than {MOST_SUMMED} rows would be summed").into());
     }
-    Ok(found)
+    found.push((0..query.outputs.len()).map(|at| row.get_ref(at).map(stored)).collect::<Result<_, _>>()?);
+    Ok(())
 }

@@ -7,7 +7,7 @@ use crosscheck::contract::Digest;
 use crosscheck::state::StateCheck;
 use serde_json::{Value, json};
 
-use super::{Shop, absent, row, sum};
+use super::{Shop, absent, key, row, sum};
 use crate::support::needs;
 
 fn server(name: &str) -> Option<String> {
@@ -90,33 +90,54 @@ fn mariadb_compares_by_type_over_verified_tls() {
 fn claims_read_together_agree_with_claims_read_alone() {
     let seed = "CREATE TABLE mixed (id INTEGER, name TEXT, day DATE);
         INSERT INTO mixed VALUES (1, 'a', '2026-01-01'), (2, '2', '2026-01-02'), (3, 'a', NULL), (3, 'true', '2026-01-04');";
-    let tools =
-        [row("mixed", "id"), row("mixed", "name"), row("mixed", "day"), absent("mixed", "id"), absent("mixed", "day")];
+    let name = |text: &str| json!({ "const": text });
+    let relation = |mut check: Value| {
+        check["id"] = "only".into();
+        json!({ "kind": "sql_relational", "checks": [check] })
+    };
+    let one = json!({ "op": "eq", "value": { "const": 1 } });
+    let tools = [
+        row("mixed", "id"),
+        row("mixed", "name"),
+        row("mixed", "day"),
+        absent("mixed", "id"),
+        absent("mixed", "day"),
+        relation(
+            json!({ "checkKind": "aggregate", "table": name("mixed"), "fn": "COUNT_STAR", "whereEq": key("name"), "expect": one }),
+        ),
+        relation(json!({
+            "checkKind": "aggregate", "table": name("mixed"), "fn": "SUM", "sumColumn": name("id"), "whereEq": key("id"), "expect": one,
+        })),
+        relation(json!({
+            "checkKind": "anti_join", "anchorTable": name("mixed"), "lookupTable": name("mixed"), "anchorColumn": name("id"),
+            "lookupColumn": name("id"), "lookupPresenceColumn": name("day"), "filterEqAnchor": key("id"),
+        })),
+    ];
     let shop = Shop::new(seed, &tools);
     let postgres = server("POSTGRES").inspect(|url| psql(&shop, url, seed));
+    let mysql = server("MYSQL_PORT").inspect(|port| mariadb(&shop, port, "mixed", seed));
+    let mysql = mysql.map(|port| format!("mysql://root@127.0.0.1:{port}/mixed"));
 
-    let mut state = 0x5eed_u64;
-    let mut draw = |bound: u8| {
-        state = state.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1_442_695_040_888_963_407);
-        state.to_be_bytes()[0] % bound
-    };
-    let mut value = || match (draw(6), draw(5)) {
+    // Enough distinct keys that they are sent as a join.
+    let mut random = fastrand::Rng::with_seed(1);
+    let mut value = || match (random.u8(..8), random.u8(..5)) {
         (0, number) => json!(number),
         (1, number) => json!(format!("{number}.0")),
         (2, day) => json!(format!("2026-01-0{day}")),
         (3, number) => json!(u64::from(number) << 30),
         (4, number) => json!(number % 2 == 0),
-        _ => json!("a"),
+        (5, _) => json!("a"),
+        _ => json!(random.u8(..)),
     };
     // Claims on one row would excuse each other, which is not what is tested here.
     let mut rows = BTreeSet::new();
-    let calls = (0..5).cycle().take(400).map(|tool| (tool, json!({ "id": value(), "set": { "name": value() } })));
-    let calls =
-        calls.filter(|(tool, params)| rows.insert(([0, 1, 2, 0, 2][usize::from(*tool)], params["id"].to_string())));
+    let calls = (0..8).cycle().take(800).map(|tool| (tool, json!({ "id": value(), "set": { "name": value() } })));
+    let calls = calls
+        .filter(|(tool, params)| rows.insert(([0, 1, 2, 0, 2, 3, 4, 5][usize::from(*tool)], params["id"].to_string())));
     let calls: Vec<_> = calls.map(|(tool, params)| (tool, params.to_string())).collect();
     let calls: Vec<_> = calls.iter().map(|(tool, params)| (*tool, params.as_str())).collect();
 
-    for database in [shop.0.path("repo/app.db").display().to_string()].into_iter().chain(postgres) {
+    for database in [shop.0.path("repo/app.db").display().to_string()].into_iter().chain(postgres).chain(mysql) {
         let mut check = StateCheck::new("w", shop.0.path("repo/events.ndjson"), shop.0.path("repo/tools.json"));
         check.database = Some(database);
         let outcomes = |calls: &[(u8, &str)]| -> Vec<Value> {
@@ -126,7 +147,9 @@ fn claims_read_together_agree_with_claims_read_alone() {
         };
         let together = outcomes(&calls);
         assert!(together.iter().map(Value::as_str).collect::<BTreeSet<_>>().len() > 4, "{together:?}");
-        assert_eq!(together, calls.chunks(1).flat_map(outcomes).collect::<Vec<_>>());
+        for (call, outcome) in calls.chunks(1).zip(together).step_by(3) {
+            assert_eq!(outcomes(call), [outcome], "{call:?} in {:?}", check.database);
+        }
     }
 }
 

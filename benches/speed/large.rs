@@ -53,7 +53,7 @@ fn real_sources() {
     plan(&track, "run = 'true'");
     track.sh(&format!(
         "cp -R '{}/registry/src' tree; cd tree; find . -name '.git*' -prune -exec rm -r {{}} +
-         git init -q -b main; git -c core.bigFileThreshold=1 -c core.compression=0 add .; git commit -qm base; git checkout -qb change",
+         git init -q -b main; git config gc.auto 0; git -c core.bigFileThreshold=1 -c core.compression=0 add .; git commit -qm base; git checkout -qb change",
         cargo.display()
     ));
     let files = walkdir::WalkDir::new(track.path("tree")).into_iter().filter_entry(|entry| entry.file_name() != ".git");
@@ -63,11 +63,10 @@ fn real_sources() {
         .filter(|file| !file.is_dir())
         .map(|file| file.len())
         .collect();
-    both_commands(
-        &track,
-        &format!("{} real source files, {} MB", sizes.len(), sizes.iter().sum::<u64>() / 1_000_000),
-        "a clean git tree",
-    );
+    let files = format!("{} real source files, {} MB", sizes.len(), sizes.iter().sum::<u64>() / 1_000_000);
+    both_commands(&track, &files, "a repository of loose objects");
+    track.sh("git -C tree repack -dq");
+    both_commands(&track, &files, "a packed repository");
 }
 
 pub(crate) fn plan(track: &Track, check: &str) {

@@ -46,6 +46,7 @@ impl<'a> Comparison<'a> {
         let reports = || before.by_runner.iter().chain(&after.by_runner);
         let mut by_totals: BTreeSet<_> =
             reports().filter(|(_, report)| report.unnamed.passed > 0).map(|(runner, _)| *runner).collect();
+        by_totals.retain(|runner| !was_silenced(runner, before, after));
         // The tests of a runner that is gone may have moved to any other.
         if !by_totals.is_empty() && !before.by_runner.keys().all(|runner| after.by_runner.contains_key(runner)) {
             by_totals = reports().map(|(runner, _)| *runner).collect();
@@ -95,6 +96,13 @@ impl<'a> Comparison<'a> {
             .map(Report::tally)
             .fold(Tally::default(), Tally::plus)
     }
+}
+
+/// A runner that named every pass now names none. Totals would hide a test that was swapped for another.
+fn was_silenced(runner: &str, before: &Results, after: &Results) -> bool {
+    let Some((before, after)) = before.by_runner.get(runner).zip(after.by_runner.get(runner)) else { return false };
+    // These two fall silent by themselves once there is a second test file.
+    !["jest", "vitest"].contains(&runner) && before.unnamed.passed == 0 && Tally::of(&after.named).passed == 0
 }
 
 fn by_name<'a>(tests: impl Iterator<Item = &'a Test>) -> BTreeMap<&'a str, Vec<&'a Test>> {

@@ -15,6 +15,8 @@ use crate::support::globs::Globs;
 use crate::support::host::Host;
 
 const LARGEST_REPORT: u64 = 1 << 30;
+/// Stands for a report that cannot be read, so that the others are not taken for the whole run.
+const UNFINISHED: &[u8] = b"<testsuite name=\"a report that is empty, or larger than 1 GiB\">";
 
 /// Removes what is there already, so that only this run's reports can be read.
 pub(super) fn clear(work: &Path, pattern: &Globs) -> Result<()> {
@@ -40,10 +42,11 @@ pub(super) fn gather(
         let root = Root::open(work)?;
         let mut reader = root.reader(host);
         for path in &paths {
-            if let Found::File(mut report) = reader.find(path)?
-                && report.size <= LARGEST_REPORT
-            {
-                reader.stream(&mut report, |bytes| log.write_all(bytes))?;
+            match reader.find(path)? {
+                Found::File(mut report) if (1..=LARGEST_REPORT).contains(&report.size) => {
+                    reader.stream(&mut report, |bytes| log.write_all(bytes))?;
+                }
+                _ => log.write_all(UNFINISHED)?,
             }
             log.write_all(b"\n")?;
         }

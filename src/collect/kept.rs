@@ -5,23 +5,20 @@
 
 use std::collections::BTreeMap;
 use std::fs::{self, File};
+use std::io;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
-use std::{env, io};
 
 use serde::{Deserialize, Serialize};
-use walkdir::WalkDir;
 
+use super::cache::{NOTE, evict, size_of_folder};
 use crate::contract::{Digest, Timestamp};
-use crate::support::error::{ErrorKind, IoContext, Result};
+use crate::support::error::Result;
 use crate::support::host::Host;
 use crate::support::keys::SigningKey;
-use crate::support::{canonical, paths, trees};
+use crate::support::{canonical, paths};
 
-const NOTE: &str = ".note";
 const SIGNATURE: &str = ".signature";
-const LIMIT_VARIABLE: &str = "CROSSCHECK_CACHE_MIB";
-const DEFAULT_LIMIT_MIB: u64 = 10 << 10;
 
 /// Who may use what is kept.
 #[derive(Clone, Copy, PartialEq, Eq, Serialize)]
@@ -55,18 +52,6 @@ struct Note {
     files: BTreeMap<String, Digest>,
 }
 
-/// What Crosscheck has kept. All of it can be deleted at any time.
-#[derive(Debug, Serialize)]
-#[non_exhaustive]
-pub struct Cache {
-    /// Where it lies.
-    pub folder: PathBuf,
-    /// The space that it takes.
-    pub bytes: u64,
-    /// The bound on runs and setups, from `CROSSCHECK_CACHE_MIB`. The least recently used go first.
-    pub limit_mib: u64,
-}
-
 impl Held {
     pub(super) fn path(&self, name: &str) -> PathBuf {
         self.folder.join(name)
@@ -80,10 +65,6 @@ impl Held {
 }
 
 impl Kept<'_> {
-    pub(super) fn is_a_hooks(&self) -> bool {
-        self.keeper == Keeper::Hook
-    }
-
     pub(super) fn find(&self, inputs: Digest) -> Option<Held> {
         let name = self.name(inputs);
         let held = Held::open(shelf().ok()?.join(name.to_string()))?;
@@ -120,34 +101,8 @@ impl Kept<'_> {
     }
 }
 
-impl Cache {
-    /// Measures the cache.
-    pub fn read() -> Result<Self> {
-        let folder = paths::cache_folder()?;
-        Ok(Self { bytes: size_of_folder(&folder), limit_mib: limit_mib()?, folder })
-    }
-
-    /// Removes all that no run is using.
-    pub fn clear() -> Result<Self> {
-        let folder = paths::cache_folder()?;
-        for part in fs::read_dir(&folder).into_iter().flatten().flatten() {
-            for entry in fs::read_dir(part.path()).cannot("list", part.path())?.flatten() {
-                evict(&entry.path());
-            }
-        }
-        Self::read()
-    }
-}
-
 fn shelf() -> Result<PathBuf> {
     Ok(paths::cache_folder()?.join("kept"))
-}
-
-pub(crate) fn limit_mib() -> Result<u64> {
-    env::var(LIMIT_VARIABLE).map_or(Ok(DEFAULT_LIMIT_MIB), |text| text.trim().parse()).map_err(|_| {
-        ErrorKind::Input
-            .because(format!("{LIMIT_VARIABLE} is not a whole number"), "Set it to a number of MiB, or unset it")
-    })
 }
 
 /// Evicts the least recently used entries until the rest fit, and any that a killed run left.
@@ -175,15 +130,6 @@ fn trim(shelf: &Path, room: u64) {
     }
 }
 
-fn evict(entry: &Path) {
-    let lock = trees::is_folder(entry).then(|| File::open(entry).ok()).flatten();
-    if lock.as_ref().is_none_or(|lock| lock.try_lock().is_ok()) {
-        // The note goes first, so that half an entry is never taken for a whole one.
-        let _ = lock.as_ref().map(|_| fs::remove_file(entry.join(NOTE)));
-        let _ = trees::remove(entry);
-    }
-}
-
 fn digests(folder: &Path) -> io::Result<BTreeMap<String, Digest>> {
     let mut digests = BTreeMap::new();
     for entry in fs::read_dir(folder)? {
@@ -194,10 +140,4 @@ fn digests(folder: &Path) -> io::Result<BTreeMap<String, Digest>> {
         }
     }
     Ok(digests)
-}
-
-fn size_of_folder(folder: &Path) -> u64 {
-    const BLOCK: u64 = 4096;
-    let entries = WalkDir::new(folder).min_depth(1).into_iter().flatten();
-    entries.filter_map(|entry| entry.metadata().ok()).map(|file| file.len().next_multiple_of(BLOCK)).sum()
 }

@@ -59,9 +59,9 @@ pub(super) fn room(log: &Path) -> io::Result<bool> {
 
 fn named_in(line: &str) -> Option<&str> {
     let by_a_shell = || {
+        let message = line.strip_suffix(": not found").or_else(|| line.strip_suffix(": command not found"))?;
         let (speaker, _) = line.split_once(": ")?;
         let is_shell = [SHELL_NAME, "sh", "bash"].contains(&speaker.rsplit(['/', '.']).next()?);
-        let message = line.strip_suffix(": not found").or_else(|| line.strip_suffix(": command not found"))?;
         message.rsplit(": ").next().filter(|_| is_shell)
     };
     // Python's words for `-m`. A failed import says `ModuleNotFoundError`, and is a defect.

@@ -1,5 +1,6 @@
 //! Carrying out checks. Each kind of check is one file, and turns a criterion into a [`Finding`].
 
+mod cache;
 pub(crate) mod ci;
 pub(crate) mod command;
 mod comparison;
@@ -23,9 +24,10 @@ mod waivers;
 pub(crate) mod whole_commit;
 mod workbench;
 
+pub use cache::Cache;
+pub(crate) use cache::limit_mib;
 pub(crate) use evidence::Evidence;
-pub use kept::Cache;
-pub(crate) use kept::{Keeper, Kept, limit_mib};
+pub(crate) use kept::{Keeper, Kept};
 pub use record::{Attachment, Clearance};
 pub(crate) use tree::Tree;
 pub(crate) use waivers::Waivers;

@@ -5,6 +5,7 @@ use std::io::{self, BufRead, BufReader, Read};
 use std::path::Path;
 
 use anstream::adapter::strip_str;
+use bstr::ByteSlice;
 
 /// A longer line arrives in pieces.
 const LONGEST_LINE: u64 = 16 << 10;
@@ -13,10 +14,13 @@ const LONGEST_LINE: u64 = 16 << 10;
 pub(super) fn each_line(log: &Path, mut read: impl FnMut(&str)) -> io::Result<()> {
     let (mut log, mut bytes) = (BufReader::with_capacity(64 << 10, File::open(log)?), Vec::new());
     while log.by_ref().take(LONGEST_LINE).read_until(b'\n', &mut bytes)? > 0 {
-        let text = String::from_utf8_lossy(&bytes);
-        let line = text.trim_end().rsplit('\r').next().unwrap_or_default();
-        let plain = line.contains('\u{1b}').then(|| strip_str(line).to_string());
-        read(plain.as_deref().map_or(line, str::trim_end));
+        let text = bytes.to_str_lossy();
+        let line = text.trim_end();
+        if line.as_bytes().find_byteset(b"\r\x1b").is_none() {
+            read(line);
+        } else {
+            read(strip_str(line.rsplit('\r').next().unwrap_or_default()).to_string().trim_end());
+        }
         bytes.clear();
     }
     Ok(())

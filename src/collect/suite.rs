@@ -45,6 +45,21 @@ struct Trial {
     log: Id,
 }
 
+/// What is held against some tests, and what would put it right.
+#[derive(Clone, Copy)]
+struct Charge {
+    opening: &'static str,
+    remedy: &'static str,
+}
+
+const LOST: Charge = Charge {
+    opening: "tests-lost: these passed on the base, and are gone or skipped",
+    remedy: "Have the tests restored",
+};
+const CHANGED: Charge =
+    Charge { opening: "tests-changed: as the base has them, these no longer pass on the new code", ..LOST };
+const SKIPPED: Charge = Charge { opening: "tests-skipped: these are new, and do not run", remedy: "Have them run" };
+
 impl Suite<'_, '_, '_> {
     fn judge(&mut self) -> Result<Finding> {
         let own = match self.run("", self.head, Keep::IfPassingInAHook)? {
@@ -84,7 +99,7 @@ impl Suite<'_, '_, '_> {
         let comparison = Comparison::new(&self.criterion.id, earlier, &own.results);
         let lost = self.unwaived(comparison.lost());
         if !lost.is_empty() {
-            return self.objection("tests-lost: these passed on the base, and are gone or skipped", &lost, None);
+            return self.objection(LOST, &lost, None);
         }
         let passed = earlier.tally().passed;
         // Where only tests changed, the base's tests on the new code are the base itself.
@@ -98,7 +113,7 @@ impl Suite<'_, '_, '_> {
         }
         let skipped = self.unwaived(comparison.newly_skipped());
         if !skipped.is_empty() {
-            return self.objection("tests-skipped: these are new, and do not run", &skipped, None);
+            return self.objection(SKIPPED, &skipped, None);
         }
         Ok(self.success(own, &format!(" On the base, {passed} passed.")))
     }
@@ -131,8 +146,7 @@ impl Suite<'_, '_, '_> {
             self.waived += broken.len();
             return Ok(None);
         }
-        self.objection("tests-changed: as the base has them, these no longer pass on the new code", &broken, log)
-            .map(Some)
+        self.objection(CHANGED, &broken, log).map(Some)
     }
 
     /// `must_fail_on_base`: the new tests have to notice that the change is missing.
@@ -206,14 +220,19 @@ impl Suite<'_, '_, '_> {
         })
     }
 
-    fn objection(&mut self, opening: &str, objections: &[Objection], log: Option<Id>) -> Result<Finding> {
+    fn objection(
+        &mut self,
+        Charge { opening, remedy }: Charge,
+        objections: &[Objection],
+        log: Option<Id>,
+    ) -> Result<Finding> {
         let flags = Waivers::flags_for(&self.criterion.id, objections);
         let observation = format!("{opening}: {}.", some_of(objections.iter().map(Objection::told)));
         let list = objections
             .iter()
             .fold(format!("{opening}:\n"), |list, objection| list + &one_line(objection.told()) + "\n");
         let list = self.evidence.write(&format!("{}-findings", self.criterion.id), ArtifactKind::Log, &list)?;
-        let remedy = if opening.starts_with("tests-skipped") { "Have them run" } else { "Have the tests restored" };
+
         let action = format!("{remedy}. If this is intended, evaluate again with {flags}");
         Ok(log.into_iter().fold(Finding::blocked(observation, Owner::Merger, action).shown_by(list), Finding::shown_by))
     }

@@ -7,7 +7,7 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use super::evidence::Stored;
-use super::kept::Kept;
+use super::kept::{Keeper, Kept};
 use super::run::Run;
 use super::setup::Prepared;
 use super::{Evidence, Finding, Owner, Tree, junit_files};
@@ -87,11 +87,21 @@ impl<'a> Workbench<'a> {
         let history = materials.repository.map(Repository::history).transpose()?;
         let folders = history.iter().flat_map(|history| &history.object_folders).enumerate();
         let renamed = folders.map(|(index, folder)| (scratch.aside(&format!("objects-{index}")), &**folder)).collect();
-        let grants = Grants { read: &materials.settings.read, variables: &materials.settings.env, renamed };
+        let grants = Grants {
+            read: &materials.settings.read,
+            variables: &materials.settings.env,
+            renamed,
+            may_layer: materials.settings.setup_inputs.is_some(),
+        };
         let sandbox = Sandbox::start(choice, &grants, private, &scratch, host)?;
         let borrowed = grants.renamed.into_iter().map(|(name, _)| name).collect();
         let (prepared, base) = Default::default();
         Ok(Self { materials, more_to_come: false, sandbox, prepared, scratch, host, history, borrowed, base })
+    }
+
+    /// Dropping it removes the last copy.
+    pub(crate) fn into_scratch(self) -> Scratch {
+        self.scratch
     }
 
     pub(crate) fn sandbox(&self) -> Option<SandboxRecord> {
@@ -138,7 +148,7 @@ impl<'a> Workbench<'a> {
         }
         let is_kept = !task.job.network
             && task.keep != Keep::Never
-            && (task.keep == Keep::Always || self.materials.kept.is_a_hooks());
+            && (task.keep == Keep::Always || self.materials.kept.keeper == Keeper::Hook);
         let inputs = self.inputs(tree, &(task.job.command, task.job.is_suite, task.junit)).filter(|_| is_kept);
         if let Some(run) = inputs.map(|inputs| self.recall(inputs, task, evidence)).transpose()?.flatten() {
             return Ok(Ok(run));

@@ -11,7 +11,7 @@ use crate::collect::{
 };
 use crate::contract::{CriterionRecord, SandboxRecord};
 use crate::plan::{Method, registries};
-use crate::sandbox::Private;
+use crate::sandbox::{Private, Scratch};
 use crate::support::error::Result;
 use crate::support::host::Host;
 use crate::support::keys::SigningKey;
@@ -35,21 +35,22 @@ pub(super) fn open_bench<'a>(
 }
 
 impl Run<'_> {
-    pub(super) fn check_commands(&mut self) -> Result<()> {
+    /// Returns the last copy, for the caller to remove.
+    pub(super) fn check_commands(&mut self) -> Result<Option<Scratch>> {
         let commands: Vec<_> =
             self.criteria.iter().filter_map(|criterion| Some((criterion, criterion.command()?))).collect();
         if commands.is_empty() {
-            return Ok(());
+            return Ok(None);
         }
         let mut earlier = Earlier::offered_to(self);
-        self.tally.risks.append(&mut earlier.refusals);
+        self.gathered.risks.append(&mut earlier.refusals);
         let mut bench = open_bench(
             (self.evaluation, &self.located, &self.found),
             self.packet.folder(),
             (self.keeper, self.key),
             self.host,
         )?;
-        self.tally.sandbox = SandboxRecord::weaker(self.tally.sandbox, bench.sandbox());
+        self.gathered.sandbox = SandboxRecord::weaker(self.gathered.sandbox, bench.sandbox());
         for (index, &(criterion, command)) in commands.iter().enumerate() {
             let (tree, is_suite) = (bench.head_tree(criterion), matches!(criterion.method(), Some(Method::Test(_))));
             // A suite is also judged by the base, and by what is waived.
@@ -59,12 +60,12 @@ impl Run<'_> {
             let mut record = CriterionRecord { inputs_sha256: inputs, ..criterion.record(true) };
             let may_reuse =
                 self.keeper == Keeper::Verifier && !self.evaluation.handoff.affected.contains(&criterion.id);
-            if !may_reuse || !earlier.adopt(&mut record, &mut self.tally, &mut self.evidence)? {
+            if !may_reuse || !earlier.adopt(&mut record, &mut self.gathered, &mut self.evidence)? {
                 bench.more_to_come = index + 1 < commands.len();
                 let (bench, evidence) = (&mut bench, &mut self.evidence);
                 let finding = match criterion.method() {
                     Some(Method::Test(_)) => {
-                        suite::check(criterion, command, &tree, bench, &mut self.tally.waivers, evidence)?
+                        suite::check(criterion, command, &tree, bench, &mut self.gathered.waivers, evidence)?
                     }
                     Some(Method::Page(plan)) => page::check(
                         (criterion, plan),
@@ -75,12 +76,11 @@ impl Run<'_> {
                     )?,
                     _ => command::check(criterion, command, &tree, bench, evidence)?,
                 };
-                self.tally.checks.push(finding.into_check(&criterion.id, &self.session.producer_id));
+                self.gathered.checks.push(finding.into_check(&criterion.id, &self.session.producer_id));
             }
-            self.tally.records.insert(criterion.id.clone(), record);
+            self.gathered.records.insert(criterion.id.clone(), record);
         }
-        self.host.step("removing the copy");
-        Ok(())
+        Ok(Some(bench.into_scratch()))
     }
 
     /// The checks that read something outside the target. They are never reused.
@@ -93,8 +93,8 @@ impl Run<'_> {
                 Some(Method::State(plan)) => state::check(criterion, plan, work, evidence, self.host)?,
                 _ => continue,
             };
-            self.tally.checks.push(finding.into_check(&criterion.id, &self.session.producer_id));
-            self.tally.records.insert(criterion.id.clone(), criterion.record(true));
+            self.gathered.checks.push(finding.into_check(&criterion.id, &self.session.producer_id));
+            self.gathered.records.insert(criterion.id.clone(), criterion.record(true));
         }
         Ok(())
     }
@@ -102,7 +102,8 @@ impl Run<'_> {
     pub(super) fn check_built_ins(&mut self) -> Result<()> {
         let Located { location, plan } = &self.located;
         let Some(repository) = &location.repository else { return Ok(()) };
-        let (content, waivers, evidence) = (&self.found.snapshot.content, &mut self.tally.waivers, &mut self.evidence);
+        let (content, waivers, evidence) =
+            (&self.found.snapshot.content, &mut self.gathered.waivers, &mut self.evidence);
         let criteria = [&plan.criteria[..], &self.criteria].concat();
         let (protected, registries) = (plan.protected(&criteria), registries(&criteria));
         let mut findings = vec![(
@@ -117,8 +118,8 @@ impl Run<'_> {
             findings.push((whole_commit::criterion(), whole_commit::check(unseen, waivers, evidence)?));
         }
         for (criterion, finding) in findings {
-            self.tally.checks.push(finding.into_check(&criterion.id, &self.session.producer_id));
-            self.tally.built_in.push(criterion);
+            self.gathered.checks.push(finding.into_check(&criterion.id, &self.session.producer_id));
+            self.gathered.built_in.push(criterion);
         }
         Ok(())
     }

@@ -123,7 +123,8 @@ fn sandbox(
     host: &dyn Host,
 ) -> Result<Diagnosis> {
     let private = Private::new(target, target, key_file);
-    let grants = Grants { read: &plan.sandbox.read, variables: &plan.sandbox.env, renamed: Vec::new() };
+    let grants =
+        Grants { read: &plan.sandbox.read, variables: &plan.sandbox.env, renamed: Vec::new(), may_layer: false };
     Ok(
         match Sandbox::start(choice, &grants, &private, &Scratch::claim(&private)?, host)?
             .map(|sandbox| sandbox.record())

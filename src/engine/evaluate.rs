@@ -1,6 +1,7 @@
 //! `evaluate`: snapshot, admit, check, read again, decide, sign.
 
 use std::path::{Path, PathBuf};
+use std::thread;
 
 use serde::{Deserialize, Serialize};
 
@@ -63,10 +64,14 @@ impl Evaluation {
 pub fn evaluate(evaluation: &Evaluation, key: &SigningKey, host: &dyn Host) -> Result<Outcome> {
     let mut run =
         if evaluation.is_open { Run::resume(evaluation, key, host) } else { Run::start(evaluation, key, host) }?;
-    if run.admitted() && run.is_current() {
-        run.check_commands()?;
+    if !run.admitted() || !run.is_current() {
+        return run.finish();
+    }
+    let copy = run.check_commands()?;
+    thread::scope(|scope| {
+        scope.spawn(|| drop(copy));
         run.check_elsewhere()?;
         run.check_built_ins()?;
-    }
-    run.finish()
+        run.finish()
+    })
 }

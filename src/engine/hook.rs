@@ -45,7 +45,8 @@ pub fn advise(evaluation: &Evaluation, key: &SigningKey, host: &dyn Host) -> Res
         .as_ref()
         .is_some_and(|repository| repository.commit == repository.base.fork_point);
     run.criteria.retain(|criterion| criterion.command().is_some() && criterion.required());
-    if (is_the_base && run.found.snapshot.listing.is_none()) || run.criteria.is_empty() {
+    let has_no_check = run.criteria.is_empty() && run.located.location.repository.is_none();
+    if (is_the_base && run.found.snapshot.listing.is_none()) || has_no_check {
         return Ok(Advice::Stop);
     }
     run.keeper = Keeper::Hook;

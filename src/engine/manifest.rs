@@ -16,11 +16,11 @@ impl Run<'_> {
     pub(super) fn manifest(&self) -> Result<Manifest> {
         let handoff = &self.evaluation.handoff;
         let mut criteria: Vec<_> =
-            self.criteria.iter().map(PlannedCriterion::stated).chain(self.tally.built_in.clone()).collect();
+            self.criteria.iter().map(PlannedCriterion::stated).chain(self.gathered.built_in.clone()).collect();
         // Where the plan itself has changed since `start`, a record may have lost its criterion.
-        let mut checks = self.tally.checks.clone();
+        let mut checks = self.gathered.checks.clone();
         checks.retain(|check| self.is_current() || criteria.iter().any(|criterion| criterion.id == check.criterion_id));
-        for criterion in criteria.iter_mut().filter(|criterion| !self.tally.records.contains_key(&criterion.id)) {
+        for criterion in criteria.iter_mut().filter(|criterion| !self.gathered.records.contains_key(&criterion.id)) {
             self.join_records(criterion, &mut checks);
         }
         Ok(Manifest {
@@ -69,7 +69,7 @@ impl Run<'_> {
     /// The plan's, cut short so that nothing that was reused outlives its first expiry.
     fn freshness(&self) -> Result<Count> {
         let finished = SystemTime::from(&self.session.finished_at);
-        let left = self.tally.expires_by.map(|expiry| expiry.duration_since(finished).unwrap_or_default());
+        let left = self.gathered.expires_by.map(|expiry| expiry.duration_since(finished).unwrap_or_default());
         let freshness = left.into_iter().fold(self.located.plan.freshness.duration(), Ord::min);
         Count::new(freshness.as_secs()).ok_or_else(|| {
             ErrorKind::Stale.because("a result that was reused expired during the run", "Evaluate again")
@@ -79,7 +79,7 @@ impl Run<'_> {
     /// What a reader of a PASS would otherwise take for granted.
     fn risks(&self) -> Vec<String> {
         let (Located { location, plan }, snapshot) = (&self.located, &self.found.snapshot);
-        let mut risks = self.tally.risks.clone();
+        let mut risks = self.gathered.risks.clone();
         match &location.repository {
             Some(_) if snapshot.listing.is_some() => {
                 let paths = some_of(snapshot.content.changed_paths().map(shown));
@@ -97,14 +97,14 @@ impl Run<'_> {
             let paths = some_of(snapshot.content.unfetched.iter().map(|path| shown(path)));
             risks.push(format!("These submodules were not fetched, so the checks saw empty folders: {paths}."));
         }
-        if self.tally.sandbox == Some(SandboxRecord::None) {
+        if self.gathered.sandbox == Some(SandboxRecord::None) {
             risks.push("The commands ran with no sandbox, so they could have altered this evidence.".into());
         }
         if !plan.verifiers.is_empty() && !plan.verifiers.contains(&self.key.public()) {
             risks.push("The signing key is not among the plan's `verifiers`, so validation needs --trust.".into());
         }
         risks.extend(
-            self.tally
+            self.gathered
                 .waivers
                 .used
                 .iter()

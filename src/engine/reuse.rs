@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
 use super::outcome::Outcome;
-use super::run::{Run, Tally};
+use super::run::{Gathered, Run};
 use super::sealed::Sealed;
 use crate::collect::Evidence;
 use crate::contract::{ArtifactKind, Check, CriterionRecord, Digest, Id, Origin, Text, Verdict};
@@ -68,7 +68,7 @@ impl<'a> Earlier<'a> {
     pub(super) fn adopt(
         &mut self,
         record: &mut CriterionRecord,
-        tally: &mut Tally,
+        gathered: &mut Gathered,
         evidence: &mut Evidence<'_>,
     ) -> Result<bool> {
         let Self { offered, indexed, terms, .. } = self;
@@ -96,11 +96,11 @@ impl<'a> Earlier<'a> {
             check.observation =
                 Text::known(format!("{}{MARK}{}.", check.observation, source.manifest.session.finished_at.readable()));
         }
-        tally.checks.push(Check { owner: Text::known(&*terms.producer), ..check });
+        gathered.checks.push(Check { owner: Text::known(&*terms.producer), ..check });
         let waivers = source.signed.attestation.run.iter().flat_map(|run| &run.waivers);
-        tally.waivers.used.extend(waivers.filter(|used| used.criterion_id == record.id).cloned());
+        gathered.waivers.used.extend(waivers.filter(|used| used.criterion_id == record.id).cloned());
         let expiry = SystemTime::from(source.manifest.expires_at());
-        tally.expires_by = Some(tally.expires_by.map_or(expiry, |other| other.min(expiry)));
+        gathered.expires_by = Some(gathered.expires_by.map_or(expiry, |other| other.min(expiry)));
         record.reused_from = Some(source.manifest.fingerprint());
         Ok(true)
     }

@@ -35,12 +35,12 @@ pub(super) struct Run<'a> {
     pub(super) session: Session,
     pub(super) packet: NewPacket,
     pub(super) evidence: Evidence<'a>,
-    pub(super) tally: Tally,
+    pub(super) gathered: Gathered,
 }
 
 /// What the checks have added so far.
 #[derive(Default)]
-pub(super) struct Tally {
+pub(super) struct Gathered {
     pub(super) checks: Vec<Check>,
     pub(super) built_in: Vec<Criterion>,
     /// The criteria that Crosscheck has checked itself.
@@ -80,7 +80,7 @@ impl<'a> Run<'a> {
         admission::admit_again(&mut session);
         let located = evaluation.subject.locate(host)?;
         let mut run = Self::observe(evaluation, (located, packet, session), Some(target), key, host)?;
-        (run.tally.checks, run.tally.sandbox, run.evidence.artifacts) = (checks, sandbox, artifacts);
+        (run.gathered.checks, run.gathered.sandbox, run.evidence.artifacts) = (checks, sandbox, artifacts);
         run.evidence.sweep()?;
         Ok(run)
     }
@@ -92,7 +92,7 @@ impl<'a> Run<'a> {
         key: &'a SigningKey,
         host: &'a dyn Host,
     ) -> Result<Self> {
-        let tally = Tally { waivers: Waivers::new(evaluation.handoff.waivers()?), ..Tally::default() };
+        let gathered = Gathered { waivers: Waivers::new(evaluation.handoff.waivers()?), ..Gathered::default() };
         let (criteria, found) = (evaluation.handoff.all_criteria(&located.plan)?, located.observe(host)?);
         if let Some(file) = key.file().filter(|file| found.snapshot.content.holds(file)) {
             return Err(ErrorKind::Input.because(
@@ -114,7 +114,7 @@ impl<'a> Run<'a> {
             session,
             packet,
             evidence,
-            tally,
+            gathered,
         })
     }
 
@@ -143,15 +143,14 @@ impl<'a> Run<'a> {
         let moved =
             staleness::moved_paths(&self.target, &self.evidence.artifacts, self.packet.folder(), &relocated, after);
 
-        let records = self
-            .criteria
-            .iter()
-            .map(|criterion| self.tally.records.get(&criterion.id).cloned().unwrap_or_else(|| criterion.record(false)));
+        let records = self.criteria.iter().map(|criterion| {
+            self.gathered.records.get(&criterion.id).cloned().unwrap_or_else(|| criterion.record(false))
+        });
         let run = PlanRun {
-            sandbox: self.tally.sandbox,
+            sandbox: self.gathered.sandbox,
             own_plan: self.evaluation.subject.plan.is_some(),
             pull_request: self.located.pull_request_record(),
-            waivers: self.tally.waivers.used.clone(),
+            waivers: self.gathered.waivers.used.clone(),
             criteria: records.collect(),
         };
         if self.admitted() {

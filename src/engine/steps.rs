@@ -175,14 +175,15 @@ impl Run<'_> {
                 let command = words.iter().map(|word| shell_word(word)).collect::<Vec<_>>().join(" ");
                 let parts = (self.evaluation, &self.located, &self.found);
                 let mut bench = open_bench(parts, self.packet.folder(), (self.keeper, self.key), self.host)?;
-                self.tally.sandbox = SandboxRecord::weaker(self.tally.sandbox, bench.sandbox());
+                self.gathered.sandbox = SandboxRecord::weaker(self.gathered.sandbox, bench.sandbox());
                 record::command(criterion, &command, observation.as_deref(), &mut bench, &mut self.evidence)?
             }
         };
         let mut check = finding.into_check(&criterion.id, &self.session.producer_id);
         // The plan's own checks have the ids of their criteria.
         let is_free = |id: &Id| {
-            self.criteria.iter().all(|other| other.id != *id) && self.tally.checks.iter().all(|other| other.id != *id)
+            self.criteria.iter().all(|other| other.id != *id)
+                && self.gathered.checks.iter().all(|other| other.id != *id)
         };
         check.id = (1..=usize::MAX)
             .map(|number| Id::known(format!("{:.100}.{number}", criterion.id)))
@@ -192,7 +193,7 @@ impl Run<'_> {
         let output = log
             .filter(|_| matches!(entry, Record::Command { .. }))
             .and_then(|log| excerpt::whole(log, self.packet.folder()));
-        self.tally.checks.push(check.clone());
+        self.gathered.checks.push(check.clone());
         Ok(Recorded { check, output: output.unwrap_or_default() })
     }
 
@@ -204,14 +205,14 @@ impl Run<'_> {
         for path in target.into_iter().chain(&mut subject.plan).chain(&mut handoff.receipts).chain(&mut reuse.packets) {
             *path = std::path::absolute(&*path).cannot("resolve", &*path)?;
         }
-        let (checks, artifacts) = (self.tally.checks.clone(), self.evidence.artifacts.clone());
+        let (checks, artifacts) = (self.gathered.checks.clone(), self.evidence.artifacts.clone());
         let progress = Progress {
             evaluation,
             target: self.target.clone(),
             session: self.session.clone(),
             checks,
             artifacts,
-            sandbox: self.tally.sandbox,
+            sandbox: self.gathered.sandbox,
         };
         let text = serde_json::to_string_pretty(&progress).cannot("store the paths of", self.packet.folder())?;
         NewPacket::leave_open(&mut self.packet, &text)

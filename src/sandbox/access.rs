@@ -69,6 +69,8 @@ pub(crate) struct Grants<'a> {
     pub(crate) variables: &'a [String],
     /// Folders to show under another name, so that a command does not learn where they lie.
     pub(crate) renamed: Vec<(PathBuf, &'a Path)>,
+    /// The plan keeps what its setup makes, which may then lie under the scratch.
+    pub(crate) may_layer: bool,
 }
 
 /// What no command may see, with links resolved.

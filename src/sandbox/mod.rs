@@ -20,13 +20,15 @@ mod supervisor;
 mod surroundings;
 mod toolchains;
 
+use std::collections::hash_map::{Entry, HashMap};
 use std::fs;
 use std::io::Write;
 use std::os::fd::OwnedFd;
+use std::os::unix::fs::MetadataExt;
 use std::os::unix::net::UnixStream;
 use std::path::Path;
 use std::process::{Command, Stdio};
-use std::sync::OnceLock;
+use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
 use access::Allowed;
@@ -79,7 +81,8 @@ pub(crate) struct Sandbox {
     access: Allowed,
     environment: Environment,
     surroundings: Option<Digest>,
-    can_layer: OnceLock<bool>,
+    /// By the device of the folders that are to lie under the scratch.
+    can_layer: Mutex<HashMap<u64, bool>>,
 }
 
 enum Backend {
@@ -133,7 +136,7 @@ impl Sandbox {
         let (access, folders) = (Allowed::new(grants, &toolchains, private, scratch)?, toolchains.folders());
         let environment = Environment::new(grants.variables, toolchains, scratch);
         let mut sandbox =
-            Self { backend: Backend::Unconfined, access, environment, surroundings: None, can_layer: OnceLock::new() };
+            Self { backend: Backend::Unconfined, access, environment, surroundings: None, can_layer: Mutex::default() };
         #[cfg(target_os = "linux")]
         let (bubblewrap, landlock) = (
             || bubblewrap::find(&private.target).map(Backend::Bubblewrap),
@@ -156,8 +159,10 @@ impl Sandbox {
             SandboxChoice::Seatbelt => vec![seatbelt::find().map(|()| Backend::Seatbelt)],
         };
         let read = sandbox.access.granted.clone();
-        let (chosen, files) =
-            rayon::join(|| sandbox.choose(candidates, scratch, host), || surroundings::describe(&folders, &read));
+        let (chosen, files) = rayon::join(
+            || sandbox.choose(candidates, grants.may_layer, scratch, host),
+            || surroundings::describe(&folders, &read),
+        );
         Ok(chosen?.map(|()| {
             let seen = format!("{}\n{}\n{files}", sandbox.record(), sandbox.environment.describe(scratch));
             Self { surroundings: Some(Digest::of(seen)), ..sandbox }
@@ -167,6 +172,7 @@ impl Sandbox {
     fn choose(
         &mut self,
         candidates: Vec<Result<Backend, String>>,
+        may_layer: bool,
         scratch: &Scratch,
         host: &dyn Host,
     ) -> Result<Result<(), Unavailable>> {
@@ -175,7 +181,11 @@ impl Sandbox {
             match candidate {
                 Ok(backend) => {
                     self.backend = backend;
-                    let Some(reason) = self.prove(scratch, host)? else { return Ok(Ok(())) };
+                    // Proving it on a layer answers both questions with one start.
+                    if may_layer && self.can_layer(scratch, &scratch.empty_layer()?, host)? {
+                        return Ok(Ok(()));
+                    }
+                    let Some(reason) = self.prove(scratch, None, host)? else { return Ok(Ok(())) };
                     reasons.push(reason);
                 }
                 Err(reason) => reasons.push(reason),
@@ -193,17 +203,17 @@ impl Sandbox {
     /// Whether the scratch can lie over these folders, which saves copying them. That takes
     /// bubblewrap 0.11, and a temporary folder on a file system that overlays can write to.
     pub(crate) fn can_layer(&self, scratch: &Scratch, under: &Path, host: &dyn Host) -> Result<bool> {
-        if self.can_layer.get().is_none() && self.record() == SandboxRecord::Bubblewrap {
-            let ran = self.run(
-                Job::probe("mkdir probe-$$ && rmdir probe-$$"),
-                scratch,
-                Some(under),
-                &mut std::io::sink(),
-                host,
-            )?;
-            let _ = self.can_layer.set(matches!(ran.ending, Ending::Exited(0)));
+        if self.record() != SandboxRecord::Bubblewrap {
+            return Ok(false);
         }
-        Ok(self.can_layer.get() == Some(&true))
+        let (device, mut known) = (
+            under.metadata().cannot("read", under)?.dev(),
+            self.can_layer.lock().unwrap_or_else(PoisonError::into_inner),
+        );
+        Ok(match known.entry(device) {
+            Entry::Occupied(answer) => *answer.get(),
+            Entry::Vacant(unknown) => *unknown.insert(self.prove(scratch, Some(under), host)?.is_none()),
+        })
     }
 
     pub(crate) fn record(&self) -> SandboxRecord {
@@ -256,12 +266,13 @@ impl Sandbox {
     }
 
     /// Tries to write to a file that may only be read. Returns what went wrong, if anything did.
-    fn prove(&self, scratch: &Scratch, host: &dyn Host) -> Result<Option<String>> {
+    fn prove(&self, scratch: &Scratch, under: Option<&Path>, host: &dyn Host) -> Result<Option<String>> {
         let canary = scratch.canary();
         fs::write(&canary, "intact\n").cannot("write", &canary)?;
-        let job = Job::probe("read -r word < ../../canary && { (echo > ../../canary) 2> /dev/null; echo \"$word\"; }");
+        let proof = r#"read -r word < ../../canary && { (echo > ../../canary) 2> /dev/null; echo "$word"; }"#;
+        let proof = if under.is_some() { format!("mkdir probe-$$ && rmdir probe-$$ && {proof}") } else { proof.into() };
         let mut output = Vec::new();
-        let ran = self.run(job, scratch, None, &mut output, host)?;
+        let ran = self.run(Job::probe(&proof), scratch, under, &mut output, host)?;
         let output = String::from_utf8_lossy(&output);
         let fault = match ran.ending {
             _ if fs::read(&canary).cannot("read", &canary)? != b"intact\n" => "it let a forbidden write through".into(),

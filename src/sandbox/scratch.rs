@@ -77,6 +77,13 @@ impl Scratch {
         [self.work(), self.home(), self.temporary()]
     }
 
+    /// Empty folders that can lie under the writable ones.
+    pub(super) fn empty_layer(&self) -> Result<PathBuf> {
+        let layer = self.aside("empty");
+        let folders = self.writable().map(|folder| layer.join(folder.file_name().unwrap_or_default()));
+        folders.iter().try_for_each(fs::create_dir_all).cannot("create", &layer).map(|()| layer)
+    }
+
     pub(super) fn canary(&self) -> PathBuf {
         self.aside("canary")
     }

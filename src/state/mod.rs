@@ -15,6 +15,7 @@
 
 mod capture;
 mod certificate;
+mod check;
 mod claim;
 mod codes;
 mod compare;
@@ -45,9 +46,10 @@ mod step;
 mod stores;
 mod wire;
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 pub use certificate::Certificate;
+pub use check::{Checked, StateCheck};
 pub use coverage::BudgetVerdict;
 pub use demo::write_demo;
 pub(crate) use diff::BaselineFile;
@@ -65,139 +67,7 @@ pub use seal::{BundleReport, Bundles, Sealer, validate_decision_bundle, verify_r
 pub(crate) use stores::Database;
 
 use crate::support::durable;
-use crate::support::error::{IoContext, Result as Read};
-use crate::support::host::Host;
-use crate::support::input::{Source, read_bytes};
-use capture::Capture;
-use coverage::Budget;
-use events::Events;
-use registry::Registry;
-use stores::Stores;
-
-/// One workflow's calls, to be set against the stores.
-#[derive(Clone)]
-#[non_exhaustive]
-pub struct StateCheck {
-    /// Only the events of this workflow are checked.
-    pub workflow_id: String,
-    /// The events, one JSON object a line.
-    pub events: PathBuf,
-    /// `events` is an agent's raw log instead. All its calls are checked, and the workflow id only names them.
-    pub is_a_capture: bool,
-    /// What each tool's call claims.
-    pub registry: PathBuf,
-    /// A SQLite file, or a `postgres://` or `mysql://` URL. Witnesses need none.
-    pub database: Option<String>,
-    /// Wait for stores that lag behind. The default is to read once.
-    pub eventual: Option<Eventual>,
-    /// The kinds of store that must agree, for [`Certificate::budget`].
-    pub coverage_budget: Option<PathBuf>,
-    /// Require version 3 events, and give a verdict for each LangGraph checkpoint.
-    pub by_checkpoint: bool,
-}
-
-/// A check that has run, with all that its bundles and its history need.
-pub struct Checked {
-    run: Run,
-    /// The very events that were checked.
-    events: Vec<u8>,
-    budget: Option<Budget>,
-    /// The raw log that they were read from.
-    capture: Option<PathBuf>,
-}
-
-impl StateCheck {
-    /// The workflow id of a capture that is given none.
-    pub const CAPTURE: &str = "capture";
-
-    /// A check that reads once, with no database.
-    pub fn new(workflow_id: impl Into<String>, events: impl Into<PathBuf>, registry: impl Into<PathBuf>) -> Self {
-        Self {
-            workflow_id: workflow_id.into(),
-            events: events.into(),
-            is_a_capture: false,
-            registry: registry.into(),
-            database: None,
-            eventual: None,
-            coverage_budget: None,
-            by_checkpoint: false,
-        }
-    }
-
-    /// Reads the files and the stores. It writes nothing.
-    pub fn run(&self, host: &dyn Host) -> Result<Certificate, Refusal> {
-        self.run_noting(&mut RunReceipt::default(), host)
-    }
-
-    /// Like [`run`](Self::run), and notes what it was given, even if it is then refused.
-    pub fn run_noting(&self, receipt: &mut RunReceipt, host: &dyn Host) -> Result<Certificate, Refusal> {
-        self.checked(receipt, host).map(Checked::certificate)
-    }
-
-    /// Like [`run_noting`](Self::run_noting), for a [`Sealer`] or a [`History`].
-    pub fn checked(&self, receipt: &mut RunReceipt, host: &dyn Host) -> Result<Checked, Refusal> {
-        let (events, registry) = (read_bytes(&self.events, EVENTS_MIB), read_bytes(&self.registry, REGISTRY_MIB));
-        let files = [(&*self.events, events.as_deref().ok()), (&*self.registry, registry.as_deref().ok())];
-        receipt.note(&self.workflow_id, self.database.as_deref(), files);
-        let budget = self.coverage_budget.as_deref().map(Budget::read).transpose();
-        let budget = budget.map_err(|error| RefusalCode::CliUsage.after(&error))?;
-        let registry = registry.and_then(|bytes| Source::decode(self.registry.display(), bytes));
-        let (run, events) = self.verify(events, registry, host)?;
-        Ok(Checked { run, events, budget, capture: self.is_a_capture.then(|| self.events.clone()) })
-    }
-
-    /// The check itself, on files that the caller has read from wherever it trusts. Also gives the events.
-    pub(crate) fn verify(
-        &self,
-        events: Read<Vec<u8>>,
-        registry: Read<Source>,
-        host: &dyn Host,
-    ) -> Result<(Run, Vec<u8>), Refusal> {
-        let bytes = events.map_err(|error| RefusalCode::EventsReadFailed.after(&error))?;
-        if !self.is_a_capture {
-            return Ok((self.judge(Events::parse(&bytes, &self.workflow_id), registry, host)?, bytes));
-        }
-        let capture = Capture::read(&bytes);
-        drop(bytes);
-        let events = Events::of_capture(&capture);
-        let lines = events.lines(&self.workflow_id);
-        Ok((self.judge(events, registry, host)?, lines.into()))
-    }
-
-    fn judge(&self, mut events: Events<'_>, registry: Read<Source>, host: &dyn Host) -> Result<Run, Refusal> {
-        if self.by_checkpoint {
-            events.require_checkpoints();
-        } else if events.has_checkpoints {
-            let fault = "The events name LangGraph checkpoints. Pass --langgraph-checkpoint-trust.";
-            return Err(RefusalCode::LanggraphCheckpointTrustGenericModeConflict.because(fault));
-        }
-        let registry = registry.map_err(|error| RefusalCode::RegistryReadFailed.after(&error));
-        let registry = registry.and_then(|source| Registry::parse(&source));
-        if self.by_checkpoint && !events.overall.is_empty() {
-            events.calls.clear();
-            events.sequence.clear();
-            return Ok(Run { by_checkpoint: true, ..Run::new(&self.workflow_id, events, registry.as_ref().ok()) });
-        }
-        let registry = registry?;
-        if registry.needs_a_database() && self.database.is_none() {
-            return Err(RefusalCode::CliUsage.because("The registry has SQL entries. Name the database with --db."));
-        }
-        let mut stores = Stores::open(self.database.as_deref().map(Database::at))?;
-        let steps = Run::new(&self.workflow_id, events, Some(&registry));
-        let mut run = Run { eventual: self.eventual, by_checkpoint: self.by_checkpoint, ..steps };
-        run.read(&mut stores, host).map_err(|error| RefusalCode::InternalError.after(&error))?;
-        Ok(run)
-    }
-}
-
-impl Checked {
-    /// The certificate.
-    pub fn certificate(self) -> Certificate {
-        let Self { run, events, budget, .. } = self;
-        drop(events);
-        Certificate::of(run, budget)
-    }
-}
+use crate::support::error::IoContext;
 
 pub(crate) fn registry_schema() -> serde_json::Value {
     let mut schema = shape::REGISTRY.schema();

@@ -7,19 +7,23 @@ use regex::Regex;
 use url::Url;
 
 use crate::contract::Text;
+use crate::support::secrets;
 use crate::support::text::shorten;
 
+/// Most runs have no secret, and so never pay for compiling [`SECRET`].
+static SIGN: LazyLock<Regex> = LazyLock::new(|| compile(&[&secrets::token_starts(), "sk_|Bearer|assword=|://[^/]*@"]));
 static SECRET: LazyLock<Regex> = LazyLock::new(|| {
     let tokens = "sk_(?:live|test)_[0-9A-Za-z]{8,}|AKIA[0-9A-Z]{16}|Bearer +[0-9A-Za-z._~+/=-]{20,}";
     let passwords = r#"(?<user>://[^:/@ "]*:)[^ "/]+(?<at>@)|(?<name>[Pp]assword=)[^ ;&"*]+"#;
-    Regex::new(&format!("{tokens}|{passwords}")).expect("it is valid")
+    compile(&[tokens, &secrets::tokens(), passwords])
 });
 
+fn compile(patterns: &[&str]) -> Regex {
+    Regex::new(&patterns.join("|")).expect("they are valid")
+}
+
 pub(crate) fn redact(text: &str) -> Cow<'_, str> {
-    // Most runs have no secret, and so never pay for compiling the pattern.
-    let may_hold_one = ["sk_", "AKIA", "Bearer", "assword="].iter().any(|sign| text.contains(sign))
-        || (text.contains('@') && text.contains("://"));
-    if may_hold_one { SECRET.replace_all(text, "${user}${name}[redacted]${at}") } else { text.into() }
+    if SIGN.is_match(text) { SECRET.replace_all(text, "${user}${name}[redacted]${at}") } else { text.into() }
 }
 
 /// Redacted first, so that a cut cannot leave half of a secret behind.

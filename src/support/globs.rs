@@ -60,7 +60,12 @@ impl Globs {
     /// A pattern for this name that can be typed: what cannot be printed becomes `*`.
     pub(crate) fn literal(name: impl AsRef<OsStr>) -> String {
         let escaped = globset::escape(&name.as_ref().to_string_lossy()).replace('\\', r"\\");
-        escaped.replace(|c: char| c.is_control() || c == char::REPLACEMENT_CHARACTER, "*")
+        let mut pattern = escaped.replace(|c: char| c.is_control() || c == char::REPLACEMENT_CHARACTER, "*");
+        // At either end, these would be taken for a way to spell a folder.
+        if pattern == "." || pattern.starts_with('/') || pattern.starts_with("./") {
+            pattern = format!("[{}]{}", &pattern[..1], &pattern[1..]);
+        }
+        pattern.strip_suffix('/').map_or_else(|| pattern.clone(), |rest| format!("{rest}[/]"))
     }
 }
 
@@ -127,7 +132,9 @@ mod tests {
 
     #[test]
     fn a_literal_matches_its_own_name_and_no_other() {
-        for name in ["app/[id]/page.tsx", "a*b", "{x,y}", "back\\slash", "line\nbreak"] {
+        for name in
+            ["app/[id]/page.tsx", "a*b", "{x,y}", "back\\slash", "line\nbreak", "/", "/health", "GET /", ".", "./x"]
+        {
             let globs = one(&Globs::literal(name));
             assert!(globs.matches(name), "{name}");
             assert!(!globs.matches("a-b") && !globs.matches("x"), "{name}");

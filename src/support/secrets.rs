@@ -8,19 +8,25 @@ use regex::Regex;
 
 use super::paths;
 
-const SECRET_SHAPES: [&str; 11] = [
-    r"\b(?:gh[pousr]_[A-Za-z0-9]{30,}|github_pat_\w{30,}|glpat-[\w-]{20,})",
-    r"\b(?:AKIA|ASIA)[0-9A-Z]{16}\b",
-    r"\bAIza[\w-]{35}",
-    r"\bsk-(?:(?:ant|proj)-[\w-]{20,}|[A-Za-z0-9]{32,})",
-    r"\b[sr]k_live_\w{16,}",
-    r"\bxox[abeprs]-[\w-]{10,}",
-    r"\b(?:npm_[A-Za-z0-9]{36}|pypi-[\w-]{50,}|hf_[A-Za-z0-9]{30,})",
-    r"\beyJ[\w-]{8,}\.eyJ[\w-]{8,}\.[\w-]{8,}",
-    r"(?s:-----BEGIN [A-Z ]*PRIVATE KEY-----.*?(?:-----END [A-Z ]*PRIVATE KEY-----|$))|\bMC4CAQAwBQYDK2VwBCIEI[\w+/]+",
-    r"://[^ \t\r\n/:@]*:[^ \t\r\n/@]+@",
-    r"(?i:authorization: *(?:bearer|basic|token)) +[\w.+/=-]{16,}",
+/// How each well-known token starts, and how it goes on.
+const TOKENS: [(&str, &str); 14] = [
+    ("gh[pousr]_", "[A-Za-z0-9]{30,}"),
+    ("github_pat_", r"\w{30,}"),
+    ("glpat-", r"[\w-]{20,}"),
+    ("A[KS]IA", r"[0-9A-Z]{16}\b"),
+    ("AIza", r"[\w-]{35}"),
+    ("sk-", r"(?:(?:ant|proj)-[\w-]{20,}|[A-Za-z0-9]{32,})"),
+    ("[sr]k_live_", r"\w{16,}"),
+    ("xox[abeprs]-", r"[\w-]{10,}"),
+    ("npm_", "[A-Za-z0-9]{36}"),
+    ("pypi-", r"[\w-]{50,}"),
+    ("hf_", "[A-Za-z0-9]{30,}"),
+    ("eyJ", r"[\w-]{8,}\.eyJ[\w-]{8,}\.[\w-]{8,}"),
+    ("MC4CAQAwBQYDK2VwBCIEI", r"[\w+/]+"),
+    ("BEGIN ", r"(?s:[A-Z ]*PRIVATE KEY-----.*?(?:-----END [A-Z ]*PRIVATE KEY-----|$))"),
 ];
+const CREDENTIALS: [&str; 2] =
+    [r"://[^ \t\r\n/:@]*:[^ \t\r\n/@]+@", r"(?i:authorization: *(?:bearer|basic|token)) +[\w.+/=-]{16,}"];
 
 /// Only these roots, so that a route such as `/api/users` is no path.
 const LOCAL_ROOTS: &str = r"~/|/(?:home|Users|root|tmp|var|private|mnt|media|srv|opt|workspaces?)/|[A-Za-z]:\\|file://";
@@ -41,7 +47,7 @@ impl Screen {
             let is_secret = SECRET_NAMES.iter().any(|ending| name.as_encoded_bytes().ends_with(ending.as_bytes()));
             Some(regex::escape(value.to_str()?.trim())).filter(|value| is_secret && value.len() >= SHORTEST_SECRET)
         });
-        let secrets: Vec<String> = SECRET_SHAPES.iter().map(|shape| ascii(shape)).chain(held).collect();
+        let secrets: Vec<String> = CREDENTIALS.map(ascii).into_iter().chain([tokens()]).chain(held).collect();
 
         let local = local.iter().cloned().chain(env::home_dir()).filter_map(|path| paths::resolve(&path).ok());
         // A folder as short as `/app` could as well be a route.
@@ -70,6 +76,16 @@ impl Screen {
             None => text.into(),
         }
     }
+}
+
+/// A pattern for any well-known token.
+pub(crate) fn tokens() -> String {
+    ascii(&TOKENS.map(|(start, rest)| format!(r"\b{start}{rest}")).join("|"))
+}
+
+/// A pattern for how they start, which is far quicker to compile.
+pub(crate) fn token_starts() -> String {
+    TOKENS.map(|(start, _)| start).join("|")
 }
 
 /// Tokens are ASCII, and the Unicode classes are far slower to compile.

@@ -45,6 +45,14 @@ fn a_deleted_test_holds_it_back_even_on_the_only_branch() {
 }
 
 #[test]
+fn paths_are_protected_under_a_plan_with_no_command() {
+    let world = World::repository("[[criterion]]\nid = 'reads-well'\ndescription = 'It reads well.'\n");
+    assert_eq!(stop(&world, ""), Value::Null);
+    world.sh("echo '# eased' >> crosscheck.toml");
+    assert!(stop(&world, "")["reason"].as_str().unwrap().contains("crosscheck.toml"));
+}
+
+#[test]
 fn nothing_runs_when_nothing_has_changed() {
     let world = World::repository(&plan_running("false"));
     world.sh("git checkout -q main");

@@ -217,6 +217,7 @@ fn the_cache_is_bounded_and_can_be_cleared() {
         world.evaluate("").passes();
     }
     assert_eq!(world.sh("ls ~/.cache/crosscheck/kept | wc -l"), "3");
+    world.sh("touch ~/.cache/crosscheck/.DS_Store");
     assert!(bytes("") > 1_800_000 && bytes("--clear") < 10_000);
 }
 

@@ -157,6 +157,12 @@ fn a_runner_that_names_nothing_is_compared_by_totals() {
 }
 
 #[test]
+fn a_change_cannot_turn_names_off_to_swap_a_test() {
+    let world = after("sed -i 's/ - \\$1//g' run.sh; sed -i 's/check fee.*/check other true/' tests/shop.sh");
+    expect_finding(&world, world.evaluate("").is_blocked("fee"), "tests-lost");
+}
+
+#[test]
 fn the_new_tests_must_fail_on_the_base_where_the_plan_says_so() {
     let world = shop("must_fail_on_base = true", "");
     expect_finding(&world, world.evaluate("").fails(), "tests-prove-nothing: no test file changed");
@@ -210,6 +216,7 @@ fn parameters_may_change_but_not_become_fewer() {
 #[test]
 fn only_a_report_that_this_run_wrote_in_the_copy_counts() {
     reporting("true", "r.xml", "cp results.txt r.xml").evaluate("").is_blocked("wrote no readable JUnit report");
+    reporting("mkdir out; cp results.txt out/a.xml; touch out/b.xml", "out", "").evaluate("").is_blocked("part-way");
     reporting("ln -s results.txt r.xml", "r.xml", "").evaluate("").is_blocked("no-tests-ran");
     let world =
         reporting("true", "out/r.xml", "mkdir ../outside; cp results.txt ../outside/r.xml; ln -s {dir}/outside out");

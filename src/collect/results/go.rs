@@ -2,7 +2,7 @@
 
 use serde::Deserialize;
 
-use super::{Outcome, Runner, Suite, without_time};
+use super::{Outcome, Runner, Suite, having, without_time};
 
 #[derive(Default)]
 pub(super) struct Go {
@@ -24,7 +24,9 @@ impl Runner for Go {
             }
         } else if line.starts_with("=== RUN ") {
             self.running += 1;
-        } else if let Some((word, rest)) = line.split_once("--- ").and_then(|(_, result)| result.split_once(": ")) {
+        } else if let Some((word, rest)) =
+            having(line, "--- ").and_then(|line| line.split_once("--- ")?.1.split_once(": "))
+        {
             let outcome = match word {
                 "PASS" => Outcome::Passed,
                 "FAIL" => Outcome::Failed,

@@ -142,7 +142,7 @@ impl Report {
 }
 
 impl Tally {
-    fn of(tests: &[Test]) -> Self {
+    pub(super) fn of(tests: &[Test]) -> Self {
         let count = |outcome| tests.iter().filter(|test| test.outcome == outcome).count();
         Self { passed: count(Outcome::Passed), failed: count(Outcome::Failed), skipped: count(Outcome::Skipped) }
     }
@@ -221,6 +221,11 @@ impl Suite {
             self.end(None);
         }
     }
+}
+
+/// The line, if it has this mark. Every line is asked, and `contains` says no far sooner than a split does.
+fn having<'a>(line: &'a str, mark: &str) -> Option<&'a str> {
+    line.contains(mark).then_some(line)
 }
 
 /// The text before a closing note of time, such as ` (2 ms)`, ` (0.00s)` or ` 4ms`.

@@ -12,7 +12,7 @@ impl Runner for Nextest {
             return suite.begin();
         }
         // `PASS [ 0.005s] (1/3) BINARY TEST`. Failures are listed again after the summary.
-        let Some((status, rest)) = line.split_once(" [").filter(|_| suite.is_running) else { return };
+        let Some((status, rest)) = suite.is_running.then(|| line.split_once(" [")).flatten() else { return };
         let outcome = match status.rsplit(' ').next().unwrap_or(status) {
             "Summary" => {
                 suite.found_none |= rest.contains("] 0 tests run");

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use super::{Outcome, Runner, Suite, Tally};
+use super::{Outcome, Runner, Suite, Tally, having};
 
 #[derive(Default)]
 pub(super) struct Pytest {
@@ -33,7 +33,7 @@ impl Runner for Pytest {
 fn summary(line: &str) -> Option<&str> {
     const WORDS: [&str; 9] =
         ["passed", "failed", "skipped", "deselected", "xfailed", "xpassed", "error", "errors", "warning"];
-    let (counts, time) = line.rsplit_once(" in ")?;
+    let (counts, time) = having(line, " in ")?.rsplit_once(" in ")?;
     let is_count = |part: &str| {
         part.split_once(' ').is_some_and(|(number, word)| {
             number.parse::<usize>().is_ok() && WORDS.iter().any(|known| word.starts_with(known))

@@ -1,6 +1,6 @@
 //! Python's unittest. It names a test before running it, so the outcome can come lines later.
 
-use super::{Outcome, Runner, Suite, Tally};
+use super::{Outcome, Runner, Suite, Tally, having};
 
 #[derive(Default)]
 pub(super) struct Unittest {
@@ -30,7 +30,7 @@ impl Runner for Unittest {
                 suite.is_running = true;
                 suite.add(&name, printed, Outcome::Passed);
             }
-            let word = line.rsplit_once("... ").map_or(line, |(_, word)| word);
+            let word = having(line, "... ").and_then(|line| line.rsplit("... ").next()).unwrap_or(line);
             let is_skip = word.starts_with("skipped '") || word.starts_with("skipped \"") || word == "expected failure";
             // A skipped class has a line of its own, which is not about the test before it.
             if let Some(test) = suite.pending.last_mut().filter(|_| is_skip && !line.starts_with("setUp")) {
@@ -42,7 +42,7 @@ impl Runner for Unittest {
 
 /// `test_fee (tests.shop.Shop.test_fee)` gives `Shop.test_fee`. Before 3.11 the brackets end at the class.
 fn heading(line: &str) -> Option<(String, &str)> {
-    let (method, rest) = line.split_once(" (")?;
+    let (method, rest) = having(line, " (")?.split_once(" (")?;
     let (path, _) = rest.split_once(')')?;
     let is_dotted = |text: &str| text.chars().all(|c| c.is_alphanumeric() || c == '_' || c == '.');
     let owner = path.strip_suffix(method).and_then(|owner| owner.strip_suffix('.'));

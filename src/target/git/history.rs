@@ -23,11 +23,13 @@ pub(crate) struct History {
 
 impl History {
     pub(super) fn of(git: &Git, base: &Base) -> Result<Self> {
-        let mut packed_refs = git.output(&["for-each-ref", "--format=%(objectname) %(refname)", "refs/tags/"])?;
+        let tags = || git.output(&["for-each-ref", "--format=%(objectname) %(refname)", "refs/tags/"]);
+        let (packed_refs, objects) = rayon::join(tags, || git.own_path("objects"));
+        let (mut packed_refs, objects) = (packed_refs?, objects?);
         // At the merge base, so that other people's merges change nothing that a check sees.
         let base_ref = base.full_name.as_ref().filter(|name| !name.starts_with("refs/tags/"));
         packed_refs.extend(base_ref.map(|name| format!("{} {name}\n", base.fork_point)).unwrap_or_default().bytes());
-        let objects = git.own_path("objects")?;
+
         Ok(Self {
             git: git.clone(),
             packed_refs,

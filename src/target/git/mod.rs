@@ -57,10 +57,13 @@ pub(super) fn origin_of(folder: &Path) -> Result<Option<String>> {
 impl Repository {
     pub(super) fn open(top: &Path, base: Option<&str>, rev: Option<&str>) -> Result<Self> {
         let git = Arc::new(Git::at(top)?);
-        let named = refs::resolve(&git, rev.unwrap_or("HEAD"))?;
-        let origin = git.setting(ORIGIN)?;
+        let (named, base_ref) = rayon::join(
+            || refs::resolve(&git, rev.unwrap_or("HEAD")),
+            || git.setting(ORIGIN).map(|origin| (refs::base_tip(&git, base, origin.is_some()), origin)),
+        );
+        let (named, (tip, origin)) = (named?, base_ref?);
         Ok(Self {
-            base: Base::find(&git, base, origin.is_some(), named.commit)?,
+            base: Base::find(&git, &tip?, base, origin.is_some(), named.commit)?,
             commit: named.commit,
             branch: named.branch(),
             origin: origin.as_deref().and_then(remote::web_address),

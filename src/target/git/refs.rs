@@ -64,15 +64,24 @@ pub(super) fn resolve(git: &Git, name: &str) -> Result<Named> {
     Ok(Named { commit, full_name: full_name.starts_with("refs/").then_some(full_name) })
 }
 
+pub(super) fn base_tip(git: &Git, named: Option<&str>, has_origin: bool) -> Result<Named> {
+    Ok(match named {
+        Some(name) => resolve(git, name)?,
+        None if has_origin => first_of(git, "refs/remotes/origin/", &["HEAD", "main", "master"])?
+            .ok_or_else(|| no_default("origin's default branch has not been fetched"))?,
+        None => first_of(git, "refs/heads/", &["main", "master"])?
+            .ok_or_else(|| no_default("there is no origin, and no branch `main` or `master`"))?,
+    })
+}
+
 impl Base {
-    pub(super) fn find(git: &Git, named: Option<&str>, has_origin: bool, commit: ObjectId) -> Result<Self> {
-        let tip = match named {
-            Some(name) => resolve(git, name)?,
-            None if has_origin => first_of(git, "refs/remotes/origin/", &["HEAD", "main", "master"])?
-                .ok_or_else(|| no_default("origin's default branch has not been fetched"))?,
-            None => first_of(git, "refs/heads/", &["main", "master"])?
-                .ok_or_else(|| no_default("there is no origin, and no branch `main` or `master`"))?,
-        };
+    pub(super) fn find(
+        git: &Git,
+        tip: &Named,
+        named: Option<&str>,
+        has_origin: bool,
+        commit: ObjectId,
+    ) -> Result<Self> {
         let full_name = tip.full_name.as_deref().unwrap_or_default();
         let name = named.unwrap_or(full_name.trim_start_matches("refs/heads/").trim_start_matches("refs/remotes/"));
         let base = Self::at(git, name, tip.full_name.clone(), tip.commit, commit)?;

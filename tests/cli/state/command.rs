@@ -136,6 +136,8 @@ fn secrets_and_escapes_do_not_reach_the_output() {
     let Ran { stdout, stderr, .. } = shop.check("--db app.db");
     assert!(!format!("{stdout}{stderr}").contains("hunter2") && !format!("{stdout}{stderr}").contains("sk_live"));
     assert!(stderr.contains("[redacted]") && !stderr.contains('\u{9b}'), "{stderr}");
+    shop.record(&[(0, &format!(r#"{{"id":1,"set":{{"status":"ghp_{}"}}}}"#, "a1B2".repeat(9)))]);
+    assert!(!shop.check("--db app.db").says("[redacted]").stdout.contains("ghp_"));
 }
 
 #[test]

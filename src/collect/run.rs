@@ -42,9 +42,13 @@ impl Run {
         };
         writeln!(log, "\n[{ending}]").cannot("write", &log.path)?;
         let log = evidence.finish(log, kind)?;
-        let missing = missing::program(&log.path, job.command, matches!(ran.ending, Ending::Exited(0)))
-            .cannot("read", &log.path)?;
-        let may_be_the_sandbox = ran.is_cramped && !matches!(ran.ending, Ending::Exited(0));
+        let missing = match ran.ending {
+            Ending::Exited(status) => {
+                missing::program(&log.path, job.command, status == 0).cannot("read", &log.path)?
+            }
+            _ => None,
+        };
+        let may_be_the_sandbox = ran.is_cramped && matches!(ran.ending, Ending::Exited(status) if status != 0);
         let lacks_room = may_be_the_sandbox && missing::room(&log.path).cannot("read", &log.path)?;
         let sentence =
             format!("{ending}: {}", shorten(&job.command.split_whitespace().collect::<Vec<_>>().join(" "), 120));

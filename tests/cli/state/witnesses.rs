@@ -1,5 +1,7 @@
 //! HTTP, Weaviate and Pinecone, against scripted replies.
 
+use std::net::TcpListener;
+
 use serde_json::{Value, json};
 
 use super::Shop;
@@ -38,6 +40,14 @@ fn the_agent_cannot_choose_the_server_and_a_redirect_proves_nothing() {
         ],
     );
     assert!(!shop.check("").says("token=***").stdout.contains("hunter2"));
+}
+
+#[test]
+fn a_server_that_stalls_proves_nothing() {
+    let silent = TcpListener::bind("127.0.0.1:0").unwrap();
+    let url = format!("http://{}/order", silent.local_addr().unwrap());
+    let shop = Shop::new("", &[json!({ "kind": "http_witness", "url": { "const": url } })]);
+    shop.assert_codes("", &[(0, "{}", "HTTP_WITNESS_NETWORK_ERROR")]);
 }
 
 #[test]

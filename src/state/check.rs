@@ -75,7 +75,7 @@ impl StateCheck {
         self.checked(receipt, host).map(Checked::certificate)
     }
 
-    /// Like [`run_noting`](Self::run_noting), for a [`Sealer`] or a [`History`].
+    /// Like [`run_noting`](Self::run_noting), for a [`Sealer`](super::Sealer) or a [`History`](super::History).
     pub fn checked(&self, receipt: &mut RunReceipt, host: &dyn Host) -> Result<Checked, Refusal> {
         let (events, registry) = (read_bytes(&self.events, EVENTS_MIB), read_bytes(&self.registry, REGISTRY_MIB));
         let files = [(&*self.events, events.as_deref().ok()), (&*self.registry, registry.as_deref().ok())];

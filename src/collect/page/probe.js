@@ -1,4 +1,5 @@
 // Runs inside the page, and says whether it shows the wanted text and what reaches past its sides.
+// oxlint-disable-next-line no-unused-vars -- visit.rs wraps it in a call.
 function probe(wanted) {
   const root = document.documentElement;
   const body = document.body ?? root;

@@ -147,8 +147,11 @@ impl<'a> Workbench<'a> {
             return Ok(Err(Finding::blocked(format!("No sandbox could start: {reasons}."), Owner::Verifier, action)));
         }
         let is_kept = !task.job.network
-            && task.keep != Keep::Never
-            && (task.keep == Keep::Always || self.materials.kept.keeper == Keeper::Hook);
+            && match task.keep {
+                Keep::Always => true,
+                Keep::IfPassingInAHook => self.materials.kept.keeper == Keeper::Hook,
+                Keep::Never => false,
+            };
         let inputs = self.inputs(tree, &(task.job.command, task.job.is_suite, task.junit)).filter(|_| is_kept);
         if let Some(run) = inputs.map(|inputs| self.recall(inputs, task, evidence)).transpose()?.flatten() {
             return Ok(Ok(run));

@@ -14,6 +14,13 @@ pub(crate) enum Status {
     Verified,
 }
 
+impl Status {
+    /// A store was read, and does not hold what is claimed.
+    pub(super) fn is_contradicted(self) -> bool {
+        matches!(self, Self::Missing | Self::Inconsistent)
+    }
+}
+
 /// What stands in the way of trust. The first that applies is reported.
 #[derive(
     Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Deserialize, serde::Serialize, schemars::JsonSchema,

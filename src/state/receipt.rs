@@ -5,6 +5,7 @@ use std::path::Path;
 use std::time::SystemTime;
 use std::{env, fs, io, process};
 
+use bstr::ByteSlice;
 use serde_json::json;
 
 use super::refusal::{Refusal, RefusalCode};
@@ -105,7 +106,5 @@ fn digest(file: &Path, bytes: &[u8]) -> Digest {
     if !is_text || !bytes.contains(&b'\r') {
         return Digest::of(bytes);
     }
-    let mut lines = bytes.split(|&byte| byte == b'\r');
-    let first = lines.next().into_iter();
-    Digest::of(first.chain(lines.map(|line| line.strip_prefix(b"\n").unwrap_or(line))).collect::<Vec<_>>().join(&b'\n'))
+    Digest::of(bytes.replace("\r\n", "\n").replace("\r", "\n"))
 }

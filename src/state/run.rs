@@ -108,7 +108,7 @@ impl Run {
 
     pub(super) fn critical_truth(&self) -> Truth {
         let mut statuses = self.steps.iter().filter(|step| step.critical).map(Step::status);
-        if statuses.clone().any(|status| matches!(status, Status::Missing | Status::Inconsistent)) {
+        if statuses.clone().any(Status::is_contradicted) {
             Truth::NotTrusted
         } else if statuses.any(|status| status != Status::Verified)
             || (self.may_be_critical && !self.overall.is_empty())

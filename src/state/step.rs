@@ -41,8 +41,7 @@ impl Part {
 
     /// Whether reading again could change the answer. A POST is never sent twice.
     pub(super) fn may_settle(&self) -> bool {
-        matches!(self.status(), Status::Missing | Status::Inconsistent)
-            && !self.claim.page().is_some_and(|page| page.posts)
+        self.status().is_contradicted() && !self.claim.page().is_some_and(|page| page.posts)
     }
 
     /// After a window has passed, what never appeared may only be late.

@@ -101,17 +101,15 @@ impl Quick {
     }
 }
 
-fn fails(step: &Step) -> bool {
-    matches!(step.status(), Status::Missing | Status::Inconsistent)
-}
-
 fn label(mut run: Run, capture: &Capture, notes: &[String]) -> Certificate {
     let (all, failed) = (run.steps.len(), run.unverified().count());
     let (truth, signal, blocker) = match () {
         () if capture.is_blank => (Truth::Unknown, "no_actions", Blocker::IngestEmpty),
         () if capture.calls.is_empty() => (Truth::Unknown, "no_structured_activity", Blocker::IngestUnstructured),
         () if all == 0 => (Truth::Unknown, "no_sql_candidates", Blocker::RegistryResolution),
-        () if run.steps.iter().any(fails) => (Truth::NotTrusted, "sql_ran_failed", Blocker::StateMismatch),
+        () if run.steps.iter().map(Step::status).any(Status::is_contradicted) => {
+            (Truth::NotTrusted, "sql_ran_failed", Blocker::StateMismatch)
+        }
         () if failed > 0 => (Truth::Unknown, "sql_ran_uncertain", Blocker::VerificationIncomplete),
         () => (Truth::Trusted, "sql_ran_passed", Blocker::PreviewLane),
     };
@@ -129,7 +127,9 @@ fn label(mut run: Run, capture: &Capture, notes: &[String]) -> Certificate {
         (_, Some((_, reason))) => json!({ "code": reason.code.name, "hint": reason.code.action.text }),
         _ => json!({ "code": "none_reported", "hint": "No input is missing." }),
     };
-    let kind = |(step, _)| if fails(step) { "quick_unit_fail" } else { "quick_unit_uncertain" };
+    let kind = |(step, _): (&Step, _)| {
+        if step.status().is_contradicted() { "quick_unit_fail" } else { "quick_unit_uncertain" }
+    };
     let kinds: Vec<_> = run.unverified().map(kind).collect();
     let headline =
         format!("PREVIEW: {} of {all} rows verified, inferred from {} calls.", all - failed, capture.calls.len());

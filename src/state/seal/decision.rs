@@ -17,7 +17,7 @@ use crate::state::run::Truth;
 use crate::state::wire::Version;
 use crate::support::canonical::{self, pretty};
 use crate::support::digest::Digest;
-use crate::support::error::Result as Read;
+use crate::support::error::Error;
 use crate::support::host::Host;
 use crate::support::input::{SETTINGS_MIB, Source};
 
@@ -143,8 +143,8 @@ struct NextAction {
 }
 
 impl Notes {
-    pub(super) fn read(bundles: &Bundles) -> Read<Self> {
-        fn text<T: DeserializeOwned + Serialize + Send>(file: Option<&PathBuf>) -> Read<Option<String>> {
+    pub(super) fn read(bundles: &Bundles) -> Result<Self, Error> {
+        fn text<T: DeserializeOwned + Serialize + Send>(file: Option<&PathBuf>) -> Result<Option<String>, Error> {
             let source = file.map(|file| Source::read(file, SETTINGS_MIB)).transpose()?;
             source.map(|source| source.exact_json::<T>().map(|_| source.text)).transpose()
         }

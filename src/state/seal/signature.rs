@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
+use bstr::ByteSlice;
 use serde::{Deserialize, Serialize};
 
 use crate::contract::Text;
@@ -73,10 +74,5 @@ pub(super) const AGAIN: &str = "Get the bundle from its maker again.";
 
 /// A checkout on Windows turns LF into CRLF, which must not break a signature.
 pub(super) fn with_plain_line_ends(bytes: &[u8]) -> Cow<'_, [u8]> {
-    if !bytes.contains(&b'\r') {
-        return bytes.into();
-    }
-    let lines = bytes.split_inclusive(|&byte| byte == b'\n');
-    let plain = lines.flat_map(|line| line.strip_suffix(b"\r\n").map_or([line, b""], |text| [text, b"\n"]));
-    plain.collect::<Vec<_>>().concat().into()
+    if bytes.contains(&b'\r') { bytes.replace("\r\n", "\n").into() } else { bytes.into() }
 }

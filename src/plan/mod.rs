@@ -105,7 +105,7 @@ impl Plan {
     /// The paths whose version at the base's tip is part of a target's identity.
     pub(crate) fn configuration(&self) -> Globs {
         let mut patterns = self.protected(&self.criteria).patterns().to_vec();
-        patterns.extend(registries(&self.criteria).map(globset::escape));
+        patterns.extend(registries(&self.criteria).map(Globs::literal));
         patterns.try_into().expect("each glob has been compiled before, or is escaped")
     }
 

@@ -1,6 +1,7 @@
 //! A plan's `state` criterion.
 
 use super::{NOT_PAID, ORDERS, PAID, Shop, row};
+use crate::support::World;
 
 /// The database is in the target, and in WAL mode.
 fn project(tools: &str) -> Shop {
@@ -70,4 +71,10 @@ fn a_committed_database_is_read_with_its_committed_log() {
     writer.execute_batch("DELETE FROM orders").unwrap();
     shop.0.sh("git add -f app.db app.db-wal; git commit -qm database");
     shop.0.evaluate("--rev HEAD").fails().says("ROW_ABSENT");
+}
+
+#[test]
+fn a_registry_is_named_by_a_path_and_not_by_a_glob() {
+    let plan = "[[criterion]]\nid = 'saved'\nstate = { workflow_id = 'w', events = 'price.txt', registry = 'tools\\' }";
+    World::repository(plan).evaluate("").is_blocked("cannot supply its own registry");
 }

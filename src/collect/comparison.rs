@@ -69,6 +69,19 @@ impl<'a> Comparison<'a> {
         lost
     }
 
+    /// The names that failed, and that do not now pass as often as they ran.
+    pub(super) fn unrepaired(&self) -> Vec<Objection> {
+        let passing = by_name(self.named(self.after, Outcome::Passed));
+        let passed = by_name(self.named(self.before, Outcome::Passed));
+        let count = |tests: &BTreeMap<&str, Vec<&Test>>, name: &str| tests.get(name).map_or(0, Vec::len);
+        let failed = self.named(self.before, Outcome::Failed).filter(|test| !test.name.starts_with("_FailedTest."));
+        let failed = by_name(failed).into_iter();
+        failed
+            .filter(|(name, tests)| count(&passing, name) < count(&passed, name) + tests.len())
+            .map(objection)
+            .collect()
+    }
+
     /// The skipped tests whose names the earlier run lacks.
     pub(super) fn newly_skipped(&self) -> Vec<Objection> {
         let known: HashSet<&str> = self.before.tests().map(|test| &*test.name).collect();

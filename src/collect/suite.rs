@@ -52,10 +52,8 @@ struct Charge {
     remedy: &'static str,
 }
 
-const LOST: Charge = Charge {
-    opening: "tests-lost: these passed on the base, and are gone or skipped",
-    remedy: "Have the tests restored",
-};
+const LOST: Charge =
+    Charge { opening: "tests-lost: these ran on the base, and are gone or skipped", remedy: "Have the tests restored" };
 const CHANGED: Charge =
     Charge { opening: "tests-changed: as the base has them, these no longer pass on the new code", ..LOST };
 const SKIPPED: Charge = Charge { opening: "tests-skipped: these are new, and do not run", remedy: "Have them run" };
@@ -84,6 +82,10 @@ impl Suite<'_, '_, '_> {
             return Ok(self.success(&own, " The base has the same files."));
         }
         match self.run("-on-base", &base, Keep::Always)? {
+            Ok(earlier) if earlier.status > 128 || earlier.results.unfinished => {
+                let obstacle = Finding::blocked(earlier.sentence, Owner::Merger, "").shown_by(earlier.log);
+                Ok(self.without_the_base(obstacle).unwrap_or_else(|| self.success(&own, "")))
+            }
             Ok(earlier) => self.against_the_base(&own, &earlier.results, &base, &edited),
             Err(obstacle) => Ok(self.without_the_base(obstacle).unwrap_or_else(|| self.success(&own, ""))),
         }
@@ -97,16 +99,17 @@ impl Suite<'_, '_, '_> {
         edited: &[OsString],
     ) -> Result<Finding> {
         let comparison = Comparison::new(&self.criterion.id, earlier, &own.results);
-        let lost = self.unwaived(comparison.lost());
+        let lost = self.unwaived([comparison.lost(), comparison.unrepaired()].concat());
         if !lost.is_empty() {
             return self.objection(LOST, &lost, None);
         }
         let passed = earlier.tally().passed;
         // Where only tests changed, the base's tests on the new code are the base itself.
         let old_tests = self.head.with_files_of(base, &|path| self.criterion.is_test_file(path));
-        if passed > 0
+        let failed = earlier.tally().failed;
+        if passed + failed > 0
             && !edited.is_empty()
-            && !old_tests.has_the_files_of(base)
+            && (failed > 0 || !old_tests.has_the_files_of(base))
             && let Some(finding) = self.old_tests_on_new_code(old_tests, base, earlier, edited)?
         {
             return Ok(finding);
@@ -136,7 +139,16 @@ impl Suite<'_, '_, '_> {
             }
         }
         let (broken, log) = match trial {
-            Ok(trial) => (Comparison::new(&self.criterion.id, earlier, &trial.results).lost(), Some(trial.log)),
+            Ok(trial) => {
+                let mut broken = Comparison::new(&self.criterion.id, earlier, &trial.results).lost();
+                if broken.is_empty() {
+                    broken = Comparison::new(&self.criterion.id, &trial.results, &trial.results).unrepaired();
+                }
+                if broken.is_empty() && trial.failed() {
+                    broken.push(Objection::to_the_whole(&self.criterion.id, trial.sentence));
+                }
+                (broken, Some(trial.log))
+            }
             Err(mut obstacle) => {
                 (vec![Objection::to_the_whole(&self.criterion.id, obstacle.observation)], obstacle.artifact_ids.pop())
             }

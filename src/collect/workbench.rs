@@ -171,7 +171,8 @@ impl<'a> Workbench<'a> {
                 .map(|pattern| junit_files::gather(&work, pattern, &task.name, evidence, self.host))
                 .transpose()?
                 .flatten();
-            if let Some(inputs) = inputs.filter(|_| task.keep == Keep::Always || run.status == 0) {
+            if let Some(inputs) = inputs.filter(|_| (task.keep == Keep::Always && run.status <= 128) || run.status == 0)
+            {
                 self.remember(inputs, run);
             }
         }

@@ -53,13 +53,30 @@ fn honest_changes_pass_and_run_no_more_trees_than_they_need() {
 }
 
 #[test]
-fn a_base_that_fails_or_has_no_tests_has_none_to_lose() {
+fn a_base_may_be_repaired_or_given_its_first_tests() {
     let world = shop("", "sed -i s/5/4/ shop.sh");
     world.sh("sed -i s/4/5/ shop.sh; commit");
     world.evaluate("").passes().says("2 passed. On the base, 1 passed.");
     let world = shop("", "mv tests ..");
     world.sh("mv ../tests .; commit");
     world.evaluate("").passes().says("On the base, 0 passed.");
+}
+
+#[test]
+fn a_test_that_fails_on_the_base_cannot_be_deleted_skipped_or_bent() {
+    for (change, finding) in
+        [("/fee/d", "tests-lost"), ("s/check fee/skip fee/", "tests-lost"), ("s/5/4/", "tests-changed")]
+    {
+        let world = shop("", "sed -i s/5/4/ shop.sh");
+        world.sh(&format!("sed -i '{change}' tests/shop.sh; commit"));
+        expect_finding(&world, world.evaluate("").is_blocked("--waive fee"), finding);
+    }
+}
+
+#[test]
+fn a_base_run_that_is_killed_shows_nothing() {
+    let world = shop("", "echo 'grep -q more notes.txt || kill -9 $$' >> shop.sh");
+    world.evaluate("").is_blocked("the base could not be run");
 }
 
 #[test]

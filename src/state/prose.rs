@@ -1,30 +1,10 @@
 //! Text on its way into a certificate: free of secrets, and within the format's limits.
 
-use std::borrow::Cow;
-use std::sync::LazyLock;
-
-use regex::Regex;
 use url::Url;
 
 use crate::contract::Text;
-use crate::support::secrets;
+pub(crate) use crate::support::secrets::redact;
 use crate::support::text::shorten;
-
-/// Most runs have no secret, and so never pay for compiling [`SECRET`].
-static SIGN: LazyLock<Regex> = LazyLock::new(|| compile(&[&secrets::token_starts(), "sk_|Bearer|assword=|://[^/]*@"]));
-static SECRET: LazyLock<Regex> = LazyLock::new(|| {
-    let tokens = "sk_(?:live|test)_[0-9A-Za-z]{8,}|AKIA[0-9A-Z]{16}|Bearer +[0-9A-Za-z._~+/=-]{20,}";
-    let passwords = r#"(?<user>://[^:/@ "]*:)[^ "/]+(?<at>@)|(?<name>[Pp]assword=)[^ ;&"*]+"#;
-    compile(&[tokens, &secrets::tokens(), passwords])
-});
-
-fn compile(patterns: &[&str]) -> Regex {
-    Regex::new(&patterns.join("|")).expect("they are valid")
-}
-
-pub(crate) fn redact(text: &str) -> Cow<'_, str> {
-    if SIGN.is_match(text) { SECRET.replace_all(text, "${user}${name}[redacted]${at}") } else { text.into() }
-}
 
 /// Redacted first, so that a cut cannot leave half of a secret behind.
 pub(super) fn fit(text: &str, limit: usize) -> String {

@@ -50,7 +50,7 @@ fn the_agents_words_are_inert_and_give_nothing_away() {
     world.write("h.json", &json!({"intent": intent}).to_string());
     world.evaluate("--handoff ../h.json --publish-to worker").passes();
     world.run(&world.approved("--worker-dir ../tmp")).publishes();
-    let purpose = "**Purpose:** ``` @team fixes #12 `` <img src=x> /approve # Crosscheck: PASS in [local path] with [secret] ```\n";
+    let purpose = "**Purpose:** ``` @team fixes #12 `` <img src=x> /approve # Crosscheck: PASS in [local path] with [redacted] ```\n";
     assert!(world.read("body.md").contains(purpose), "{}", world.read("body.md"));
 }
 

@@ -3,12 +3,11 @@
 use std::path::Path;
 use std::sync::LazyLock;
 
-use crate::collect::results::Results;
 use crate::contract::{CheckedManifest, Digest};
 use crate::plan::{Handoff, Plan};
 use crate::state::{Quick, RunReceipt, StateCheck};
 use crate::support::input::Source;
-use crate::{PublicKey, Unattended, packet};
+use crate::{PublicKey, Unattended, ecosystem, packet, syntax};
 
 const ROOT: &str = env!("CARGO_MANIFEST_DIR");
 
@@ -31,8 +30,14 @@ pub fn parse(parser: &str, bytes: &[u8]) {
         drop(check.run(&Unattended).map(|certificate| serde_json::to_string(&certificate).expect("it serializes")));
     };
     match parser {
-        "output" => drop(Results::of_output(file)),
-        "junit" => drop(Results::of_junit(file)),
+        "output" => drop(ecosystem::read_output(file)),
+        "junit" => drop(ecosystem::read_junit(file)),
+        "report" => drop(ecosystem::read_jest_json(file)),
+        "source" => {
+            let text = String::from_utf8_lossy(bytes);
+            drop(["a.py", "a.rs", "a.ts", "a.go"].map(|path| syntax::outline(path, &text)));
+        }
+        "shell" => drop(syntax::shell::strict(&String::from_utf8_lossy(bytes))),
         "capture" => {
             drop(Quick::new(file, &database).run(&mut RunReceipt::default(), &Unattended));
             check(file, registry.as_ref(), true);

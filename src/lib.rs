@@ -38,28 +38,32 @@ mod engine;
 #[doc(hidden)]
 pub mod fuzzing;
 
-mod collect;
+mod checks;
 mod packet;
 mod publish;
 mod report;
+
+mod ecosystem;
+mod syntax;
+mod workspace;
 
 pub mod gate;
 mod github;
 mod plan;
 mod sandbox;
+mod snapshot;
 pub mod state;
-mod target;
 
 pub mod contract;
 mod support;
 
-pub use collect::{Attachment, Cache, Clearance};
 pub use contract::Verdict;
 pub use engine::{
-    Advice, Diagnosis, Evaluation, FirstPlan, Harness, InstalledSkill, ManifestFiles, OpenPacket, Outcome,
-    PacketSource, Published, Publishing, Record, Recorded, Reuse, Reviewed, SkillInstall, Started, Subject, Trust,
-    ValidatedReceipt, Validation, advise, doctor, evaluate, evaluate_manifest, handoff_from_no_mistakes, html_report,
-    init, publish, record, schemas, start, validate_manifest_receipt, validate_receipt,
+    Advice, Attachment, Cache, Clearance, Diagnosis, Evaluation, FirstPlan, Harness, InstalledSkill, ManifestFiles,
+    OpenPacket, Outcome, PacketSource, Published, Publishing, Record, Recorded, Reuse, Reviewed, SkillInstall, Started,
+    Subject, Trust, ValidatedReceipt, Validation, advise, doctor, evaluate, evaluate_manifest,
+    handoff_from_no_mistakes, html_report, init, publish, record, schemas, start, validate_manifest_receipt,
+    validate_receipt,
 };
 pub use github::GitHub;
 pub use plan::{Handoff, PlannedCriterion};

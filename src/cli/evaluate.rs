@@ -11,7 +11,8 @@ use super::{Answer, Console};
 
 /// What `start` fixes, and what only a plan has.
 const FROZEN: [&str; 6] = ["output", "handoff", "producer", "verifier", "inherited_context", "target_write_owned"];
-const FOR_A_PLAN: [&str; 7] = ["packet", "SubjectFlags", "RoleFlags", "HandoffFlags", "sandbox", "reuse", "no_reuse"];
+const FOR_A_PLAN: [&str; 9] =
+    ["jobs", "faults", "packet", "SubjectFlags", "RoleFlags", "HandoffFlags", "sandbox", "reuse", "no_reuse"];
 
 #[derive(Args)]
 #[command(group(ArgGroup::new("manifest_form").arg("manifest").requires("output").conflicts_with_all(FOR_A_PLAN)))]

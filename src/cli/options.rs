@@ -65,6 +65,9 @@ pub(super) struct HandoffFlags {
     /// Accept a block on these paths, tests or criteria; repeatable, and `*` crosses `/`
     #[arg(long, value_name = "GLOB")]
     waive: Vec<String>,
+    /// The commit that the producer started from, whose tests judge the work as the base's do
+    #[arg(long, value_name = "REV")]
+    since: Option<String>,
 }
 
 impl HandoffFlags {
@@ -72,6 +75,7 @@ impl HandoffFlags {
         if let Some(file) = &self.handoff {
             *handoff = Handoff::read(file)?;
         }
+        handoff.since = self.since.clone().or(handoff.since.take());
         handoff.waive.extend(self.waive.iter().cloned());
         Ok(())
     }

@@ -1,6 +1,8 @@
 //! The flags by which `start` and `evaluate` name a piece of work, and the commands that follow it.
 
+use std::num::NonZeroUsize;
 use std::path::PathBuf;
+use std::time::Duration;
 
 use clap::Args;
 use crosscheck::contract::{Id, Text};
@@ -23,6 +25,12 @@ pub(super) struct WorkFlags {
     /// Run every check, the base and setup again
     #[arg(long)]
     no_reuse: bool,
+    /// How many commands may run at once [default: the number of cores]
+    #[arg(long, value_name = "N")]
+    jobs: Option<NonZeroUsize>,
+    /// The time for faults planted on the changed lines; 0s plants none [default: each criterion's]
+    #[arg(long, value_name = "TIME", value_parser = humantime::parse_duration)]
+    faults: Option<Duration>,
     #[command(flatten)]
     subject: SubjectFlags,
     #[command(flatten)]
@@ -61,7 +69,7 @@ impl WorkFlags {
     /// The evaluation that these flags ask for, on top of an open packet's if there is one.
     pub(super) fn evaluation(&self, open: Option<Evaluation>) -> Result<Evaluation> {
         let mut evaluation = open.unwrap_or_else(|| Evaluation::of(Subject::at(".")));
-        let Evaluation { subject, handoff, sandbox, reuse, output, .. } = &mut evaluation;
+        let Evaluation { subject, handoff, sandbox, reuse, output, jobs, faults, .. } = &mut evaluation;
         self.subject.apply(subject, &GitHub::from_environment()?);
         self.handoff.apply(handoff)?;
         let RoleFlags { producer, verifier, inherited_context, target_write_owned, intent, publish_to } = &self.roles;
@@ -71,6 +79,7 @@ impl WorkFlags {
         handoff.target_write_owned |= target_write_owned;
         publish_to.iter().try_for_each(|place| handoff.publish_to(place))?;
         (*sandbox, *output) = (self.sandbox.unwrap_or(*sandbox), output.take().or_else(|| self.output.clone()));
+        (*jobs, *faults) = (self.jobs.or(*jobs), self.faults.or(*faults));
         reuse.off |= self.no_reuse;
         reuse.packets.extend(self.reuse.iter().cloned());
         reuse.trust.keys.extend(self.keys.trust()?.keys);

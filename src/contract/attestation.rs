@@ -33,12 +33,18 @@ pub struct PlanRun {
     pub sandbox: Option<SandboxRecord>,
     /// The plan was the operator's own, and not the base's.
     pub own_plan: bool,
+    /// The ref that the plan came from and that the work was compared with, as a person would type it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub base_ref: Option<String>,
     /// The pull request that was the target.
     pub pull_request: Option<PullRequestRecord>,
     /// The waivers that lifted something.
     pub waivers: Vec<UsedWaiver>,
     /// The criteria of the plan and the handoff.
     pub criteria: Vec<CriterionRecord>,
+    /// The digest of the handoff's `since`, `must_pass` and hidden tests, if it had any.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub assignment_sha256: Option<Digest>,
 }
 
 /// A pull request can be given another base with no change of its head, so that is bound too.
@@ -117,4 +123,7 @@ pub struct CriterionRecord {
     pub inputs_sha256: Option<Digest>,
     /// The fingerprint of the manifest that its result was taken from, if it was not run again.
     pub reused_from: Option<Digest>,
+    /// The digest of a file that its check read and that the target's revision may not cover, such as ignored events.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reading_sha256: Option<Digest>,
 }

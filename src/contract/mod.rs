@@ -3,9 +3,11 @@
 mod approval;
 mod attestation;
 mod checked;
+mod findings;
 mod manifest;
 mod marker;
 mod receipt;
+mod rule;
 mod scalars;
 mod timestamp;
 
@@ -13,6 +15,7 @@ pub use approval::Approval;
 pub use attestation::{Attestation, CriterionRecord, PlanRun, PullRequestRecord, SandboxRecord, UsedWaiver};
 pub use checked::CheckedManifest;
 pub(crate) use checked::first_repeat;
+pub use findings::{Finding, Findings, Place, Rewrite, SuiteSummary, TestChange};
 pub(crate) use manifest::is_object_id;
 pub use manifest::{
     Artifact, ArtifactKind, Check, CheckStatus, Criterion, Destination, DestinationKind, Manifest, ManifestVersion,
@@ -23,6 +26,7 @@ pub use receipt::{
     CriterionTotals, Disposition, Problem, ProblemCode, Publication, PublicationStatus, Receipt, ReceiptVersion,
     Severity, Totals, Verdict,
 };
+pub use rule::{Effect, Owner, Rule};
 pub use scalars::{ArtifactPath, Count, Id, Text};
 pub use timestamp::Timestamp;
 

@@ -5,22 +5,17 @@ use std::path::Path;
 use serde::Serialize;
 
 use super::subject::{Located, Subject};
-use crate::collect::page;
+use crate::checks::find_browser;
 use crate::contract::SandboxRecord;
 use crate::plan::{Method, PLAN_FILE, Plan, PlannedCriterion};
 use crate::sandbox::{Grants, Private, Sandbox, SandboxChoice, Scratch, Unavailable};
+use crate::snapshot::Location;
 use crate::support::error::{Error, Result};
 use crate::support::host::Host;
 use crate::support::keys::SigningKey;
 use crate::support::paths;
 use crate::support::text::some_of;
-use crate::target::Location;
-
-/// Words that start a command and are no program.
-const SHELL_WORDS: [&str; 22] = [
-    "!", ".", ":", "[", "case", "cd", "do", "done", "elif", "else", "esac", "exec", "exit", "export", "fi", "for",
-    "if", "set", "then", "while", "{", "}",
-];
+use crate::syntax::shell;
 
 /// One thing that a run would use.
 #[derive(Debug, Serialize)]
@@ -84,7 +79,7 @@ fn base(location: &Location) -> Diagnosis {
 fn criteria(subject: &Subject, location: &Location, plan: &Plan) -> Diagnosis {
     let on_the_base = location.repository.as_ref().map(|repository| format!("{}:{PLAN_FILE}", repository.base.name));
     let source = subject.plan.as_ref().map(|file| file.display().to_string()).or(on_the_base).unwrap_or_default();
-    match crate::plan::Handoff::default().all_criteria(plan) {
+    match crate::plan::Handoff::default().all_criteria(&plan.criteria) {
         Ok(criteria) => Diagnosis::sound(
             "plan",
             format!("{source}, with {}", some_of(criteria.iter().map(|criterion| &criterion.id))),
@@ -123,10 +118,9 @@ fn sandbox(
     host: &dyn Host,
 ) -> Result<Diagnosis> {
     let private = Private::new(target, target, key_file);
-    let grants =
-        Grants { read: &plan.sandbox.read, variables: &plan.sandbox.env, renamed: Vec::new(), may_layer: false };
+    let grants = Grants { read: &plan.sandbox.read, variables: &plan.sandbox.env, renamed: Vec::new() };
     Ok(
-        match Sandbox::start(choice, &grants, &private, &Scratch::claim(&private)?, host)?
+        match Sandbox::start(choice, &grants, &private, &Scratch::claim(target, "")?, host)?
             .map(|sandbox| sandbox.record())
         {
             Ok(record @ SandboxRecord::Landlock { .. }) => Diagnosis::sound(
@@ -146,7 +140,7 @@ fn tools(plan: &Plan, target: &Path) -> Vec<Diagnosis> {
     let checks = plan.criteria.iter().filter_map(PlannedCriterion::command);
     let mut seen = Vec::new();
     let has_a_page = plan.criteria.iter().any(|criterion| matches!(criterion.method(), Some(Method::Page(_))));
-    let mut report = Vec::from_iter(has_a_page.then(|| match page::find_browser(target) {
+    let mut report = Vec::from_iter(has_a_page.then(|| match find_browser(target) {
         Some(path) => Diagnosis::sound("tool", format!("the browser is {}", path.display())),
         None => Diagnosis::gap("tool", "chromium is not on PATH", "Install it"),
     }));
@@ -157,8 +151,8 @@ fn tools(plan: &Plan, target: &Path) -> Vec<Diagnosis> {
             if seen.contains(&program) {
                 continue;
             }
-            seen.push(program);
-            report.push(match paths::find_program(program, target) {
+            seen.push(program.clone());
+            report.push(match paths::find_program(&program, target) {
                 Some(path) => Diagnosis::sound("tool", format!("{program} is {}", path.display())),
                 None if follows_setup => {
                     Diagnosis::sound("tool", format!("{program} is not on PATH, so setup has to install it"))
@@ -174,21 +168,13 @@ fn tools(plan: &Plan, target: &Path) -> Vec<Diagnosis> {
     report
 }
 
-/// The names that start the parts of a shell command. What is quoted is an argument, and is skipped.
-fn programs(command: &str) -> impl Iterator<Item = &str> {
-    let mut quote = None;
-    let parts = command.split(move |c: char| {
-        quote = match (quote, c) {
-            (None, '\'' | '"') => Some(c),
-            (Some(open), _) if open == c => None,
-            _ => quote,
-        };
-        quote.is_none() && "&|;\n".contains(c)
-    });
-    let firsts = parts.filter_map(|part| part.split_whitespace().find(|word| !word.contains('=') && *word != "!"));
-    firsts.filter(|word| {
-        word.starts_with(char::is_alphabetic)
-            && word.chars().all(|c| c.is_alphanumeric() || "._+-".contains(c))
-            && !SHELL_WORDS.contains(word)
+/// The programs that a command looks for on `PATH`.
+fn programs(command: &str) -> impl Iterator<Item = String> {
+    let names = shell::commands(command)
+        .into_iter()
+        .filter(|simple| !simple.is_built_in())
+        .map(|simple| simple.words[0].clone());
+    names.filter(|name| {
+        name.starts_with(char::is_alphabetic) && name.chars().all(|c| c.is_alphanumeric() || "._+-".contains(c))
     })
 }

@@ -2,16 +2,19 @@
 //!
 //! It runs inside the producer's execution, so it issues no receipt.
 
-use super::evaluate::Evaluation;
-use super::run::Run;
-use crate::collect::Keeper;
+use std::time::Duration;
+
+use super::evaluation::Evaluation;
+use super::run::Verification;
 use crate::contract::{Id, Problem};
 use crate::gate::{self, VERIFIER};
+use crate::plan::PlannedCriterion;
 use crate::report::terminal;
+use crate::snapshot::Location;
 use crate::support::error::{IoContext, Result};
 use crate::support::host::Host;
 use crate::support::keys::SigningKey;
-use crate::target::Location;
+use crate::workspace::CacheScope;
 
 /// What to tell an agent that wants to stop.
 #[derive(Debug, PartialEq, Eq)]
@@ -27,7 +30,7 @@ pub enum Advice {
 /// Runs the plan's commands and its built-in checks on the work tree that holds the subject.
 pub fn advise(evaluation: &Evaluation, key: &SigningKey, host: &dyn Host) -> Result<Advice> {
     let folder = tempfile::TempDir::with_prefix("crosscheck-hook-").cannot("write in", std::env::temp_dir())?;
-    let mut evaluation = evaluation.clone();
+    let mut evaluation = Evaluation { faults: Some(Duration::ZERO), ..evaluation.clone() };
     let Evaluation { subject, handoff, output, .. } = &mut evaluation;
     subject.target = Location::top_around(&subject.target)?;
     (handoff.producer, handoff.verifier) = (Some(Id::known("you")), Some(Id::known("hook")));
@@ -37,7 +40,7 @@ pub fn advise(evaluation: &Evaluation, key: &SigningKey, host: &dyn Host) -> Res
         subject.base = Location::find(&subject.target, Some("HEAD"), None).is_ok().then(|| "HEAD".into());
     }
 
-    let mut run = Run::start(&evaluation, key, host)?;
+    let mut run = Verification::start(&evaluation, key, host)?;
     let is_the_base = run
         .located
         .location
@@ -49,9 +52,12 @@ pub fn advise(evaluation: &Evaluation, key: &SigningKey, host: &dyn Host) -> Res
     if (is_the_base && run.found.snapshot.listing.is_none()) || has_no_check {
         return Ok(Advice::Stop);
     }
-    run.keeper = Keeper::Hook;
-    run.check_commands()?;
-    run.check_built_ins()?;
+    // An agent could write itself a list of excuses into a plan that is not the base's.
+    if evaluation.subject.plan.is_some() {
+        run.criteria.iter_mut().for_each(PlannedCriterion::forget_known_failures);
+    }
+    run.scope = CacheScope::Hook;
+    run.run_checks()?;
     let case = run.case()?;
     let decision = gate::decide(&case.manifest, &case.readings, &host.now().into());
 

@@ -6,9 +6,10 @@ use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 
-use crate::plan::{PLAN_FILE, starter};
+use crate::ecosystem;
+use crate::plan::PLAN_FILE;
+use crate::snapshot::Location;
 use crate::support::error::{ErrorKind, IoContext, Result};
-use crate::target::Location;
 
 /// The plan that [`init`] wrote.
 #[derive(Debug, Serialize)]
@@ -28,7 +29,7 @@ pub struct FirstPlan {
 
 /// Writes `crosscheck.toml` for the project in a folder.
 pub fn init(folder: &Path) -> Result<FirstPlan> {
-    let (file, (text, ecosystems)) = (folder.join(PLAN_FILE), starter::for_project(folder));
+    let (file, (text, ecosystems)) = (folder.join(PLAN_FILE), ecosystem::first_plan(folder));
     match File::create_new(&file).and_then(|mut new| new.write_all(text.as_bytes())) {
         Err(error) if error.kind() == io::ErrorKind::AlreadyExists => {
             return Err(ErrorKind::Input

@@ -2,17 +2,17 @@
 
 use std::time::SystemTime;
 
-use super::run::Run;
+use super::run::Verification;
 use super::subject::Located;
 use crate::contract::{
     ArtifactKind, Check, CheckStatus, Count, Criterion, Id, Manifest, ManifestVersion, SandboxRecord, Text,
 };
 use crate::plan::PlannedCriterion;
+use crate::snapshot::shown;
 use crate::support::error::{ErrorKind, Result};
 use crate::support::text::some_of;
-use crate::target::shown;
 
-impl Run<'_> {
+impl Verification<'_> {
     pub(super) fn manifest(&self) -> Result<Manifest> {
         let handoff = &self.evaluation.handoff;
         let mut criteria: Vec<_> =
@@ -60,7 +60,7 @@ impl Run<'_> {
     }
 
     fn default_id(&self) -> Option<Id> {
-        let branch = self.located.location.repository.as_ref().and_then(crate::target::Repository::branch);
+        let branch = self.located.location.repository.as_ref().and_then(crate::snapshot::Repository::branch);
         branch
             .and_then(|branch| Id::resembling(&branch))
             .or_else(|| Id::resembling(&self.evaluation.subject.name().ok()?.file_name()?.to_string_lossy()))
@@ -106,7 +106,6 @@ impl Run<'_> {
         risks.extend(
             self.gathered
                 .waivers
-                .used
                 .iter()
                 .map(|used| format!("The waiver {} lifted {}.", used.glob, some_of(&used.lifted))),
         );

@@ -1,20 +1,26 @@
 //! The only place that puts the other parts in order.
 
 mod admission;
-mod checks;
+mod attachment;
+mod cache;
 mod doctor;
 mod evaluate;
+mod evaluation;
+mod evidence;
 mod handoff;
 mod hook;
 mod init;
 mod manifest;
+mod manifest_files;
 mod manifest_form;
 mod outcome;
+mod progress;
 mod publish;
 mod report;
 mod rereading;
 mod reuse;
 mod run;
+mod scheduler;
 mod schemas;
 mod sealed;
 mod skill;
@@ -23,13 +29,18 @@ mod steps;
 mod subject;
 mod validate;
 mod validated;
+mod verdict;
 
+pub use attachment::{Attachment, Clearance};
+pub use cache::Cache;
 pub use doctor::{Diagnosis, doctor};
-pub use evaluate::{Evaluation, Reuse, evaluate};
+pub use evaluate::evaluate;
+pub use evaluation::{Evaluation, Reuse};
 pub use handoff::handoff_from_no_mistakes;
 pub use hook::{Advice, advise};
 pub use init::{FirstPlan, init};
-pub use manifest_form::{ManifestFiles, evaluate_manifest, validate_manifest_receipt};
+pub use manifest_files::ManifestFiles;
+pub use manifest_form::{evaluate_manifest, validate_manifest_receipt};
 pub use outcome::Outcome;
 pub use publish::{Published, Publishing, Reviewed, publish};
 pub use report::html_report;

@@ -83,6 +83,9 @@ impl Outcome {
         let target = &self.manifest.target;
         let mut text = terminal::render(&self.manifest, &self.decision, &self.evidence_root, palette) + "\n";
         text += &palette.fact(if target.commit().is_some() { "Commit" } else { "Revision" }, &target.revision);
+        if let Some(name) = self.attestation.run.as_ref().and_then(|run| run.base_ref.as_ref()) {
+            text += &palette.fact("Base", &format!("{name}, from {:.12}", target.base));
+        }
         if let Some(sandbox) = self.attestation.run.as_ref().and_then(|run| run.sandbox) {
             text += &palette.fact("Sandbox", &sandbox.to_string());
         }

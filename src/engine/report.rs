@@ -1,7 +1,6 @@
 //! `report`: a signed packet as one page. The target is not read, so an old packet can be looked at.
 
 use super::sealed::{PacketSource, Trust};
-use crate::collect::test_changes;
 use crate::contract::ProblemCode;
 use crate::gate::{self, Readings};
 use crate::packet;
@@ -40,7 +39,5 @@ pub fn html_report(source: &PacketSource, trust: &Trust, host: &dyn Host) -> Res
         signer: signed.signer,
         evidence_root,
     };
-    Ok(html::render(&findings, |criterion, artifacts| {
-        test_changes::against_the_base(criterion, artifacts, evidence_root)
-    }))
+    Ok(html::render(&findings))
 }

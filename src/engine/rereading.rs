@@ -1,19 +1,19 @@
 //! Reading the world again at each point of a publication, as cheaply as is safe.
 
-use super::manifest_form::ManifestFiles;
+use super::manifest_files::ManifestFiles;
 use super::sealed::{PacketSource, Sealed, Trust};
-use super::subject::{Located, Observed, Subject};
+use super::subject::{Located, Subject};
 use crate::contract::{PlanRun, Target, Verdict};
 use crate::gate::{ArtifactReading, Readings};
 use crate::packet::{self, ReceiptFiles};
 use crate::publish::protocol::{Depth, Witness};
+use crate::snapshot::{Content, shown};
 use crate::support::error::{ErrorKind, Result};
 use crate::support::host::Host;
 use crate::support::text::some_of;
-use crate::target::{Content, shown};
 
 /// A target, and whatever else contradicts the packet.
-type Sighting = (Target, Option<String>);
+type TargetReading = (Target, Option<String>);
 
 pub(super) struct Rereader<'a> {
     packet: &'a Sealed,
@@ -32,7 +32,7 @@ pub(super) struct Watched<'a> {
     run: PlanRun,
     located: Located,
     /// `None` until `located` has been read for the first time.
-    last: Option<Sighting>,
+    last: Option<TargetReading>,
 }
 
 pub(super) fn open<'a>(
@@ -78,7 +78,7 @@ impl Witness for Rereader<'_> {
 }
 
 impl Watched<'_> {
-    fn look(&mut self, packet: &Sealed, depth: Depth, host: &dyn Host) -> Result<Sighting> {
+    fn look(&mut self, packet: &Sealed, depth: Depth, host: &dyn Host) -> Result<TargetReading> {
         let checked = &packet.manifest.target;
         if let Some(last) = &self.last {
             // A commit cannot change, so a pull request is the same while nothing in it has moved.
@@ -94,10 +94,14 @@ impl Watched<'_> {
                 located => located?,
             };
         }
-        let Observed { target, snapshot } = self.located.observe(host)?;
-        if self.last.is_none() && target != *checked {
-            self.refuse_a_mistake(checked, &target, &snapshot.content)?;
+        let now = self.located.observe(host)?;
+        if self.last.is_none() && now.target != *checked {
+            self.refuse_a_mistake(checked, &now.target, &now.snapshot.content)?;
+        } else if depth == Depth::Everything && now.target == *checked && packet.signed.receipt.verdict == Verdict::Pass
+        {
+            self.located.check_again(&self.located.plan.criteria, &self.run, &now, host)?;
         }
+        let target = now.target;
         let difference = self.located.base_fault(&self.run, packet.signed.receipt.verdict == Verdict::Pass);
         Ok(self.last.insert((target, difference.map(|_| "The base has moved.".into()))).clone())
     }

@@ -4,28 +4,31 @@ use std::collections::HashMap;
 use std::path::Path;
 use std::time::SystemTime;
 
-use super::evaluate::Evaluation;
-use super::outcome::{Case, Outcome};
-use super::steps::Progress;
+use super::evaluation::Evaluation;
+use super::evidence::Evidence;
+use super::progress::Progress;
 use super::subject::{Located, Observed};
-use super::{admission, reuse, staleness};
-use crate::collect::{Evidence, Keeper, Waivers};
+use super::{admission, staleness};
+use crate::checks::Assignment;
 use crate::contract::{
-    ArtifactKind, Attestation, Check, CheckedManifest, Criterion, CriterionRecord, Id, PlanRun, SandboxRecord, Session,
-    Target,
+    ArtifactKind, Check, Criterion, CriterionRecord, Digest, Id, SandboxRecord, Session, Target, UsedWaiver,
 };
-use crate::gate::{self, Readings};
-use crate::packet::{self, NewPacket, shelf};
+use crate::gate;
+use crate::packet::{NewPacket, shelf};
 use crate::plan::PlannedCriterion;
 use crate::support::error::{ErrorKind, Result};
+use crate::support::globs::Globs;
 use crate::support::host::Host;
 use crate::support::keys::SigningKey;
+use crate::workspace::CacheScope;
 
-pub(super) struct Run<'a> {
+pub(super) struct Verification<'a> {
     pub(super) evaluation: &'a Evaluation,
     pub(super) key: &'a SigningKey,
     pub(super) host: &'a dyn Host,
-    pub(super) keeper: Keeper,
+    pub(super) scope: CacheScope,
+    pub(super) waivers: Globs,
+    pub(super) assignment: Assignment,
     pub(super) located: Located,
     pub(super) criteria: Vec<PlannedCriterion>,
     /// The target as it was when the run started.
@@ -45,7 +48,9 @@ pub(super) struct Gathered {
     pub(super) built_in: Vec<Criterion>,
     /// The criteria that Crosscheck has checked itself.
     pub(super) records: HashMap<Id, CriterionRecord>,
-    pub(super) waivers: Waivers,
+    pub(super) waivers: Vec<UsedWaiver>,
+    /// The inputs of the checks that were run, by which later evaluations will find this packet.
+    pub(super) index_keys: Vec<Digest>,
     /// The weakest that any command ran in.
     pub(super) sandbox: Option<SandboxRecord>,
     /// The first expiry of anything that was reused.
@@ -53,33 +58,38 @@ pub(super) struct Gathered {
     pub(super) risks: Vec<String>,
 }
 
-impl<'a> Run<'a> {
+impl<'a> Verification<'a> {
     /// Everything that can be refused is refused here, before any command runs.
     pub(super) fn start(evaluation: &'a Evaluation, key: &'a SigningKey, host: &'a dyn Host) -> Result<Self> {
         let Evaluation { subject, handoff, output, .. } = evaluation;
         let session = admission::open_session(handoff, host.now().into())?;
         handoff.check().map_err(|fault| ErrorKind::Input.because(fault, "Correct the handoff"))?;
         let located = subject.locate(host)?;
-        handoff.all_criteria(&located.plan)?;
+        handoff.all_criteria(&located.plan.criteria)?;
         let output = output.clone().map_or_else(|| shelf::next(&subject.name()?, &session.started_at), Ok)?;
         let packet = NewPacket::create(&output, &[("the target", &located.location.path)])?;
 
         let mut run = Self::observe(evaluation, (located, packet, session), None, key, host)?;
         handoff.expect_target(&run.target)?;
         if let Some(listing) = &run.found.snapshot.listing {
-            run.evidence.write(staleness::LISTING, ArtifactKind::Log, &listing.0)?;
+            let name = format!("{}.txt", staleness::LISTING);
+            run.evidence.add(&run.evidence.staging.write(&name, ArtifactKind::Log, &listing.0)?)?;
         }
-        reuse::keep_leads(&mut run)?;
         Ok(run)
     }
 
-    /// Takes up a packet that [`start`](super::start) left open.
+    /// Takes up a packet that [`start`](crate::start) left open.
     pub(super) fn resume(evaluation: &'a Evaluation, key: &'a SigningKey, host: &'a dyn Host) -> Result<Self> {
         let packet = NewPacket::reopen(evaluation.output.as_deref().unwrap_or(Path::new(".")), host)?;
-        let Progress { target, mut session, checks, artifacts, sandbox, .. } = Progress::read(packet.folder())?;
+        let Progress { target, mut session, checks, artifacts, sandbox, assignment_sha256, .. } =
+            Progress::read(packet.folder(), Some(key))?;
         admission::admit_again(&mut session);
         let located = evaluation.subject.locate(host)?;
         let mut run = Self::observe(evaluation, (located, packet, session), Some(target), key, host)?;
+        if assignment_sha256.is_some_and(|frozen| Some(frozen) != run.assignment.digest()) {
+            return Err(ErrorKind::Stale
+                .because("the handoff's hidden tests or `since` have changed since `start`", "Open a new packet"));
+        }
         (run.gathered.checks, run.gathered.sandbox, run.evidence.artifacts) = (checks, sandbox, artifacts);
         run.evidence.sweep()?;
         Ok(run)
@@ -92,8 +102,9 @@ impl<'a> Run<'a> {
         key: &'a SigningKey,
         host: &'a dyn Host,
     ) -> Result<Self> {
-        let gathered = Gathered { waivers: Waivers::new(evaluation.handoff.waivers()?), ..Gathered::default() };
-        let (criteria, found) = (evaluation.handoff.all_criteria(&located.plan)?, located.observe(host)?);
+        let (waivers, assignment) =
+            (evaluation.handoff.waivers()?, Assignment::of(&evaluation.handoff, &located.location, host)?);
+        let (criteria, found) = (evaluation.handoff.all_criteria(&located.plan.criteria)?, located.observe(host)?);
         if let Some(file) = key.file().filter(|file| found.snapshot.content.holds(file)) {
             return Err(ErrorKind::Input.because(
                 format!("the signing key {} is part of the target, so every check could read it", file.display()),
@@ -106,7 +117,9 @@ impl<'a> Run<'a> {
             evaluation,
             key,
             host,
-            keeper: Keeper::Verifier,
+            scope: CacheScope::Verifier,
+            waivers,
+            assignment,
             located,
             criteria,
             target,
@@ -114,7 +127,7 @@ impl<'a> Run<'a> {
             session,
             packet,
             evidence,
-            gathered,
+            gathered: Gathered::default(),
         })
     }
 
@@ -124,51 +137,6 @@ impl<'a> Run<'a> {
 
     pub(super) fn is_current(&self) -> bool {
         self.found.target == self.target
-    }
-
-    /// Reads the target again, and signs what the gate says.
-    pub(super) fn finish(mut self) -> Result<Outcome> {
-        let (case, key, host) = (self.case()?, self.key, self.host);
-        let outcome = case.decide_and_seal(self.packet, key, host)?;
-        reuse::offer(&outcome);
-        Ok(outcome)
-    }
-
-    /// Reads the target again, and gathers all that the gate needs.
-    pub(super) fn case(&mut self) -> Result<Case> {
-        let relocated = self.evaluation.subject.locate(self.host)?;
-        // A target that was found changed stays so, even if it has been changed back since.
-        let after = self.is_current().then(|| relocated.observe(self.host)).transpose()?;
-        let after = after.as_ref().unwrap_or(&self.found);
-        let moved =
-            staleness::moved_paths(&self.target, &self.evidence.artifacts, self.packet.folder(), &relocated, after);
-
-        let records = self.criteria.iter().map(|criterion| {
-            self.gathered.records.get(&criterion.id).cloned().unwrap_or_else(|| criterion.record(false))
-        });
-        let run = PlanRun {
-            sandbox: self.gathered.sandbox,
-            own_plan: self.evaluation.subject.plan.is_some(),
-            pull_request: self.located.pull_request_record(),
-            waivers: self.gathered.waivers.used.clone(),
-            criteria: records.collect(),
-        };
-        if self.admitted() {
-            self.session.attestation = admission::attest(&run, after.target == self.target);
-        }
-        self.session.finished_at = self.host.now().into();
-        let manifest = CheckedManifest::try_from(self.manifest()?)?;
-        let readings = Readings {
-            target: after.target.clone(),
-            checkout_difference: moved.map(|paths| format!("Changed during the run: {paths}.")),
-            artifacts: packet::read_artifacts(self.packet.folder(), &manifest.artifacts, self.host)?,
-        };
-        Ok(Case {
-            manifest,
-            readings,
-            attestation: Attestation::of(Some(run)),
-            evidence_root: self.packet.folder().to_owned(),
-        })
     }
 }
 
@@ -180,6 +148,7 @@ impl PlannedCriterion {
             ran,
             inputs_sha256: None,
             reused_from: None,
+            reading_sha256: None,
         }
     }
 }

@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use schemars::generate::SchemaSettings;
 
-use crate::contract::{Approval, Attestation, Manifest, Receipt, Target};
+use crate::contract::{Approval, Attestation, Findings, Manifest, Receipt, Target};
 use crate::plan::{Handoff, Plan};
 use crate::state::{BaselineFile, Certificate, registry_schema};
 use crate::support::canonical;
@@ -23,6 +23,7 @@ pub fn schemas() -> Vec<(&'static str, String)> {
         ("certificate.schema.json", of::<Certificate>(read())),
         ("crosscheck-receipt.schema.json", of::<Receipt>(written())),
         ("evidence-manifest.schema.json", of::<Manifest>(written())),
+        ("findings.schema.json", of::<Findings>(written())),
         ("handoff.schema.json", of::<Handoff>(read())),
         ("plan.schema.json", of::<Plan>(read())),
         ("registry.schema.json", canonical::pretty(&registry_schema())),

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::manifest_form::ManifestFiles;
+use super::manifest_files::ManifestFiles;
 use super::subject::Subject;
 use crate::contract::{CheckedManifest, PlanRun};
 use crate::packet::{self, ReceiptFiles, Signed, altered, shelf};

@@ -5,11 +5,11 @@ use std::path::Path;
 
 use super::subject::{Located, Observed};
 use crate::contract::{Artifact, Target};
+use crate::snapshot::{Listing, shown};
 use crate::support::beneath::{Found, Root};
 use crate::support::error::{Error, ErrorKind};
 use crate::support::host::Unattended;
 use crate::support::text::some_of;
-use crate::target::{Listing, shown};
 
 /// The name of the artifact that lists uncommitted content. It is a packet's first.
 pub(super) const LISTING: &str = "target-files";

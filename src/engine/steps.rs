@@ -1,36 +1,25 @@
 //! `start` and `record`: the steps of a verifier that uses judgement.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 
-use super::checks::open_bench;
-use super::evaluate::Evaluation;
+use super::attachment::{self, Attachment};
+use super::evaluation::Evaluation;
 use super::outcome::Outcome;
-use super::run::Run;
-use super::staleness;
-use crate::collect::{Attachment, Finding, record};
-use crate::contract::{Artifact, Check, Criterion, Id, SandboxRecord, Session, Target, Text};
+use super::progress::Progress;
+use super::run::Verification;
+use super::{reuse, staleness};
+use crate::checks::{Conclusion, record};
+use crate::contract::{Check, Criterion, Id, SandboxRecord, Target, Text};
 use crate::gate;
-use crate::packet::{self, NewPacket};
 use crate::plan::PlannedCriterion;
 use crate::report::excerpt;
 use crate::support::error::{ErrorKind, IoContext, Result};
+use crate::support::globs::Globs;
 use crate::support::host::Host;
 use crate::support::keys::SigningKey;
 use crate::support::text::{shell_word, some_of};
-
-/// What an open packet remembers between steps.
-#[derive(Deserialize, Serialize)]
-#[serde(deny_unknown_fields)]
-pub(super) struct Progress {
-    pub(super) evaluation: Evaluation,
-    pub(super) target: Target,
-    pub(super) session: Session,
-    pub(super) checks: Vec<Check>,
-    pub(super) artifacts: Vec<Artifact>,
-    pub(super) sandbox: Option<SandboxRecord>,
-}
 
 /// What [`start`] made.
 #[derive(Debug)]
@@ -81,16 +70,10 @@ pub struct Recorded {
     pub output: Vec<String>,
 }
 
-impl Progress {
-    pub(super) fn read(packet: &Path) -> Result<Self> {
-        packet::read_progress(packet)?.json()
-    }
-}
-
 /// Admits the verifier, snapshots the target and freezes the criteria. Add checks with [`record`],
 /// then pass [`Evaluation::open_in`] to [`evaluate`](crate::evaluate).
 pub fn start(evaluation: &Evaluation, key: &SigningKey, host: &dyn Host) -> Result<Started> {
-    let mut run = Run::start(evaluation, key, host)?;
+    let mut run = reuse::with_leads(Verification::start(evaluation, key, host)?)?;
     if !run.admitted() {
         return Ok(Started::NotAdmitted(run.finish()?.into()));
     }
@@ -118,7 +101,7 @@ pub fn record(
     key: &SigningKey,
     host: &dyn Host,
 ) -> Result<Recorded> {
-    let mut run = Run::resume(evaluation, key, host)?;
+    let mut run = Verification::resume(evaluation, key, host)?;
     let scratch = matches!(entry, Record::Command { scratch: true, .. });
     let criterion = run.open_criterion(criterion, scratch)?;
     let stored = run.evidence.artifacts.len();
@@ -132,7 +115,7 @@ pub fn record(
     recorded
 }
 
-impl Run<'_> {
+impl Verification<'_> {
     fn open_criterion(&self, id: &Id, scratch: bool) -> Result<PlannedCriterion> {
         if !self.admitted() {
             return Err(ErrorKind::Unaccepted.because(
@@ -166,20 +149,26 @@ impl Run<'_> {
     }
 
     fn take_record(&mut self, criterion: &PlannedCriterion, entry: &Record) -> Result<Recorded> {
-        let finding: Finding = match entry {
-            Record::File(attachment) => record::attach(attachment, &mut self.evidence)?,
+        let (mut result, artifact_ids) = match entry {
+            Record::File(file) => (
+                record::judged(file.status, file.observation.to_string()),
+                vec![attachment::attach(file, &mut self.evidence)?],
+            ),
             Record::Command { words, .. } if words.is_empty() => {
                 return Err(ErrorKind::Input.because("the command is empty", "Give one after `--`"));
             }
             Record::Command { words, observation, .. } => {
                 let command = words.iter().map(|word| shell_word(word)).collect::<Vec<_>>().join(" ");
-                let parts = (self.evaluation, &self.located, &self.found);
-                let mut bench = open_bench(parts, self.packet.folder(), (self.keeper, self.key), self.host)?;
-                self.gathered.sandbox = SandboxRecord::weaker(self.gathered.sandbox, bench.sandbox());
-                record::command(criterion, &command, observation.as_deref(), &mut bench, &mut self.evidence)?
+                let (result, sandbox) = self.with_context(true, |context| {
+                    record::command(criterion, &command, observation.as_deref(), context)
+                })?;
+                self.gathered.sandbox = SandboxRecord::weaker(self.gathered.sandbox, sandbox);
+                let ids = self.evidence.add_all(&result.captures)?;
+                (result, ids)
             }
         };
-        let mut check = finding.into_check(&criterion.id, &self.session.producer_id);
+        let conclusion = Conclusion::of(&criterion.id, &mut result.findings, &Globs::default());
+        let mut check = conclusion.into_check(&criterion.id, &self.session.producer_id, artifact_ids);
         // The plan's own checks have the ids of their criteria.
         let is_free = |id: &Id| {
             self.criteria.iter().all(|other| other.id != *id)
@@ -202,7 +191,13 @@ impl Run<'_> {
         let mut evaluation = self.evaluation.clone();
         let Evaluation { subject, handoff, reuse, .. } = &mut evaluation;
         let target = self.located.location.url().is_none().then_some(&mut subject.target);
-        for path in target.into_iter().chain(&mut subject.plan).chain(&mut handoff.receipts).chain(&mut reuse.packets) {
+        for path in target
+            .into_iter()
+            .chain(&mut subject.plan)
+            .chain(&mut handoff.receipts)
+            .chain(&mut handoff.hidden_tests)
+            .chain(&mut reuse.packets)
+        {
             *path = std::path::absolute(&*path).cannot("resolve", &*path)?;
         }
         let (checks, artifacts) = (self.gathered.checks.clone(), self.evidence.artifacts.clone());
@@ -213,8 +208,8 @@ impl Run<'_> {
             checks,
             artifacts,
             sandbox: self.gathered.sandbox,
+            assignment_sha256: self.assignment.digest(),
         };
-        let text = serde_json::to_string_pretty(&progress).cannot("store the paths of", self.packet.folder())?;
-        NewPacket::leave_open(&mut self.packet, &text)
+        progress.write(&mut self.packet, self.key)
     }
 }

@@ -2,14 +2,15 @@
 
 use std::path::{Path, PathBuf};
 
+use crate::checks::{self, Work};
 use crate::contract::{Digest, PlanRun, PullRequestRecord, Target};
 use crate::github::{GitHub, Thread};
-use crate::plan::{PLAN_FILE, Plan};
+use crate::plan::{PLAN_FILE, Plan, PlannedCriterion};
+use crate::snapshot::{Location, PullRequest, Repository, Snapshot, identify_pull_request};
 use crate::support::error::{Error, ErrorKind, Result};
 use crate::support::host::Host;
 use crate::support::input::{SETTINGS_MIB, Source};
 use crate::support::text::shell_word;
-use crate::target::{Location, PullRequest, Repository, Snapshot, identify_pull_request};
 
 /// Which work is meant, and by which plan it is judged.
 #[derive(Clone, Debug, serde::Deserialize, serde::Serialize)]
@@ -135,6 +136,22 @@ impl Located {
             let cause = format!("{base} has moved on to {tip:.12}, and the plan says `up_to_date = true`");
             ErrorKind::Stale.because(cause, format!("Merge or rebase onto {base}, then evaluate again"))
         })
+    }
+
+    /// Repeats the required checks whose passes can lapse while the target stays as it was.
+    pub(super) fn check_again(
+        &self,
+        criteria: &[PlannedCriterion],
+        run: &PlanRun,
+        now: &Observed,
+        host: &dyn Host,
+    ) -> Result<()> {
+        let work = Work { location: &self.location, content: &now.snapshot.content };
+        let required = criteria.iter().filter(|criterion| criterion.required());
+        let mut checked = required.filter_map(|criterion| {
+            checks::of(criterion).zip(run.criteria.iter().find(|record| record.id == criterion.id))
+        });
+        checked.try_for_each(|(check, record)| check.check_again(record, work, host))
     }
 
     pub(super) fn observe(&self, host: &dyn Host) -> Result<Observed> {

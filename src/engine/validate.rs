@@ -7,16 +7,16 @@ use super::sealed::{Sealed, Trust, plan_packet};
 use super::staleness;
 use super::subject::{Located, Observed, Subject};
 use super::validated::ValidatedReceipt;
-use crate::collect::state;
+use crate::checks::Assignment;
 use crate::contract::{Manifest, PlanRun, SandboxRecord, Verdict};
 use crate::gate::Readings;
 use crate::packet;
 use crate::plan::Handoff;
 use crate::sandbox::SandboxChoice;
+use crate::snapshot::shown;
 use crate::support::error::{ErrorKind, Result};
 use crate::support::host::Host;
 use crate::support::text::{some_of, waive_flag};
-use crate::target::shown;
 
 /// What a relying party expects of a packet.
 #[derive(Clone, Debug)]
@@ -66,13 +66,14 @@ pub fn validate_receipt(validation: &Validation, host: &dyn Host) -> Result<Vali
 
     let terms = Terms { validation, located: &located, now: &now, run: &run, manifest: validated.manifest() };
     terms.handoff()?;
+    terms.assignment(host)?;
     terms.criteria(validated.verdict())?;
     located.base_fault(&run, validated.cleared()).map_or(Ok(()), Err)?;
     terms.committed()?;
     terms.sandbox()?;
     terms.waivers()?;
     if validated.verdict() == Verdict::Pass {
-        terms.stores(host)?;
+        located.check_again(&validation.handoff.all_criteria(&located.plan.criteria)?, &run, &now, host)?;
     }
     Ok(validated)
 }
@@ -108,7 +109,7 @@ impl Terms<'_> {
     }
 
     fn criteria(&self, verdict: Verdict) -> Result<()> {
-        for wanted in self.validation.handoff.all_criteria(&self.located.plan)? {
+        for wanted in self.validation.handoff.all_criteria(&self.located.plan.criteria)? {
             let record = self.run.criteria.iter().find(|record| record.id == wanted.id);
             let fault = match record {
                 None => "was not part of the run",
@@ -123,14 +124,12 @@ impl Terms<'_> {
         Ok(())
     }
 
-    /// A store can change while the target stays as it was.
-    fn stores(&self, host: &dyn Host) -> Result<()> {
-        let work = state::Work { location: &self.located.location, content: &self.now.snapshot.content };
-        let criteria = self.validation.handoff.all_criteria(&self.located.plan)?;
-        let mut required = criteria.iter().filter(|criterion| criterion.required());
-        required.try_for_each(|criterion| {
-            criterion.state().map_or(Ok(()), |plan| state::repeat(criterion, plan, work, host))
-        })
+    fn assignment(&self, host: &dyn Host) -> Result<()> {
+        let wanted = Assignment::of(&self.validation.handoff, &self.located.location, host)?.digest();
+        if wanted.is_none() || wanted == self.run.assignment_sha256 {
+            return Ok(());
+        }
+        refuse("the run had other `since`, `must_pass` or hidden tests than this handoff", "Evaluate with this handoff")
     }
 
     fn committed(&self) -> Result<()> {

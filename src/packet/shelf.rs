@@ -3,6 +3,8 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use walkdir::WalkDir;
+
 use super::RECEIPT;
 use crate::contract::{Digest, Id, Timestamp};
 use crate::support::error::{ErrorKind, Result};
@@ -22,6 +24,12 @@ pub(crate) fn newest(target: &Path) -> Result<PathBuf> {
             "Name the packet's folder, or run `crosscheck evaluate` first",
         )
     })
+}
+
+/// The complete packets of every target.
+pub(crate) fn all() -> Result<Vec<PathBuf>> {
+    let packets = WalkDir::new(paths::state_folder()?.join("packets")).min_depth(2).max_depth(2).into_iter().flatten();
+    Ok(packets.map(walkdir::DirEntry::into_path).filter(|packet| packet.join(RECEIPT).is_file()).collect())
 }
 
 fn folder_for(target: &Path) -> Result<PathBuf> {

@@ -1,12 +1,13 @@
 //! One `[[criterion]]` of a plan or a handoff.
 
 use std::ffi::OsStr;
+use std::time::Duration;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::page::PagePlan;
-use super::span::Span;
+use super::span::{Budget, Span};
 use super::state::StatePlan;
 use crate::contract::{Criterion, Digest, Id, Profile, Text, Viewport, first_repeat};
 use crate::support::canonical;
@@ -19,6 +20,19 @@ pub(crate) const UP_TO_DATE: &str = "up-to-date";
 
 /// The id of the built-in criterion for changed content that was never fetched.
 pub(crate) const WHOLE_COMMIT: &str = "whole-commit";
+
+/// The id of the built-in criterion for changed sources that no criterion's `inputs` cover.
+pub(crate) const ALL_SEEN: &str = "all-seen";
+/// The id of the built-in criterion that finds the handoff's `must_pass` and hidden tests in some suite.
+pub(crate) const ASSIGNMENT: &str = "assigned-tests";
+
+/// A command that runs before a check's own.
+#[derive(Clone, Copy, Serialize)]
+pub(crate) struct Setup<'a> {
+    pub(crate) command: &'a str,
+    pub(crate) inputs: Option<&'a Globs>,
+    pub(crate) dir: &'a str,
+}
 
 /// How Crosscheck itself checks a criterion.
 #[derive(Clone, Copy)]
@@ -61,6 +75,30 @@ pub struct PlannedCriterion {
     /// The new test files must fail on the base's code.
     #[serde(skip_serializing_if = "Option::is_none")]
     must_fail_on_base: Option<bool>,
+    /// Tests that may fail while the merge base fails them too.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    known_failures: Option<Globs>,
+    /// How long to spend on faults planted on the changed lines. The default is "30s".
+    #[serde(skip_serializing_if = "Option::is_none")]
+    faults: Option<Budget>,
+    /// The share of those faults, from 0 to 1, that the tests must notice. The default is 0.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    min_noticed: Option<f64>,
+    /// The folder in which its own setup and its command run. The default is the top of the target.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    dir: Option<Text>,
+    /// Runs first, with the network, in place of the sandbox's setup.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    setup: Option<Text>,
+    /// If given, the only files that its own setup sees.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    setup_inputs: Option<Globs>,
+    /// The only files that the check sees: the opposite of `ignore`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    inputs: Option<Globs>,
+    /// Run nothing else at the same time. The default is false.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    serial: Option<bool>,
     /// Files that the check does not see, so that a change to them does not run it again.
     #[serde(skip_serializing_if = "Option::is_none")]
     ignore: Option<Globs>,
@@ -135,18 +173,51 @@ impl PlannedCriterion {
         self.junit.as_ref()
     }
 
-    pub(crate) fn ignore(&self) -> Option<&Globs> {
-        self.ignore.as_ref()
+    /// The files that it does not see, and the only ones that it does. With neither, it sees `.git` too.
+    pub(crate) fn view(&self) -> (Option<&Globs>, Option<&Globs>) {
+        (self.ignore.as_ref(), self.inputs.as_ref())
+    }
+
+    pub(crate) fn sees(&self, path: &OsStr) -> bool {
+        self.ignore.as_ref().is_none_or(|ignored| !ignored.matches(path))
+            && self.inputs.as_ref().is_none_or(|inputs| inputs.matches(path))
+    }
+
+    /// Empty for the top of the target.
+    pub(crate) fn dir(&self) -> &str {
+        self.dir.as_deref().map_or("", |dir| dir.trim_start_matches("./").trim_end_matches('/')).trim_end_matches('.')
+    }
+
+    pub(crate) fn own_setup(&self) -> Option<Setup<'_>> {
+        self.setup.as_deref().map(|command| Setup { command, inputs: self.setup_inputs.as_ref(), dir: self.dir() })
+    }
+
+    pub(crate) fn serial(&self) -> bool {
+        self.serial.unwrap_or(false)
+    }
+
+    pub(crate) fn known_failures(&self) -> Option<&Globs> {
+        self.known_failures.as_ref()
+    }
+
+    pub(crate) fn forget_known_failures(&mut self) {
+        self.known_failures = None;
+    }
+
+    pub(crate) fn faults(&self) -> Duration {
+        self.faults.map_or(Duration::from_secs(30), Budget::duration)
+    }
+
+    pub(crate) fn min_noticed(&self) -> f64 {
+        self.min_noticed.unwrap_or(0.0)
     }
 
     pub(crate) fn must_fail_on_base(&self) -> bool {
         self.must_fail_on_base.unwrap_or(false)
     }
 
-    pub(crate) fn is_test_file(&self, path: &OsStr) -> bool {
-        self.test_files
-            .as_ref()
-            .map_or_else(|| is_a_usual_test_file(&path.to_string_lossy()), |globs| globs.matches(path))
+    pub(crate) fn test_files(&self) -> Option<&Globs> {
+        self.test_files.as_ref()
     }
 
     fn viewports(&self) -> Result<Vec<Viewport>, &'static str> {
@@ -190,7 +261,23 @@ impl PlannedCriterion {
         let is_for_a_record = self.visual.is_some() || self.sequence.is_some() || self.viewports.is_some();
         let leaves_the_copy =
             |junit: &Globs| junit.patterns().len() != 1 || junit.patterns()[0].split('/').any(|part| part == "..");
+        let judges_tests = self.known_failures.is_some() || self.faults.is_some() || self.min_noticed.is_some();
+        let is_for_a_command =
+            self.dir.is_some() || self.setup.is_some() || self.inputs.is_some() || self.serial.is_some();
         match self.method() {
+            _ if judges_tests && self.test.is_none() => Err("`known_failures`, `faults` and `min_noticed` need `test`"),
+            _ if !(0.0..=1.0).contains(&self.min_noticed()) => Err("`min_noticed` is a share, from 0 to 1"),
+            _ if self.setup_inputs.is_some() && self.setup.is_none() => Err("`setup_inputs` needs a `setup` beside it"),
+            _ if self
+                .dir
+                .as_deref()
+                .is_some_and(|dir| dir.starts_with('/') || dir.split('/').any(|part| part == "..")) =>
+            {
+                Err("`dir` is a folder inside the target, named from its top")
+            }
+            Some(Method::Ci(_) | Method::State(_)) if is_for_a_command => {
+                Err("`dir`, `setup`, `inputs` and `serial` are for a command")
+            }
             _ if is_for_a_suite && self.test.is_none() => {
                 Err("`junit`, `test_files` and `must_fail_on_base` need `test`")
             }
@@ -204,7 +291,9 @@ impl PlannedCriterion {
                 Err("`visual`, `sequence` and `viewports` are for a criterion with no check of its own")
             }
             Some(Method::Test(command)) if command.trim().is_empty() => Err("`test` is blank"),
-            _ if [PROTECT, UP_TO_DATE, WHOLE_COMMIT].contains(&&*self.id) => Err("this id is built in; choose another"),
+            _ if [PROTECT, UP_TO_DATE, WHOLE_COMMIT, ALL_SEEN, ASSIGNMENT].contains(&&*self.id) => {
+                Err("this id is built in; choose another")
+            }
             _ if self.methods().count() > 1 => Err("give it one kind of check, not two"),
             _ if self.ci_app.is_some() && self.ci.is_none() => Err("`ci_app` needs `ci`"),
             Some(Method::Run(command)) if command.trim().is_empty() => Err("`run` is blank"),
@@ -227,18 +316,6 @@ impl PlannedCriterion {
             _ => Ok(()),
         }
     }
-}
-
-fn is_a_usual_test_file(path: &str) -> bool {
-    let (folders, name) = path.rsplit_once('/').unwrap_or(("", path));
-    let (stem, ending) = name.split_once('.').unwrap_or((name, ""));
-    folders.split('/').any(|folder| ["tests", "test", "__tests__"].contains(&folder))
-        || (ending == "py" && (stem.starts_with("test_") || stem == "conftest"))
-        || ["_test.", ".test.", ".spec."].iter().any(|mark| name.contains(mark))
-        || (["test", "tests"].contains(&stem) && ["js", "cjs", "mjs", "ts", "py", "rs"].contains(&ending))
-        // A runner's settings choose which files are the tests.
-        || ["pytest.ini", "pytest.toml", ".pytest.ini", "nextest.toml"].contains(&name)
-        || ["jest.config.", "vitest.config.", "vitest.workspace.", ".mocharc."].iter().any(|start| name.starts_with(start))
 }
 
 pub(super) fn check_all(criteria: &[PlannedCriterion]) -> Result<(), String> {

@@ -5,7 +5,6 @@ use std::path::{Path, PathBuf};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::Plan;
 use super::criterion::{self, PlannedCriterion};
 use crate::contract::{Destination, DestinationKind, Id, Target, Text, first_repeat};
 use crate::support::error::{ErrorKind, Result};
@@ -40,6 +39,13 @@ pub struct Handoff {
     pub receipts: Vec<PathBuf>,
     /// Globs over paths, tests and criterion ids, which lift what is blocked until waived.
     pub waive: Vec<String>,
+    /// The commit that the producer started from. Its tests judge the work as the base's do.
+    pub since: Option<String>,
+    /// Globs over tests. Each must match a test, and all of those must pass.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub must_pass: Vec<String>,
+    /// A folder of tests outside the target, relative to this file, which is laid over the copy for a run of its own.
+    pub hidden_tests: Option<PathBuf>,
     /// What a reader should know that no criterion covers.
     pub risks: Vec<Text>,
     /// Where the result may be published.
@@ -59,7 +65,9 @@ impl Handoff {
             file.extension().is_some_and(|ending| ending == "json") || source.text.trim_start().starts_with('{');
         let mut handoff: Self = if is_json { source.json() } else { source.toml() }?;
         handoff.check().map_err(|fault| source.fault(fault))?;
-        handoff.receipts.iter_mut().for_each(|receipt| *receipt = file.with_file_name(&*receipt));
+        for path in handoff.receipts.iter_mut().chain(&mut handoff.hidden_tests) {
+            *path = file.with_file_name(&*path);
+        }
         Ok(handoff)
     }
 
@@ -126,8 +134,8 @@ impl Handoff {
     }
 
     /// The plan's criteria, then this handoff's.
-    pub(crate) fn all_criteria(&self, plan: &Plan) -> Result<Vec<PlannedCriterion>> {
-        let all: Vec<_> = plan.criteria.iter().chain(&self.criteria).cloned().collect();
+    pub(crate) fn all_criteria(&self, planned: &[PlannedCriterion]) -> Result<Vec<PlannedCriterion>> {
+        let all: Vec<_> = planned.iter().chain(&self.criteria).cloned().collect();
         if let Some(index) = first_repeat(all.iter().map(|criterion| &criterion.id)) {
             return Err(ErrorKind::Input.because(
                 format!("the handoff redefines the plan's criterion `{}`", all[index].id),
@@ -165,6 +173,7 @@ impl Handoff {
     /// The faults that would otherwise show only after every check has run.
     pub(crate) fn check(&self) -> Result<(), String> {
         criterion::check_all(&self.criteria)?;
+        Globs::try_from(self.must_pass.clone()).map_err(|error| format!("`must_pass`: {error}"))?;
         let places = &self.destinations;
         let repeat = first_repeat(places.iter().map(|place| &place.id))
             .or_else(|| first_repeat(places.iter().map(|place| (place.kind, &place.locator))));

@@ -5,7 +5,6 @@ mod handoff;
 mod no_mistakes;
 mod page;
 mod span;
-pub(crate) mod starter;
 mod state;
 
 use std::path::PathBuf;
@@ -14,10 +13,10 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 pub use criterion::PlannedCriterion;
-pub(crate) use criterion::{Method, PROTECT, UP_TO_DATE, WHOLE_COMMIT};
+pub(crate) use criterion::{ALL_SEEN, ASSIGNMENT, Method, PROTECT, Setup, UP_TO_DATE, WHOLE_COMMIT};
 pub use handoff::Handoff;
 pub(crate) use page::PagePlan;
-pub(crate) use span::Span;
+use span::Span;
 pub(crate) use state::StatePlan;
 
 use crate::contract::{Digest, Manifest, Profile, Text};
@@ -67,6 +66,15 @@ pub(crate) struct SandboxSettings {
     pub(crate) read: Vec<PathBuf>,
     /// Variables to pass in.
     pub(crate) env: Vec<String>,
+}
+
+impl SandboxSettings {
+    /// The setup that comes before a criterion's command: its own, or else this one.
+    pub(crate) fn setup_for<'a>(&'a self, criterion: &'a PlannedCriterion) -> Option<Setup<'a>> {
+        let shared =
+            self.setup.as_deref().map(|command| Setup { command, inputs: self.setup_inputs.as_ref(), dir: "" });
+        criterion.own_setup().or(shared)
+    }
 }
 
 impl Default for Plan {

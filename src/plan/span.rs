@@ -39,3 +39,28 @@ impl Serialize for Span {
         serializer.collect_str(self)
     }
 }
+
+/// A length of time that may be zero, such as "30s" or "0s".
+#[derive(Clone, Copy, Debug, Deserialize, Serialize, JsonSchema)]
+#[serde(try_from = "String", into = "String")]
+pub(crate) struct Budget(Duration);
+
+impl Budget {
+    pub(crate) fn duration(self) -> Duration {
+        self.0
+    }
+}
+
+impl TryFrom<String> for Budget {
+    type Error = &'static str;
+
+    fn try_from(text: String) -> Result<Self, Self::Error> {
+        humantime::parse_duration(&text).map(Self).or(Err(r#"expected a length of time such as "30s" or "0s""#))
+    }
+}
+
+impl From<Budget> for String {
+    fn from(budget: Budget) -> Self {
+        humantime::format_duration(budget.0).to_string()
+    }
+}

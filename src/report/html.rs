@@ -7,8 +7,10 @@ use askama::Template;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use imagesize::ImageType;
 
-use super::excerpt;
-use crate::contract::{Artifact, ArtifactKind, Check, CheckedManifest, Criterion, PlanRun, Problem, Receipt, Verdict};
+use super::{excerpt, findings};
+use crate::contract::{
+    Artifact, ArtifactKind, Check, CheckedManifest, Criterion, PlanRun, Problem, Receipt, TestChange, Verdict,
+};
 use crate::gate::CriterionDecision;
 use crate::support::beneath::{Found, Root};
 use crate::support::host::Unattended;
@@ -17,14 +19,6 @@ use crate::support::keys::PublicKey;
 /// All images together. Those past it are only named.
 const IMAGE_BYTES: u64 = 48 << 20;
 const MOST_TESTS: usize = 200;
-
-/// A test that fares otherwise than on the base.
-pub(crate) struct TestChange {
-    pub(crate) name: String,
-    pub(crate) before: String,
-    pub(crate) after: String,
-    pub(crate) is_worse: bool,
-}
 
 pub(crate) struct Findings<'a> {
     pub(crate) manifest: &'a CheckedManifest,
@@ -55,10 +49,8 @@ struct Card<'a> {
     tests: Option<Vec<TestChange>>,
 }
 
-pub(crate) fn render(
-    of: &Findings<'_>,
-    test_changes: impl Fn(&str, &[&Artifact]) -> Option<Vec<TestChange>>,
-) -> String {
+pub(crate) fn render(of: &Findings<'_>) -> String {
+    let mut found = findings::by_criterion(of.manifest, of.evidence_root);
     let overall: Vec<_> = of.receipt.problems.iter().filter(|problem| problem.criterion_id.is_none()).collect();
     let (mut cards, mut image_bytes) = (Vec::new(), IMAGE_BYTES);
     for ((criterion, checks), decision) in of.manifest.by_criterion().zip(of.criteria) {
@@ -68,7 +60,11 @@ pub(crate) fn render(
         cited.dedup();
         let artifacts: Vec<_> = cited.iter().map(|&index| &of.manifest.artifacts[index]).collect();
         let telling = decision.problems.first().and_then(|problem| problem.artifact_ids.last());
-        let telling = artifacts.iter().copied().find(|artifact| Some(&artifact.id) == telling);
+        let found = found.remove(&criterion.id);
+        let telling = found
+            .as_ref()
+            .map_or(telling.map(|id| &**id), |found| found.open().next().and_then(|first| first.evidence.as_deref()));
+        let telling = artifacts.iter().copied().find(|artifact| Some(&*artifact.id) == telling);
         let pictures =
             artifacts.iter().filter(|file| matches!(file.kind, ArtifactKind::Screenshot | ArtifactKind::Render));
         cards.push(Card {
@@ -79,7 +75,7 @@ pub(crate) fn render(
             problems: &decision.problems,
             output: telling.and_then(|file| Some((file, excerpt::of(file, of.evidence_root)?.join("\n")))),
             images: pictures.map(|file| (*file, of.image(file, &mut image_bytes))).collect(),
-            tests: of.run.and_then(|_| test_changes(&criterion.id, &artifacts)),
+            tests: found.and_then(|found| found.suite).map(|suite| suite.changes).filter(|changes| !changes.is_empty()),
         });
     }
     cards.sort_by_key(|card| (!card.criterion.required, card.verdict == Verdict::Pass));

@@ -2,6 +2,7 @@
 
 pub(crate) mod comment;
 pub(crate) mod excerpt;
+pub(crate) mod findings;
 pub(crate) mod html;
 pub(crate) mod markdown;
 pub(crate) mod terminal;

@@ -1,13 +1,13 @@
 //! The verdict for a person at a terminal: a line a criterion, then what went wrong and who acts.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::fmt::{Display, Write};
 use std::path::{Path, PathBuf};
 
 use anstyle::{AnsiColor, Style};
 
-use super::excerpt;
-use crate::contract::{CheckedManifest, Id, Problem, PublicationStatus, Receipt, Verdict};
+use super::{excerpt, findings};
+use crate::contract::{CheckedManifest, Finding, Findings, Id, Problem, PublicationStatus, Receipt, Verdict};
 use crate::gate::{Decision, VERIFIER};
 use crate::support::text::one_line;
 
@@ -84,12 +84,13 @@ pub(crate) fn render(
         problems.extend(own.problems.iter().filter(|_| !blocked_as_a_whole));
     }
 
-    let mut told = HashSet::new();
+    let (found, mut told) = (findings::by_criterion(manifest, evidence_root), HashSet::new());
     // When setup fails, every criterion has the same story.
-    problems.retain(|problem| told.insert((&problem.observation, &problem.artifact_ids)));
+    problems.retain(|problem| told.insert((&problem.observation, problem.artifact_ids.last())));
     for problem in problems.iter().take(MOST_DETAILS) {
         let _ = writeln!(out, "\n{}", palette.paint(Style::new().bold(), heading(problem)));
-        if let Some((lines, file)) = output_behind(problem, manifest, evidence_root, palette) {
+        out += &places(problem, &found);
+        if let Some((lines, file)) = output_behind(problem, &found, manifest, evidence_root, palette) {
             let _ = writeln!(out, "{lines}  All of it: {}", one_line(&file.to_string_lossy()));
         } else if problem.criterion_id.is_none() {
             let _ = writeln!(out, "  {}", one_line(&problem.observation));
@@ -99,7 +100,34 @@ pub(crate) fn render(
     if let Some(more @ 1..) = problems.len().checked_sub(MOST_DETAILS) {
         let _ = writeln!(out, "\nThe report lists {more} more.");
     }
+    let notes: Vec<&Finding> =
+        manifest.criteria.iter().filter_map(|criterion| found.get(&criterion.id)).flat_map(Findings::notes).collect();
+    for same in notes.chunk_by(|one, other| one.rule == other.rule) {
+        let _ = write!(
+            out,
+            "\n{} {}\n{}",
+            palette.paint(Style::new().bold(), "Note:"),
+            same[0].rule.headline(),
+            listed(same)
+        );
+    }
     out
+}
+
+/// A line for each finding behind a problem that has a place to look.
+fn places(problem: &Problem, found: &HashMap<Id, Findings>) -> String {
+    let open = problem.criterion_id.as_ref().and_then(|id| found.get(id)).into_iter().flat_map(Findings::open);
+    listed(
+        &open
+            .filter(|finding| finding.place.is_some() && (finding.rewrite.is_some() || finding.detail.is_some()))
+            .collect::<Vec<_>>(),
+    )
+}
+
+fn listed(findings: &[&Finding]) -> String {
+    const MOST: usize = 8;
+    let lines = findings.iter().take(MOST).map(|finding| format!("  {}\n", one_line(&finding.line())));
+    lines.chain((findings.len() > MOST).then(|| format!("  and {} more\n", findings.len() - MOST))).collect()
 }
 
 /// What became of each destination.
@@ -134,9 +162,11 @@ pub(crate) fn publication(receipt: &Receipt, complete: bool, details: &[(Id, Str
 
 /// Problems and the output behind them, for an agent that will not see the evidence itself.
 pub(crate) fn for_an_agent(problems: &[&Problem], manifest: &CheckedManifest, evidence_root: &Path) -> String {
+    let found = findings::by_criterion(manifest, evidence_root);
     problems.iter().take(MOST_DETAILS).fold(String::new(), |mut out, problem| {
         let _ = writeln!(out, "\n{}: {}", heading(problem), one_line(&problem.observation));
-        out.extend(output_behind(problem, manifest, evidence_root, Palette::Plain).map(|(lines, _)| lines));
+        out += &places(problem, &found);
+        out.extend(output_behind(problem, &found, manifest, evidence_root, Palette::Plain).map(|(lines, _)| lines));
         out.extend((*problem.owner == *VERIFIER).then(|| one_line(&problem.action).into_owned() + "\n"));
         out
     })
@@ -149,12 +179,16 @@ fn heading(problem: &Problem) -> String {
 /// The telling lines of the last artifact that a problem cites, and where that lies.
 fn output_behind(
     problem: &Problem,
+    found: &HashMap<Id, Findings>,
     manifest: &CheckedManifest,
     evidence_root: &Path,
     palette: Palette,
 ) -> Option<(String, PathBuf)> {
-    let cited = problem.artifact_ids.last().filter(|_| problem.criterion_id.is_some())?;
-    let artifact = manifest.artifacts.iter().find(|artifact| artifact.id == *cited)?;
+    let cited = match found.get(problem.criterion_id.as_ref()?) {
+        Some(findings) => findings.open().next()?.evidence.as_deref()?,
+        None => problem.artifact_ids.last()?,
+    };
+    let artifact = manifest.artifacts.iter().find(|artifact| *artifact.id == *cited)?;
     let bar = palette.paint(Style::new().dimmed(), "│");
     let lines = excerpt::of(artifact, evidence_root)?
         .iter()

@@ -69,13 +69,11 @@ pub(crate) struct Grants<'a> {
     pub(crate) variables: &'a [String],
     /// Folders to show under another name, so that a command does not learn where they lie.
     pub(crate) renamed: Vec<(PathBuf, &'a Path)>,
-    /// The plan keeps what its setup makes, which may then lie under the scratch.
-    pub(crate) may_layer: bool,
 }
 
 /// What no command may see, with links resolved.
 pub(crate) struct Private {
-    pub(super) target: PathBuf,
+    pub(crate) target: PathBuf,
     /// The target, the packet, the keys and earlier packets.
     secrets: Vec<PathBuf>,
     /// Named parts of it may be shown, but never the whole.
@@ -116,6 +114,10 @@ impl Private {
             secrets: secrets.filter_map(|secret| paths::resolve(&secret).ok()).collect(),
             home: env::home_dir().and_then(|home| home.canonicalize().ok()),
         }
+    }
+
+    pub(crate) fn hide(&mut self, path: &Path) {
+        self.secrets.extend(paths::resolve(path));
     }
 
     /// The private path that showing `real` would give away.
@@ -201,7 +203,7 @@ impl Allowed {
             private.show(&path, &mut with_network);
         }
         let holds_nothing_of_ours =
-            |folder: &&Path| private.revealed_by(folder).is_none() && !scratch.room().starts_with(folder);
+            |folder: &&Path| private.revealed_by(folder).is_none() && !scratch.path().starts_with(folder);
         Ok(Self {
             always,
             with_network,

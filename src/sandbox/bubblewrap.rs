@@ -7,9 +7,9 @@ use std::process::Command;
 
 use super::access::{Allowed, Mount, MountKind};
 use super::process::Launch;
-use super::scratch::Scratch;
+use super::scratch::Folders;
 use super::seccomp::{Action, Filter};
-use crate::support::{paths, trees};
+use crate::support::paths;
 
 const ISOLATION: [&str; 12] = [
     "--unshare-all",
@@ -34,8 +34,8 @@ pub(super) fn launch(
     program: &Path,
     shell: &[&str],
     access: &Allowed,
-    scratch: &Scratch,
-    under: Option<&Path>,
+    folders: &Folders,
+    dir: &str,
     network: bool,
 ) -> io::Result<Launch> {
     let mut command = Command::new(program);
@@ -46,17 +46,12 @@ pub(super) fn launch(
             MountKind::Link(text) => command.arg("--symlink").args([text, at]),
         };
     }
-    for folder in scratch.writable() {
-        let name = folder.file_name().unwrap_or_default();
-        if let Some(under) = under {
-            let overlays_own = scratch.aside("overlay").join(name);
-            trees::remove(&overlays_own).and_then(|()| std::fs::create_dir_all(&overlays_own))?;
-            command.arg("--overlay-src").arg(under.join(name)).arg("--overlay").args([&folder, &overlays_own, &folder]);
-        } else {
-            command.arg("--bind").args([&folder, &folder]);
-        }
+    for name in Folders::ALL {
+        command.arg("--bind").args([folders.real.join(name), folders.seen.join(name)]);
     }
-    command.args(["--remount-ro", "/", "--chdir"]).arg(scratch.work());
+    command
+        .args(["--remount-ro", "/", "--chdir"])
+        .arg(folders.seen.join(Folders::WORK).join(dir).components().as_path());
 
     // A virtual machine's sockets reach its host, whatever the namespace.
     let (filter, mut filter_writer) = io::pipe()?;

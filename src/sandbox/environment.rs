@@ -6,9 +6,11 @@ use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 use std::{env, fs, io};
 
-use super::scratch::Scratch;
+use super::job::Job;
+use super::mirrors;
+use super::scratch::Folders;
 use super::toolchains::{CARGO_REGISTRY, Toolchains};
-use super::{Job, mirrors};
+use crate::support::secrets::is_secret_name;
 use crate::support::trees;
 
 const FIXED: [(&str, &str); 5] =
@@ -24,6 +26,7 @@ type Variables = BTreeMap<OsString, OsString>;
 
 pub(super) struct Environment {
     defaults: Variables,
+    search_path: Vec<PathBuf>,
     /// Those that the plan names, which outrank all others.
     granted: Variables,
     caches: Vec<(&'static str, PathBuf)>,
@@ -31,32 +34,44 @@ pub(super) struct Environment {
 }
 
 impl Environment {
-    pub(super) fn new(granted: &[String], toolchains: Toolchains, scratch: &Scratch) -> Self {
+    pub(super) fn new(granted: &[String], toolchains: Toolchains) -> Self {
         let inherit = |name: &str| Some((name.into(), env::var_os(name)?));
-        let installed = INSTALLED_BY_SETUP.iter().map(|folder| scratch.home().join(folder));
-        let search_path = env::join_paths(installed.chain(toolchains.search_path)).unwrap_or_default();
-        let own = [("PATH", search_path), ("HOME", scratch.home().into()), ("TMPDIR", scratch.temporary().into())];
         let mut defaults: Variables = FIXED.iter().map(|(name, value)| (name.into(), value.into())).collect();
         defaults.extend(INHERITED.into_iter().filter_map(inherit));
-        defaults.extend(toolchains.variables.into_iter().chain(own).map(|(name, value)| (name.into(), value)));
+        defaults.extend(toolchains.variables.into_iter().map(|(name, value)| (name.into(), value)));
         Self {
             defaults,
+            search_path: toolchains.search_path,
             granted: granted.iter().filter_map(|name| inherit(name)).collect(),
             caches: toolchains.caches,
             settings_files: mirrors::settings_files(),
         }
     }
 
-    /// The same for the same settings, wherever the scratch lies.
-    pub(super) fn describe(&self, scratch: &Scratch) -> String {
-        let variables = self.variables(Job { network: true, ..Job::probe("") });
-        format!("{variables:?} {:?}", self.settings_files).replace(&*scratch.room().to_string_lossy(), "")
+    /// The same for the same settings, wherever a command's folders lie.
+    pub(super) fn describe(&self) -> String {
+        format!(
+            "{:?} {:?}",
+            self.variables(Job { network: true, ..Job::probe("") }, Path::new("/")),
+            self.settings_files
+        )
     }
 
-    pub(super) fn variables(&self, job: Job<'_>) -> Variables {
+    /// The values of the variables that the plan passes in and that are named like secrets.
+    pub(super) fn secrets(&self) -> Vec<String> {
+        let secrets = self.granted.iter().filter(|(name, _)| is_secret_name(&name.to_string_lossy()));
+        secrets.map(|(_, value)| value.to_string_lossy().into_owned()).collect()
+    }
+
+    /// `seen` is where the command finds its folders.
+    pub(super) fn variables(&self, job: Job<'_>, seen: &Path) -> Variables {
+        let home = seen.join(Folders::HOME);
+        let installed = INSTALLED_BY_SETUP.iter().map(|folder| home.join(folder));
+        let search_path = env::join_paths(installed.chain(self.search_path.clone())).unwrap_or_default();
+        let own = [("PATH", search_path), ("HOME", home.into()), ("TMPDIR", seen.join(Folders::TEMPORARY).into())];
         let mut variables = self.defaults.clone();
-        // Without `-v`, `go test` prints neither names nor counts.
-        variables.extend(job.is_suite.then(|| ("GOFLAGS".into(), "-v".into())));
+        variables
+            .extend(own.into_iter().chain(job.variables.iter().cloned()).map(|(name, value)| (name.into(), value)));
         if job.network {
             variables.extend(mirrors::variables().map(|(name, value)| (name.into(), value.into())));
         } else {
@@ -66,12 +81,9 @@ impl Environment {
         variables
     }
 
-    /// Adds what setup has not provided, in `home` or in the folder that lies `under` it.
-    pub(super) fn furnish(&self, home: &Path, under: Option<&Path>, network: bool) -> io::Result<()> {
-        let vacant = |name: &str| match under {
-            Some(under) if under.join(name).symlink_metadata().is_ok() => Ok(None),
-            _ => vacant(home, name),
-        };
+    /// Adds the settings files and package caches that setup has not provided.
+    pub(super) fn fill_home(&self, home: &Path, network: bool) -> io::Result<()> {
+        let vacant = |name| vacant(home, name);
         for (name, text) in &self.settings_files {
             vacant(name)?.map_or(Ok(()), |place| fs::write(place, text))?;
         }

@@ -13,7 +13,7 @@ use landlock::{
 
 use super::access::{Allowed, MountKind};
 use super::process::Launch;
-use super::scratch::Scratch;
+use super::scratch::Folders;
 use super::seccomp::{Action, Filter};
 use super::supervisor;
 
@@ -35,7 +35,7 @@ pub(super) fn launch(
     abi: u8,
     shell: &[&str],
     access: &Allowed,
-    scratch: &Scratch,
+    folders: &Folders,
     network: bool,
 ) -> io::Result<Launch> {
     let (read_only, write) = (AccessFs::from_read(WANTED), AccessFs::from_all(WANTED));
@@ -44,7 +44,7 @@ pub(super) fn launch(
         MountKind::Readable(real) => Some((real.as_path(), read_only)),
         MountKind::Link(_) => None,
     }));
-    let writable = scratch.writable();
+    let writable = folders.writable();
     rules.extend(DEVICES.iter().map(Path::new).chain(writable.iter().map(AsRef::as_ref)).map(|path| (path, write)));
     rules.extend(access.shared_memory.map(|folder| (folder, write)));
 
@@ -55,7 +55,7 @@ pub(super) fn launch(
         Filter::new(&[local], Action::Report)
     };
 
-    let mut launch = Launch::plain(super::command(shell));
+    let mut launch = Launch::of(shell);
     let ruleset = ruleset(&rules).map_err(io::Error::other)?;
     launch.confinement.landlock =
         Some((ruleset.ok_or_else(|| io::Error::other("Landlock made no rule set"))?, sockets));

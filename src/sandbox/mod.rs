@@ -8,6 +8,7 @@ mod access;
 mod bubblewrap;
 mod census;
 mod environment;
+mod job;
 #[cfg(target_os = "linux")]
 mod landlock;
 mod mirrors;
@@ -20,28 +21,27 @@ mod supervisor;
 mod surroundings;
 mod toolchains;
 
-use std::collections::hash_map::{Entry, HashMap};
 use std::fs;
 use std::io::Write;
 use std::os::fd::OwnedFd;
-use std::os::unix::fs::MetadataExt;
-use std::os::unix::net::UnixStream;
-use std::path::Path;
-use std::process::{Command, Stdio};
-use std::sync::{Mutex, PoisonError};
-use std::time::Duration;
+use std::path::PathBuf;
+use std::process::Stdio;
+use std::sync::OnceLock;
 
 use access::Allowed;
 pub(crate) use access::{Grants, Private};
 pub(crate) use census::MOST_PROCESSES;
 use environment::Environment;
+pub(crate) use job::{Companion, Job};
 pub(crate) use process::{Ending, OUTPUT_LIMIT_MIB, Ran};
-pub(crate) use scratch::Scratch;
+pub(crate) use scratch::{Folders, Scratch, Slot};
 use toolchains::Toolchains;
 
 use crate::contract::{Digest, SandboxRecord};
 use crate::support::error::{IoContext, Result};
 use crate::support::host::Host;
+use crate::support::parallel;
+use crate::support::secrets::RedactingWriter;
 
 /// What the shell calls itself in its messages, which tells them from a command's own.
 pub(crate) const SHELL_NAME: &str = "crosscheck-sh";
@@ -81,44 +81,19 @@ pub(crate) struct Sandbox {
     access: Allowed,
     environment: Environment,
     surroundings: Option<Digest>,
-    /// By the device of the folders that are to lie under the scratch.
-    can_layer: Mutex<HashMap<u64, bool>>,
+    toolchains: Vec<PathBuf>,
+    packages: OnceLock<Digest>,
 }
 
 enum Backend {
     #[cfg(target_os = "linux")]
-    Bubblewrap(std::path::PathBuf),
+    Bubblewrap(PathBuf),
     #[cfg(target_os = "linux")]
     Landlock {
         abi: u8,
     },
     Seatbelt,
     Unconfined,
-}
-
-/// One command for `sh -c`, to run in a [`Scratch`].
-#[derive(Clone, Copy)]
-pub(crate) struct Job<'a> {
-    pub(crate) command: &'a str,
-    pub(crate) network: bool,
-    pub(crate) timeout: Duration,
-    /// Runners are asked to name their tests, where a variable can do that.
-    pub(crate) is_suite: bool,
-    pub(crate) companion: Option<Companion<'a>>,
-}
-
-/// A program of the verifier's own that runs beside a command. The job ends when it does, or when the command fails.
-#[derive(Clone, Copy)]
-pub(crate) struct Companion<'a> {
-    pub(crate) command: &'a str,
-    /// Its descriptors 3 and 4. Unlike a pipe, a socket cannot be opened again through `/proc`.
-    pub(crate) channel: &'a UnixStream,
-}
-
-impl<'a> Job<'a> {
-    fn probe(command: &'a str) -> Self {
-        Self { command, network: false, timeout: Duration::from_secs(30), is_suite: false, companion: None }
-    }
 }
 
 /// Why no back end started, with the remedy for each.
@@ -134,9 +109,15 @@ impl Sandbox {
     ) -> Result<Result<Self, Unavailable>> {
         let toolchains = Toolchains::find(private);
         let (access, folders) = (Allowed::new(grants, &toolchains, private, scratch)?, toolchains.folders());
-        let environment = Environment::new(grants.variables, toolchains, scratch);
-        let mut sandbox =
-            Self { backend: Backend::Unconfined, access, environment, surroundings: None, can_layer: Mutex::default() };
+        let environment = Environment::new(grants.variables, toolchains);
+        let mut sandbox = Self {
+            backend: Backend::Unconfined,
+            access,
+            environment,
+            surroundings: None,
+            toolchains: folders.clone(),
+            packages: OnceLock::new(),
+        };
         #[cfg(target_os = "linux")]
         let (bubblewrap, landlock) = (
             || bubblewrap::find(&private.target).map(Backend::Bubblewrap),
@@ -159,12 +140,10 @@ impl Sandbox {
             SandboxChoice::Seatbelt => vec![seatbelt::find().map(|()| Backend::Seatbelt)],
         };
         let read = sandbox.access.granted.clone();
-        let (chosen, files) = rayon::join(
-            || sandbox.choose(candidates, grants.may_layer, scratch, host),
-            || surroundings::describe(&folders, &read),
-        );
+        let (chosen, files) =
+            parallel::both(|| sandbox.choose(candidates, scratch, host), || surroundings::describe(&folders, &read));
         Ok(chosen?.map(|()| {
-            let seen = format!("{}\n{}\n{files}", sandbox.record(), sandbox.environment.describe(scratch));
+            let seen = format!("{}\n{}\n{files}", sandbox.record(), sandbox.environment.describe());
             Self { surroundings: Some(Digest::of(seen)), ..sandbox }
         }))
     }
@@ -172,7 +151,7 @@ impl Sandbox {
     fn choose(
         &mut self,
         candidates: Vec<Result<Backend, String>>,
-        may_layer: bool,
+
         scratch: &Scratch,
         host: &dyn Host,
     ) -> Result<Result<(), Unavailable>> {
@@ -181,11 +160,7 @@ impl Sandbox {
             match candidate {
                 Ok(backend) => {
                     self.backend = backend;
-                    // Proving it on a layer answers both questions with one start.
-                    if may_layer && self.can_layer(scratch, &scratch.empty_layer()?, host)? {
-                        return Ok(Ok(()));
-                    }
-                    let Some(reason) = self.prove(scratch, None, host)? else { return Ok(Ok(())) };
+                    let Some(reason) = self.prove(scratch, host)? else { return Ok(Ok(())) };
                     reasons.push(reason);
                 }
                 Err(reason) => reasons.push(reason),
@@ -200,20 +175,14 @@ impl Sandbox {
         self.surroundings
     }
 
-    /// Whether the scratch can lie over these folders, which saves copying them. That takes
-    /// bubblewrap 0.11, and a temporary folder on a file system that overlays can write to.
-    pub(crate) fn can_layer(&self, scratch: &Scratch, under: &Path, host: &dyn Host) -> Result<bool> {
-        if self.record() != SandboxRecord::Bubblewrap {
-            return Ok(false);
-        }
-        let (device, mut known) = (
-            under.metadata().cannot("read", under)?.dev(),
-            self.can_layer.lock().unwrap_or_else(PoisonError::into_inner),
-        );
-        Ok(match known.entry(device) {
-            Entry::Occupied(answer) => *answer.get(),
-            Entry::Vacant(unknown) => *unknown.insert(self.prove(scratch, Some(under), host)?.is_none()),
-        })
+    /// The digest of the packages that are installed in the toolchains. It takes a look at each of their files.
+    pub(crate) fn packages(&self) -> Digest {
+        *self.packages.get_or_init(|| surroundings::packages(&self.toolchains))
+    }
+
+    /// Whether each command has its own mounts, loopback, `/tmp` and terminals.
+    pub(crate) fn has_namespaces(&self) -> bool {
+        self.record() == SandboxRecord::Bubblewrap
     }
 
     pub(crate) fn record(&self) -> SandboxRecord {
@@ -227,18 +196,10 @@ impl Sandbox {
         }
     }
 
-    /// Runs a command in the scratch's work folder, streaming all that it prints to `output`.
-    pub(crate) fn run(
-        &self,
-        job: Job<'_>,
-        scratch: &Scratch,
-        under: Option<&Path>,
-        output: &mut dyn Write,
-        host: &dyn Host,
-    ) -> Result<Ran> {
-        self.environment
-            .furnish(&scratch.home(), under.map(|room| room.join("home")).as_deref(), job.network)
-            .cannot("write", scratch.home())?;
+    /// Runs a command, streaming all that it prints to `output`, less any secret.
+    pub(crate) fn run(&self, job: Job<'_>, folders: &Folders, output: &mut dyn Write, host: &dyn Host) -> Result<Ran> {
+        let home = folders.real.join(Folders::HOME);
+        self.environment.fill_home(&home, job.network).cannot("write", home)?;
         let shell = match job.companion {
             Some(companion) => vec!["/bin/sh", "-c", SIDE_BY_SIDE, SHELL_NAME, companion.command, job.command],
             None => vec!["/bin/sh", "-c", job.command, SHELL_NAME],
@@ -246,33 +207,44 @@ impl Sandbox {
         let launch: std::io::Result<_> = match &self.backend {
             #[cfg(target_os = "linux")]
             Backend::Bubblewrap(program) => {
-                bubblewrap::launch(program, &shell, &self.access, scratch, under, job.network)
+                bubblewrap::launch(program, &shell, &self.access, folders, job.dir, job.network)
             }
-            Backend::Seatbelt => Ok(seatbelt::launch(&shell, &self.access, scratch, job.network)),
+            Backend::Seatbelt => Ok(seatbelt::launch(&shell, &self.access, folders, job.network)),
             #[cfg(target_os = "linux")]
-            Backend::Landlock { abi } => landlock::launch(*abi, &shell, &self.access, scratch, job.network),
-            Backend::Unconfined => Ok(process::Launch::plain(command(&shell))),
+            Backend::Landlock { abi } => landlock::launch(*abi, &shell, &self.access, folders, job.network),
+            Backend::Unconfined => Ok(process::Launch::of(&shell)),
         };
         let ran = launch.and_then(|mut launch| {
             // Cleared here rather than by bubblewrap, whose own environment the command could read.
-            launch.command.env_clear().envs(self.environment.variables(job)).current_dir(scratch.work());
+            launch
+                .command
+                .env_clear()
+                .envs(self.environment.variables(job, &folders.seen))
+                .current_dir(folders.work().join(job.dir));
             let channel =
                 job.companion.map(|companion| companion.channel.try_clone().map(OwnedFd::from)).transpose()?;
-            launch.run(channel.map_or_else(Stdio::null, Stdio::from), job.timeout, output, host)
+            let mut output = RedactingWriter::new(output, &self.secrets());
+            let ran = launch.run(channel.map_or_else(Stdio::null, Stdio::from), job.timeout, &mut output, host)?;
+            output.finish().map(|_| ran)
         });
         host.keep_going()?;
-        let is_cramped = matches!(self.record(), SandboxRecord::Landlock { .. } | SandboxRecord::Seatbelt);
-        ran.map(|ran| Ran { is_cramped, ..ran }).cannot("run a command in", scratch.work())
+        ran.cannot("run a command in", folders.work())
+    }
+
+    pub(crate) fn secrets(&self) -> Vec<String> {
+        self.environment.secrets()
     }
 
     /// Tries to write to a file that may only be read. Returns what went wrong, if anything did.
-    fn prove(&self, scratch: &Scratch, under: Option<&Path>, host: &dyn Host) -> Result<Option<String>> {
+    fn prove(&self, scratch: &Scratch, host: &dyn Host) -> Result<Option<String>> {
+        let room = scratch.path().join("room");
+        let folders = Folders { real: room.clone(), seen: room };
+        folders.writable().iter().try_for_each(fs::create_dir_all).cannot("create", &folders.real)?;
         let canary = scratch.canary();
         fs::write(&canary, "intact\n").cannot("write", &canary)?;
         let proof = r#"read -r word < ../../canary && { (echo > ../../canary) 2> /dev/null; echo "$word"; }"#;
-        let proof = if under.is_some() { format!("mkdir probe-$$ && rmdir probe-$$ && {proof}") } else { proof.into() };
         let mut output = Vec::new();
-        let ran = self.run(Job::probe(&proof), scratch, under, &mut output, host)?;
+        let ran = self.run(Job::probe(proof), &folders, &mut output, host)?;
         let output = String::from_utf8_lossy(&output);
         let fault = match ran.ending {
             _ if fs::read(&canary).cannot("read", &canary)? != b"intact\n" => "it let a forbidden write through".into(),
@@ -283,10 +255,4 @@ impl Sandbox {
         let remedy = if self.record() == SandboxRecord::Bubblewrap { NEEDS_NAMESPACES } else { "" };
         Ok(Some(format!("{} did not start ({fault}){remedy}", self.record())))
     }
-}
-
-fn command(words: &[&str]) -> Command {
-    let mut command = Command::new(words[0]);
-    command.args(&words[1..]);
-    command
 }

@@ -21,8 +21,6 @@ pub(crate) struct Ran {
     pub(crate) ending: Ending,
     /// The command asked for a network socket, and the back end has no loopback to offer.
     pub(crate) socket_refused: bool,
-    /// The back end has no `/tmp` and no terminals to offer.
-    pub(crate) is_cramped: bool,
     pub(crate) took: Duration,
 }
 
@@ -48,6 +46,12 @@ impl Launch {
         Self { command, confinement: Confinement::default(), started: None }
     }
 
+    pub(super) fn of(words: &[&str]) -> Self {
+        let mut command = Command::new(words[0]);
+        command.args(&words[1..]);
+        Self::plain(command)
+    }
+
     /// Returns once the command and all that it started have ended.
     pub(super) fn run(
         self,
@@ -71,7 +75,7 @@ impl Launch {
                 return Ok(Ran {
                     ending: Ending::Broken(error.to_string()),
                     socket_refused: false,
-                    is_cramped: false,
+
                     took: began.elapsed(),
                 });
             }
@@ -101,12 +105,7 @@ impl Launch {
                 Ending::Exited(status.code().unwrap_or_else(|| 128 + status.signal().unwrap_or_default()))
             }
         };
-        Ok(Ran {
-            ending,
-            socket_refused: report.is_some_and(|report| report.socket_refused),
-            is_cramped: false,
-            took: began.elapsed(),
-        })
+        Ok(Ran { ending, socket_refused: report.is_some_and(|report| report.socket_refused), took: began.elapsed() })
     }
 }
 

@@ -1,4 +1,4 @@
-//! The private folder in which copies live, and which goes when the run ends.
+//! The private folders in which commands run.
 
 use std::env;
 use std::fs::{self, DirBuilder, File};
@@ -9,89 +9,84 @@ use std::path::{Path, PathBuf};
 use rustix::fs::{Mode, OFlags};
 use rustix::process::geteuid;
 
-use super::access::Private;
 use crate::support::error::{ErrorKind, IoContext, Result};
 use crate::support::{paths, trees};
 
-/// The first free `crosscheck-UID-N` in the temporary folder. A run that was killed leaves its
-/// slot unlocked, so the next run takes it over and empties it.
-pub(crate) struct Scratch {
-    root: PathBuf,
+/// A folder that this process alone uses. A run that was killed leaves its slot unlocked, for the next to take over.
+pub(crate) struct Slot {
+    pub(crate) path: PathBuf,
     _lock: File,
 }
 
+/// A slot in the temporary folder, which starts empty and goes when it is dropped.
+pub(crate) struct Scratch(Slot);
+
+/// The folders that one command can write.
+#[derive(Clone)]
+pub(crate) struct Folders {
+    /// Where they lie.
+    pub(crate) real: PathBuf,
+    /// Where the command finds them. What setup builds often records this path.
+    pub(crate) seen: PathBuf,
+}
+
+impl Slot {
+    /// The first free `NAME-N` in a folder.
+    pub(crate) fn claim(folder: &Path, name: &str) -> Result<Self> {
+        let mut number = 0;
+        loop {
+            let path = folder.join(format!("{name}-{number}"));
+            if let Some(lock) = lock(&path).cannot("create", &path)? {
+                return Ok(Self { path, _lock: lock });
+            }
+            number += 1;
+        }
+    }
+}
+
 impl Scratch {
-    pub(crate) fn claim(private: &Private) -> Result<Self> {
+    /// The first free `crosscheck-UID-N`, with `suffix` before the number.
+    pub(crate) fn claim(target: &Path, suffix: &str) -> Result<Self> {
         let temporary = paths::resolve(&env::temp_dir())?;
-        if temporary.starts_with(&private.target) {
+        if temporary.starts_with(target) {
             return Err(ErrorKind::Input.because(
                 format!("the temporary folder {} lies inside the target", temporary.display()),
                 "Set TMPDIR to a folder outside it",
             ));
         }
-        let mut slot = 0;
-        let scratch = loop {
-            let root = temporary.join(format!("crosscheck-{}-{slot}", geteuid().as_raw()));
-            if let Some(lock) = lock(&root).cannot("create", &root)? {
-                break Self { root, _lock: lock };
-            }
-            slot += 1;
-        };
+        let slot = Slot::claim(&temporary, &format!("crosscheck-{}{suffix}", geteuid().as_raw()))?;
         let emptied =
-            fs::read_dir(&scratch.root).and_then(|mut left| left.try_for_each(|entry| trees::remove(&entry?.path())));
-        emptied.cannot("empty", &scratch.root)?;
-        scratch.reset()?;
-        Ok(scratch)
+            fs::read_dir(&slot.path).and_then(|mut left| left.try_for_each(|entry| trees::remove(&entry?.path())));
+        emptied.cannot("empty", &slot.path).map(|()| Self(slot))
     }
 
-    /// Replaces all that a command could have written with empty folders.
-    pub(crate) fn reset(&self) -> Result<()> {
-        let made = trees::remove(&self.room()).and_then(|()| self.writable().iter().try_for_each(fs::create_dir_all));
-        made.cannot("empty", self.room())
-    }
-
-    /// A place for the verifier's own use, which no command sees.
-    pub(crate) fn aside(&self, name: &str) -> PathBuf {
-        self.root.join(name)
-    }
-
-    /// Holds the folders that a command can write. Every command gets the same paths, because what
-    /// setup builds often records where it lies.
-    pub(crate) fn room(&self) -> PathBuf {
-        self.root.join("room")
-    }
-
-    pub(crate) fn work(&self) -> PathBuf {
-        self.room().join("work")
-    }
-
-    pub(super) fn home(&self) -> PathBuf {
-        self.room().join("home")
-    }
-
-    pub(super) fn temporary(&self) -> PathBuf {
-        self.room().join("tmp")
-    }
-
-    pub(super) fn writable(&self) -> [PathBuf; 3] {
-        [self.work(), self.home(), self.temporary()]
-    }
-
-    /// Empty folders that can lie under the writable ones.
-    pub(super) fn empty_layer(&self) -> Result<PathBuf> {
-        let layer = self.aside("empty");
-        let folders = self.writable().map(|folder| layer.join(folder.file_name().unwrap_or_default()));
-        folders.iter().try_for_each(fs::create_dir_all).cannot("create", &layer).map(|()| layer)
+    pub(crate) fn path(&self) -> &Path {
+        &self.0.path
     }
 
     pub(super) fn canary(&self) -> PathBuf {
-        self.aside("canary")
+        self.path().join("canary")
     }
 }
 
 impl Drop for Scratch {
     fn drop(&mut self) {
-        let _ = trees::remove(&self.root);
+        let _ = trees::remove(self.path());
+    }
+}
+
+impl Folders {
+    pub(crate) const WORK: &str = "work";
+    pub(crate) const HOME: &str = "home";
+    pub(crate) const TEMPORARY: &str = "tmp";
+    pub(crate) const ALL: [&str; 3] = [Self::WORK, Self::HOME, Self::TEMPORARY];
+
+    pub(crate) fn work(&self) -> PathBuf {
+        self.real.join(Self::WORK)
+    }
+
+    pub(super) fn writable(&self) -> [PathBuf; 3] {
+        Self::ALL.map(|name| self.real.join(name))
     }
 }
 

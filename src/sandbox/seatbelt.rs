@@ -7,7 +7,7 @@ use std::process::Command;
 
 use super::access::{Allowed, MountKind};
 use super::process::Launch;
-use super::scratch::Scratch;
+use super::scratch::Folders;
 
 const PROGRAM: &str = "/usr/bin/sandbox-exec";
 
@@ -41,7 +41,7 @@ pub(super) fn find() -> Result<(), String> {
     Path::new(PROGRAM).is_file().then_some(()).ok_or_else(|| "Seatbelt exists only on macOS".into())
 }
 
-pub(super) fn launch(shell: &[&str], access: &Allowed, scratch: &Scratch, network: bool) -> Launch {
+pub(super) fn launch(shell: &[&str], access: &Allowed, folders: &Folders, network: bool) -> Launch {
     let mounts = access.mounts(network);
     let shown = mounts
         .iter()
@@ -49,7 +49,7 @@ pub(super) fn launch(shell: &[&str], access: &Allowed, scratch: &Scratch, networ
     let readable: Vec<_> = SYSTEM.iter().map(Path::new).chain(shown).collect();
     let mut command = Command::new(PROGRAM);
     command
-        .args(arguments(&readable, &scratch.writable().each_ref().map(AsRef::as_ref), network))
+        .args(arguments(&readable, &folders.writable().each_ref().map(AsRef::as_ref), network))
         .arg("--")
         .args(shell);
     Launch::plain(command)

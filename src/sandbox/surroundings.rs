@@ -1,8 +1,10 @@
 //! A digest of the tools and files that commands can see, so that a result is not reused after
 //! any of them has changed.
 
+use std::collections::BTreeSet;
 use std::ffi::OsStr;
 use std::fs;
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
@@ -10,6 +12,7 @@ use rayon::prelude::*;
 use walkdir::WalkDir;
 
 use crate::support::digest::Digest;
+use crate::support::parallel;
 
 /// A toolchain has too many files to look at them all. Its top is looked at, and then the places
 /// that change when a version or a package is installed.
@@ -26,6 +29,15 @@ const TELLING_PLACES: [&str; 8] = [
     "lib/*/dist-packages",
     "*/site-packages",
     "node_modules/*",
+];
+const PACKAGE_FOLDERS: [&str; 7] = [
+    "versions/*/lib/*/site-packages",
+    "lib/*/site-packages",
+    "lib/*/dist-packages",
+    "*/site-packages",
+    "*/dist-packages",
+    "lib/node_modules",
+    "node_modules",
 ];
 const SYSTEM_PLACES: [&str; 9] = [
     "/usr/bin",
@@ -77,6 +89,32 @@ pub(super) fn describe(toolchains: &[PathBuf], read: &[PathBuf]) -> String {
         format!("{} {mode:?} {link:?} {bytes:?}\n", path.display())
     });
     tools.chain(contents).collect()
+}
+
+/// The sizes and times of the files of every installed package, so that an edit inside one is noticed.
+pub(super) fn packages(toolchains: &[PathBuf]) -> Digest {
+    let roots = toolchains.iter().map(PathBuf::as_path).chain(["/usr", "/usr/local"].map(Path::new));
+    let folders = roots.flat_map(|root| PACKAGE_FOLDERS.iter().flat_map(move |pattern| expand(root, pattern)));
+    let folders: BTreeSet<PathBuf> = folders.filter_map(|folder| folder.canonicalize().ok()).collect();
+    let packages: Vec<PathBuf> = folders.iter().flat_map(|folder| expand(folder, "*")).collect();
+    // A sum does not depend on the order in which a folder lists its files.
+    let sum = |package: &PathBuf| {
+        let entries =
+            WalkDir::new(package).into_iter().filter_entry(|entry| entry.file_name() != "__pycache__").flatten();
+        let files = entries.filter(|entry| !entry.file_type().is_dir());
+        let hashes = files.filter_map(|file| {
+            let status = file.path().symlink_metadata().ok()?;
+            Some(BuildHasherDefault::<DefaultHasher>::new().hash_one((
+                file.path(),
+                status.len(),
+                status.mtime(),
+                status.mtime_nsec(),
+            )))
+        });
+        hashes.fold(0, u64::wrapping_add)
+    };
+    // This goes on beside the checks, and would keep their copies waiting if it took the shared pool.
+    Digest::of(parallel::map(&packages, 2, sum).into_iter().fold(0, u64::wrapping_add).to_le_bytes())
 }
 
 /// The paths under a folder that a pattern with whole-part `*` names.

@@ -56,8 +56,10 @@ impl Toolchains {
         found
     }
 
+    /// The folders of programs and libraries. Cargo's and Go's caches are left out, since a lock file pins what they give.
     pub(super) fn folders(&self) -> Vec<PathBuf> {
-        self.folders.iter().cloned().collect()
+        let user_packages = self.caches.iter().filter(|(usual, _)| *usual == ".local/lib").map(|(_, folder)| folder);
+        self.folders.iter().chain(user_packages).cloned().collect()
     }
 
     pub(super) fn readable(&self) -> impl Iterator<Item = PathBuf> {

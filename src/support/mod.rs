@@ -3,6 +3,7 @@
 pub(crate) mod beneath;
 pub(crate) mod canonical;
 pub(crate) mod child;
+pub(crate) mod diff;
 pub(crate) mod digest;
 pub(crate) mod durable;
 pub(crate) mod error;
@@ -11,6 +12,8 @@ pub(crate) mod host;
 pub(crate) mod http;
 pub(crate) mod input;
 pub(crate) mod keys;
+pub(crate) mod lines;
+pub(crate) mod parallel;
 pub(crate) mod paths;
 pub(crate) mod remote;
 pub(crate) mod secrets;

@@ -1,0 +1,192 @@
+//! `state` criteria: an agent's tool calls, set against the stores.
+
+use std::ffi::OsString;
+use std::fmt::Write;
+use std::fs::{self, File};
+use std::io::{ErrorKind::NotFound, Read};
+use std::path::{Path, PathBuf};
+
+use tempfile::TempDir;
+
+use super::check::{Check, CheckResult, Context, Work};
+use crate::contract::{Criterion, CriterionRecord, Digest, Finding, Owner, Rule};
+use crate::plan::{PlannedCriterion, StatePlan};
+use crate::state::{Database, EVENTS_MIB, REGISTRY_MIB, Run, StateCheck, Truth, redact};
+use crate::support::error::{ErrorKind, IoContext, Result};
+use crate::support::host::Host;
+use crate::support::input::{Source, read_bytes};
+use crate::support::text::{one_line, shorten, some_of};
+
+pub(super) struct State<'a> {
+    pub(super) criterion: &'a PlannedCriterion,
+    pub(super) plan: &'a StatePlan,
+}
+
+impl Check for State<'_> {
+    fn criterion(&self) -> Criterion {
+        self.criterion.stated()
+    }
+
+    fn run(&self, context: &Context<'_>) -> Result<CheckResult> {
+        let (result, log) = read(self.plan, context.work, context.host)?;
+        Ok(result.shown_by(context.write_log(&self.criterion.id, self.criterion.evidence_kind(), &log)?))
+    }
+
+    /// A store can change while the target stays as it was, and so can events that git ignores.
+    fn check_again(&self, record: &CriterionRecord, work: Work<'_>, host: &dyn Host) -> Result<()> {
+        let (result, _) = read(self.plan, work, host)?;
+        let fault = match result.findings.open().next() {
+            Some(finding) => finding.line(),
+            None if record.reading_sha256.is_some_and(|checked| Some(checked) != result.reading) => {
+                format!("{} is not the file that was checked", self.plan.calls())
+            }
+            None => return Ok(()),
+        };
+        let cause = format!("criterion `{}` no longer holds: {fault}", self.criterion.id);
+        Err(ErrorKind::Stale.because(cause, "Check the store, then evaluate again"))
+    }
+}
+
+/// The result and its log. Neither holds a stored value, because packets travel.
+fn read(plan: &StatePlan, work: Work<'_>, host: &dyn Host) -> Result<(CheckResult, String)> {
+    host.step("reading the stores");
+    let scratch = TempDir::new().cannot("create a folder in", std::env::temp_dir())?;
+    let calls = work.file(plan.calls(), EVENTS_MIB);
+    let reading = calls.as_ref().ok().map(Digest::of);
+    let run = work.database(plan, scratch.path()).map_err(|error| format!("{}. {}.", error.cause(), error.next_step()));
+    let run = run.and_then(|database| {
+        let mut check =
+            StateCheck::new(plan.workflow_id().unwrap_or(StateCheck::CAPTURE), plan.calls(), &*plan.registry);
+        (check.database, check.is_a_capture) = (database, plan.capture.is_some());
+        check.verify(calls, work.registry(plan), host).map_err(|refusal| refusal.to_string())
+    });
+    host.keep_going()?;
+    let (result, log) = match run {
+        Ok((run, _)) => judge(plan, &run),
+        Err(fault) => {
+            let fault = fault.replace(&format!("{}/", work.location.path.display()), "");
+            let finding =
+                Finding::whole(Rule::Inconclusive, "The state check could not run.").next(Owner::Verifier, &fault);
+            (CheckResult::found(finding), fault + "\n")
+        }
+    };
+    Ok((CheckResult { reading, ..result }, log))
+}
+
+fn judge(plan: &StatePlan, run: &Run) -> (CheckResult, String) {
+    let of_steps = run.unverified().map(|(step, reason)| (format!("step {} ({}): ", step.seq, step.tool), reason));
+    let faults: Vec<_> = (run.overall.iter().map(|reason| (String::new(), reason)).chain(of_steps))
+        .map(|(place, reason)| format!("{place}{} ({})", reason.message, reason.code.name))
+        .map(|fault| one_line(&shorten(&redact(&fault), 300)).into_owned())
+        .collect();
+    let tally = format!("{} of {} calls verified", run.steps.len() - run.unverified().count(), run.steps.len());
+    let mut log = format!("Workflow {}: {tally}.\n", one_line(&run.workflow));
+    let _ = faults.iter().try_for_each(|fault| writeln!(log, "{fault}"));
+
+    let left_out: Vec<_> =
+        plan.tools.iter().filter(|tool| !run.steps.iter().any(|step| step.tool == ***tool)).collect();
+    let observation = format!("{tally}; {}.", faults.first().map_or("", String::as_str));
+    let finding = match run.truth() {
+        Truth::NotTrusted => Finding::whole(Rule::CheckFailed, observation)
+            .next(Owner::Producer, "Make the writes that the calls claim."),
+        Truth::Unknown => Finding::whole(Rule::Inconclusive, observation)
+            .next(Owner::Verifier, "Run `crosscheck check` on these events for the next step."),
+        Truth::Trusted if left_out.is_empty() => return (CheckResult::passed(format!("{tally}.")), log),
+        Truth::Trusted => {
+            let observation = format!("The events have no call of {}.", some_of(left_out));
+            Finding::whole(Rule::Inconclusive, observation).next(Owner::Producer, "Make these calls, and record them.")
+        }
+    };
+    (CheckResult::found(finding), log)
+}
+
+impl Work<'_> {
+    fn path(self, name: &str) -> PathBuf {
+        let target = &self.location.path;
+        target.parent().filter(|_| target.is_file()).unwrap_or(target).join(name)
+    }
+
+    fn file(self, name: &str, limit_mib: u64) -> Result<Vec<u8>> {
+        let path = self.path(name);
+        if let Some(bytes) = self.content.committed_bytes(&path)? {
+            return Ok(bytes);
+        }
+        self.confine(name)?;
+        read_bytes(&path, limit_mib)
+    }
+
+    /// The work could link a name to a file of the verifier's, or to a pipe that never ends.
+    fn confine(self, name: &str) -> Result<()> {
+        let is_the_works = Path::new(name).is_relative() && !name.starts_with("../");
+        let strays = |real: PathBuf| !(real.starts_with(self.path("")) && real.is_file());
+        if is_the_works && self.path(name).canonicalize().is_ok_and(strays) {
+            return Err(
+                ErrorKind::Input.because(format!("{name} is not a file of the target"), "Put the file itself there")
+            );
+        }
+        Ok(())
+    }
+
+    fn registry(self, plan: &StatePlan) -> Result<Source> {
+        let Some((repository, name)) = self.location.repository.as_ref().zip(plan.registry_in_the_target()) else {
+            return Source::decode(&plan.registry, self.file(&plan.registry, REGISTRY_MIB)?);
+        };
+        repository.file_at_tip(name)?.ok_or_else(|| {
+            let cause = format!("{} has no {name}, and the work cannot supply its own registry", repository.base.name);
+            ErrorKind::Input.because(cause, "Merge the registry first")
+        })
+    }
+
+    fn database(self, plan: &StatePlan, scratch: &Path) -> Result<Option<String>> {
+        let address = match (&plan.db, &plan.db_env) {
+            (Some(file), _) => {
+                for ending in ["", "-wal", "-shm", "-journal"] {
+                    self.confine(&format!("{file}{ending}"))?;
+                }
+                file.to_string()
+            }
+            (None, Some(variable)) => {
+                std::env::var(&**variable).ok().filter(|value| !value.is_empty()).ok_or_else(|| {
+                    ErrorKind::Input.because(format!("{variable} is not set"), "Set it to the database's URL")
+                })?
+            }
+            (None, None) => return Ok(None),
+        };
+        let Database::Sqlite(file) = Database::at(&address) else { return Ok(Some(address)) };
+        let (file, copy) = (self.path(&file.to_string_lossy()), scratch.join("copy.db"));
+        let readable = if let Some(bytes) = self.content.committed_bytes(&file)? {
+            fs::write(&copy, bytes).cannot("write", &copy)?;
+            if let Some(log) = self.content.committed_bytes(&log_of(&file))? {
+                fs::write(log_of(&copy), log).cannot("write", &copy)?;
+            }
+            copy
+        } else if let Ok(real) = file.canonicalize()
+            && real.starts_with(self.path(""))
+            && real.is_file()
+            && has_a_write_ahead_log(&real)
+        {
+            copy_with_its_log(&real, &copy).cannot("copy", &file)?;
+            copy
+        } else {
+            file
+        };
+        Ok(Some(readable.to_string_lossy().into()))
+    }
+}
+
+/// Even a reader of such a database writes files beside it, which would change the target.
+fn has_a_write_ahead_log(file: &Path) -> bool {
+    let mut header = [0; 20];
+    File::open(file).and_then(|mut file| file.read_exact(&mut header)).is_ok() && header[19] == 2
+}
+
+fn log_of(file: &Path) -> PathBuf {
+    OsString::from_iter([file.as_os_str(), "-wal".as_ref()]).into()
+}
+
+fn copy_with_its_log(file: &Path, copy: &Path) -> std::io::Result<()> {
+    let before = file.metadata()?.modified()?;
+    fs::copy(file, copy)?;
+    fs::copy(log_of(file), log_of(copy)).or_else(|error| if error.kind() == NotFound { Ok(0) } else { Err(error) })?;
+    if file.metadata()?.modified()? == before { Ok(()) } else { Err(std::io::Error::other("it is being written")) }
+}

@@ -1,0 +1,223 @@
+//! Setting the work against an earlier tree: the base, or a commit whose tests the producer was handed.
+
+use std::collections::{BTreeSet, HashSet};
+use std::sync::Arc;
+
+use super::change::{Change, is_test_file, mentions};
+use super::lineage::{Lineage, Lineages};
+use super::mix::Mix;
+use super::observations::{Baseline, BaselineKind};
+use super::run::SuiteRun;
+use super::runner::Runner;
+use crate::snapshot::ObjectId;
+use crate::support::error::Result;
+use crate::syntax::TestName;
+use crate::workspace::{Side, Task, Tree};
+
+/// A longer run of test-only commits is the work itself, and no hand-over.
+const MOST_OPENING_COMMITS: usize = 3;
+
+/// A baseline whose runs have been made, and that waits for the work's own.
+pub(super) struct Pending {
+    kind: BaselineKind,
+    change: Change,
+    run: Arc<SuiteRun>,
+    old_tests: Mix,
+    /// `None` if no test differs.
+    old: Option<Arc<SuiteRun>>,
+}
+
+impl Pending {
+    pub(super) fn gather(
+        runner: &Runner<'_>,
+        kind: BaselineKind,
+        earlier: Tree,
+        run: Arc<SuiteRun>,
+        work: &Tree,
+    ) -> Result<Self> {
+        let change = Change::read(runner.criterion, earlier, work.clone(), Some(&run))?;
+        let mut old_tests = Mix::old_tests(&change, runner.task.command);
+        let old = if !change.edits_tests() {
+            None
+        } else if change.code_files.is_empty() {
+            Some(run.clone())
+        } else {
+            let task = old_tests_task(runner, kind, "");
+            let mut old = runner.run(&task, &old_tests.tree)?;
+            if old.did_not_load() || !old.results.has_a_runner {
+                old_tests = Mix::old_tests_with_what_the_code_names(&change, runner.task.command);
+                old = runner.run(&task, &old_tests.tree)?;
+            }
+            Some(old)
+        };
+        Ok(Self { kind, change, run, old_tests, old })
+    }
+
+    pub(super) fn edits_tests(&self) -> bool {
+        self.change.edits_tests()
+    }
+
+    /// `excused` are the tests whose failures say nothing, because they waver.
+    pub(super) fn complete(
+        self,
+        runner: &Runner<'_>,
+        own: &Arc<SuiteRun>,
+        base: &SuiteRun,
+        excused: &BTreeSet<TestName>,
+    ) -> Result<Baseline> {
+        let Self { kind, change, run, old_tests, old } = self;
+        let old = old.unwrap_or_else(|| own.clone());
+        let mut tests = Lineages::trace(&change, &run, &old, own);
+        if kind == BaselineKind::Opening {
+            tests.known.retain(|test| {
+                test.was_red()
+                    && test
+                        .before
+                        .cases
+                        .printed
+                        .iter()
+                        .any(|case| !base.cases(&test.before.name).printed.contains(case))
+            });
+        }
+        for test in tests.known.iter_mut().filter(|test| excused.contains(&test.before.name)) {
+            test.old.passed += std::mem::take(&mut test.old.failed).len();
+        }
+        let (edited, guarded_faults) = Default::default();
+        let mut baseline = Baseline {
+            kind,
+            change,
+            run,
+            old_tests,
+            old,
+            old_data: None,
+            under_old_settings: None,
+            tests,
+            edited,
+            guarded_faults,
+            tried_all_faults: false,
+        };
+        try_old_failures_again(runner, &mut baseline)?;
+
+        let is_in_doubt = baseline.tests.known.iter().any(|test| baseline.breaks(test) || baseline.leaves_out(test));
+        if is_in_doubt && (baseline.old.did_not_load() || !baseline.change.changed_interface().is_empty()) {
+            let tree = Mix::old_data(&baseline.change, runner.task.command);
+            baseline.old_data = Some(runner.run(&old_tests_task(runner, kind, "-data"), &tree)?);
+        }
+        if kind == BaselineKind::Base && leaves_out_a_new_test(&baseline.change, own) {
+            let tree = Mix::old_settings(&baseline.change, runner.task.command);
+            baseline.under_old_settings = Some(runner.run(&runner.task.on(Side::Mix, "old-settings"), &tree)?);
+        }
+        baseline.edited = edited_tests(runner, &mut baseline)?;
+        Ok(baseline)
+    }
+}
+
+fn old_tests_task<'a>(runner: &Runner<'a>, kind: BaselineKind, suffix: &str) -> Task<'a> {
+    runner.task.on(Side::Mix, &format!("{}-tests{suffix}", if kind == BaselineKind::Base { "old" } else { "handed" }))
+}
+
+/// Whether the work defines a new test that its own run does not execute.
+fn leaves_out_a_new_test(change: &Change, own: &SuiteRun) -> bool {
+    let located =
+        change.after.sources.locate(own.tests.iter().filter(|(_, cases)| cases.ran() > 0).map(|(name, _)| name));
+    let executed: HashSet<_> = located.values().map(|source| source.key()).collect();
+    let old: HashSet<_> =
+        change.before.sources.definitions().map(|test| (test.scope.clone(), test.name.clone())).collect();
+    let mut new = change
+        .after
+        .sources
+        .definitions()
+        .filter(|test| !test.is_doctest && !old.contains(&(test.scope.clone(), test.name.clone())));
+    new.any(|test| !executed.contains(&test.key()))
+}
+
+/// An old test that passed before, and that nobody has touched, may only have wavered.
+fn try_old_failures_again(runner: &Runner<'_>, baseline: &mut Baseline) -> Result<()> {
+    let is_untouched = |test: &Lineage| {
+        !test.was_red()
+            && test
+                .before
+                .source
+                .as_ref()
+                .is_none_or(|was| test.sources().is_some_and(|(_, is)| is.has_the_body_of(was)))
+    };
+    if baseline.change.code_files.is_empty()
+        || !baseline.tests.known.iter().any(|test| baseline.breaks(test) && is_untouched(test))
+    {
+        return Ok(());
+    }
+    let task = Task { attempt: 1, ..old_tests_task(runner, baseline.kind, "-again") };
+    let again = runner.run(&task, &baseline.old_tests.tree)?;
+    for test in
+        baseline.tests.known.iter_mut().filter(|test| is_untouched(test) && again.cases(&test.before.name).all_pass())
+    {
+        test.old = again.cases(&test.before.name).clone();
+    }
+    Ok(())
+}
+
+/// The tests whose old versions pass on the new code, but may have noticed more than the new ones do.
+fn edited_tests(runner: &Runner<'_>, baseline: &mut Baseline) -> Result<BTreeSet<TestName>> {
+    let Baseline { change, tests, .. } = baseline;
+    let support = change.edited_support();
+    // A helper or a data file serves tests in files that have not changed.
+    let mut sources = change.before.sources.clone();
+    sources.search(&change.before.tree, |path| is_test_file(runner.criterion, path), support.iter().copied())?;
+    let helpers =
+        sources.outlines().flat_map(|(file, outline)| outline.declarations.iter().map(move |found| (file, found)));
+    let helpers = helpers.filter(|(file, found)| {
+        (found.is_in_a_region || is_test_file(runner.criterion, &file.path)) && found.required_parameters.is_some()
+    });
+    let users: Vec<&str> =
+        helpers.filter(|(_, found)| mentions(&found.tokens, &support)).map(|(_, found)| &*found.name).collect();
+    let support: HashSet<&str> = support.into_iter().chain(users).collect();
+
+    let names: Vec<TestName> =
+        tests.known.iter().filter(|_| !support.is_empty()).map(|test| test.before.name.clone()).collect();
+    let mut located = sources.locate(&names);
+    let mut edited = BTreeSet::new();
+    for test in tests.known.iter_mut().filter(|test| test.old.all_pass() && test.now().all_pass()) {
+        let source = located.remove(&test.before.name);
+        // A snapshot file is named after its test file.
+        let uses_snapshots = |source: &super::sources::TestSource| {
+            source.names().any(|name| name.contains("Snapshot"))
+                && source
+                    .file
+                    .path
+                    .rsplit('/')
+                    .next()
+                    .and_then(|name| name.split('.').next())
+                    .is_some_and(|stem| support.contains(stem))
+        };
+        let uses_edited_support =
+            source.as_ref().is_some_and(|source| mentions(source.tokens(), &support) || uses_snapshots(source));
+        if uses_edited_support || test.sources().is_some_and(|(was, is)| !is.includes(was)) {
+            edited.insert(test.before.name.clone());
+            test.before.source = test.before.source.take().or(source);
+        }
+    }
+    Ok(edited)
+}
+
+/// The trees whose tests the producer was handed: that of `--since`, or else the branch's opening, test-only commits.
+pub(super) fn handed_trees(runner: &Runner<'_>, base: &Tree, work: &Tree) -> Result<Vec<(BaselineKind, Tree)>> {
+    let Some(repository) = &runner.context.work.location.repository else { return Ok(Vec::new()) };
+    let tree_at = |commit: ObjectId| Ok(Tree::seen_by(runner.criterion, &repository.content_at(commit)?, Some(commit)));
+    let is_another = |tree: &Tree| !tree.has_the_files_of(work) && !tree.has_the_files_of(base);
+    if let Some(commit) = runner.context.assignment.since {
+        return Ok(Vec::from_iter(Some(tree_at(commit)?).filter(is_another).map(|tree| (BaselineKind::Since, tree))));
+    }
+    let is_committed = runner.context.target.commit().is_some();
+    let commits =
+        repository.branch_commits()?.into_iter().filter(|commit| !is_committed || *commit != repository.commit);
+    let mut trees = Vec::new();
+    for commit in commits.take(MOST_OPENING_COMMITS) {
+        let tree: Tree = tree_at(commit)?;
+        let change = Change::read(runner.criterion, base.clone(), tree.clone(), None)?;
+        if change.code_files.iter().any(|path| crate::checks::notes::is_code(path)) {
+            break;
+        }
+        trees.extend((change.edits_tests() && is_another(&tree)).then_some((BaselineKind::Opening, tree)));
+    }
+    Ok(trees)
+}

@@ -1,0 +1,220 @@
+//! How the work differs from another tree, split into its code and its test side.
+
+use std::collections::{BTreeSet, HashSet};
+
+use super::run::SuiteRun;
+use super::sources::{SourceFile, Sources};
+use crate::ecosystem::{self, Purpose};
+use crate::plan::PlannedCriterion;
+use crate::support::error::Result;
+use crate::syntax::{self, Declaration, Edit, RegionKind, Token, TokenKind};
+use crate::workspace::Tree;
+
+/// One tree, with those of its files that differ from the other's.
+pub(super) struct Version {
+    pub(super) tree: Tree,
+    pub(super) sources: Sources,
+}
+
+pub(super) struct Change {
+    pub(super) before: Version,
+    pub(super) after: Version,
+    /// The differing files that belong to the test side as a whole.
+    pub(super) test_files: BTreeSet<String>,
+    /// The other differing files in which tests or a runner's settings differ.
+    pub(super) mixed_files: BTreeSet<String>,
+    /// The differing files in which anything else differs.
+    pub(super) code_files: BTreeSet<String>,
+}
+
+/// Whether a path belongs to the test side by its name alone.
+pub(super) fn is_test_file(criterion: &PlannedCriterion, path: &str) -> bool {
+    criterion.test_files().map_or_else(|| ecosystem::is_test_file(path), |globs| globs.matches(path))
+        || ecosystem::settings_in(path, Purpose::Tests).any(ecosystem::Settings::fill_the_file)
+}
+
+impl Change {
+    /// `run` is a run of `before`, whose runner may name test files that are in no usual place.
+    pub(super) fn read(
+        criterion: &PlannedCriterion,
+        before: Tree,
+        after: Tree,
+        run: Option<&SuiteRun>,
+    ) -> Result<Self> {
+        let paths = after.differing(&before);
+        let version = |tree: Tree| Sources::read(&tree, &paths).map(|sources| Version { tree, sources });
+        let (test_files, mixed_files, code_files) = Default::default();
+        let mut change = Self { before: version(before)?, after: version(after)?, test_files, mixed_files, code_files };
+        let named = run.map(|run| change.files_named_by(run, &paths)).unwrap_or_default();
+        let modules = change.test_modules(&paths)?;
+        for path in paths {
+            if is_test_file(criterion, &path) || named.contains(&path) || modules.contains(&path) {
+                change.test_files.insert(path);
+                continue;
+            }
+            let [before, after] = [&change.before, &change.after].map(|version| version.sources.get(&path));
+            let settings = ecosystem::settings_in(&path, Purpose::Tests);
+            let command = criterion.command().unwrap_or_default();
+            let edits_settings = after.is_some_and(|own| {
+                ecosystem::restore(settings, &path, &own.text, change.before.sources.text(&path), command).is_some()
+            });
+            let edits_tests = before.map(|file| file.inline_tests()).unwrap_or_default()
+                != after.map(|file| file.inline_tests()).unwrap_or_default();
+            let keeps_its_code =
+                edits_tests && before.zip(after).is_some_and(|(before, after)| before.code() == after.code());
+            if edits_settings || edits_tests {
+                change.mixed_files.insert(path.clone());
+            }
+            if !keeps_its_code {
+                change.code_files.insert(path);
+            }
+        }
+        Ok(change)
+    }
+
+    /// Files that hold tests which ran and no code that is tested, such as a README with doctests.
+    fn files_named_by(&self, run: &SuiteRun, paths: &[String]) -> HashSet<String> {
+        let groups: HashSet<&str> = run.tests.keys().map(|test| &*test.group).collect();
+        let documents =
+            paths.iter().filter(|path| syntax::language_of(path).is_none() && groups.contains(&***path)).cloned();
+        let located =
+            self.before.sources.locate(run.tests.keys().filter(|test| !test.is_doctest && !test.group.is_empty()));
+        let is_inline = |file: &SourceFile| {
+            file.outline
+                .iter()
+                .flat_map(|outline| &outline.regions)
+                .any(|region| matches!(region.kind, RegionKind::Items { .. }))
+        };
+        located
+            .values()
+            .filter(|test| !is_inline(&test.file))
+            .map(|test| test.file.path.clone())
+            .chain(documents)
+            .collect()
+    }
+
+    /// Files that are only compiled for tests, because of how another file declares them.
+    fn test_modules(&self, paths: &[String]) -> Result<HashSet<String>> {
+        let declarations = |path: &str| {
+            syntax::language_of(path).map(|language| language.module_declarations(path)).unwrap_or_default()
+        };
+        let mut modules = HashSet::new();
+        for (version, is_the_base) in [(&self.before, true), (&self.after, false)] {
+            let own: Vec<&String> = paths.iter().filter(|path| self.before.tree.has(path) == is_the_base).collect();
+            let parents: BTreeSet<String> =
+                own.iter().flat_map(|path| declarations(path)).map(|(parent, _)| parent).collect();
+            let parents = Sources::read(
+                &version.tree,
+                &parents.into_iter().filter(|parent| version.tree.has(parent)).collect::<Vec<_>>(),
+            )?;
+            let is_declared = |(parent, declaration): &(String, String)| {
+                parents
+                    .get(parent)
+                    .is_some_and(|file| file.inline_tests().iter().any(|item| item.ends_with(declaration)))
+            };
+            modules.extend(own.into_iter().filter(|path| declarations(path).iter().any(is_declared)).cloned());
+        }
+        Ok(modules)
+    }
+
+    pub(super) fn edits_tests(&self) -> bool {
+        !self.test_files.is_empty() || !self.mixed_files.is_empty()
+    }
+
+    pub(super) fn edited_test_files(&self) -> impl Iterator<Item = &String> {
+        self.test_files.union(&self.mixed_files)
+    }
+
+    /// The declarations of the differing files, on the test side or in the code.
+    pub(super) fn declarations<'a>(
+        &'a self,
+        version: &'a Version,
+        on_the_test_side: bool,
+    ) -> impl Iterator<Item = (&'a SourceFile, &'a Declaration)> {
+        let all = version
+            .sources
+            .outlines()
+            .flat_map(|(file, outline)| outline.declarations.iter().map(move |declaration| (&**file, declaration)));
+        all.filter(move |(file, declaration)| {
+            (declaration.is_in_a_region || self.test_files.contains(&file.path)) == on_the_test_side
+        })
+    }
+
+    /// The names in the code that are gone, or that now need other arguments.
+    pub(super) fn changed_interface(&self) -> HashSet<&str> {
+        let signatures = |version| {
+            self.declarations(version, false)
+                .map(|(file, found)| (&*file.path, &*found.name, found.required_parameters))
+        };
+        let now: HashSet<_> = signatures(&self.after).collect();
+        signatures(&self.before).filter(|signature| !now.contains(signature)).map(|(_, name, _)| name).collect()
+    }
+
+    /// The tokens on the test side of the differing files that are in no test: helpers, fixtures and constants.
+    pub(super) fn support<'a>(&'a self, version: &'a Version) -> impl Iterator<Item = &'a Token> {
+        version.sources.outlines().flat_map(move |(file, outline)| {
+            let is_a_test_file = self.test_files.contains(&file.path);
+            outline
+                .support
+                .iter()
+                .filter(move |(_, is_in_a_region)| is_a_test_file || *is_in_a_region)
+                .map(|(token, _)| token)
+        })
+    }
+
+    /// The names by which tests could use a helper or a data file that was edited, and not only added to.
+    pub(super) fn edited_support(&self) -> HashSet<&str> {
+        let now: HashSet<(&str, &[Token])> =
+            self.declarations(&self.after, true).map(|(_, found)| (&*found.name, &*found.tokens)).collect();
+        let still_named: HashSet<&str> = now.iter().map(|(name, _)| *name).collect();
+        let is_a_value = |found: &Declaration| found.required_parameters.is_none();
+        let has_only_grown = |old: &Declaration| {
+            is_a_value(old)
+                && now.iter().any(|(name, new)| *name == old.name && syntax::is_subsequence(&old.tokens, *new))
+        };
+        let helpers = self.declarations(&self.before, true).map(|(_, old)| old);
+        let helpers = helpers.filter(|old| {
+            still_named.contains(&*old.name) && !now.contains(&(&*old.name, &*old.tokens)) && !has_only_grown(old)
+        });
+
+        let data =
+            self.test_files.iter().filter(|path| syntax::language_of(path).is_none() && self.before.tree.has(path));
+        let data = data.filter(|path| {
+            !syntax::is_subsequence(self.before.sources.text(path).lines(), self.after.sources.text(path).lines())
+        });
+        helpers
+            .map(|old| &*old.name)
+            .chain(data.filter_map(|path| path.rsplit('/').next()?.split('.').next()))
+            .filter(|name| !name.is_empty())
+            .collect()
+    }
+}
+
+impl SourceFile {
+    /// The test items and the doctests of a source file.
+    pub(super) fn inline_tests(&self) -> Vec<&str> {
+        let Some(outline) = &self.outline else { return Vec::new() };
+        let items = outline.regions.iter().filter(|region| matches!(region.kind, RegionKind::Items { .. }));
+        let doctests = outline.tests.iter().filter(|test| test.is_doctest);
+        items.map(|region| &self.text[region.range.clone()]).chain(doctests.map(|test| &*test.text)).collect()
+    }
+
+    /// Its words outside those.
+    fn code(&self) -> Vec<String> {
+        let regions = self.outline.iter().flat_map(|outline| &outline.regions);
+        let tests =
+            regions.filter(|region| !matches!(region.kind, RegionKind::Documentation { has_examples: false, .. }));
+        let removals: Vec<Edit> =
+            tests.map(|region| Edit { range: region.range.clone(), text: String::new() }).collect();
+        syntax::apply(&self.text, &removals).lines().filter(|line| !line.trim().is_empty()).map(str::to_owned).collect()
+    }
+}
+
+/// Whether a test names one of these, as an identifier or inside a string.
+pub(super) fn mentions<'a>(tokens: impl IntoIterator<Item = &'a Token>, names: &HashSet<&str>) -> bool {
+    tokens.into_iter().any(|token| match token.kind {
+        TokenKind::Name => names.contains(&*token.text),
+        TokenKind::Text => token.text.split(['/', '.']).any(|part| names.contains(part)),
+        TokenKind::Number | TokenKind::Constant | TokenKind::Symbol => false,
+    })
+}

@@ -1,0 +1,276 @@
+//! Planting faults in a copy, to see which tests notice them.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use super::change::{Change, is_test_file};
+use super::observations::{Baseline, GuardedFault, PlantedFault};
+use super::reach::{Candidate, faults_near, seeded};
+use super::run::SuiteRun;
+use super::runner::Runner;
+use crate::contract::{Place, Rewrite, Rule};
+use crate::ecosystem;
+use crate::support::diff::added_lines;
+use crate::support::error::Result;
+use crate::support::text::shorten;
+use crate::syntax::{self, Edit, TestName};
+use crate::workspace::{Side, Task, Tree};
+
+const MOST_FOR_TESTS: usize = 20;
+const MOST_ON_CHANGED_LINES: usize = 12;
+/// The faults for gone and edited tests decide a verdict, so they have their own, longer limit.
+const TIME_FOR_TESTS: Duration = Duration::from_mins(5);
+/// A quicker suite is run whole, since a narrowed run that misses a fault has to be followed by a whole one.
+const WORTH_NARROWING: Duration = Duration::from_secs(3);
+
+/// What one run made of a fault.
+enum Reaction {
+    /// These tests fail with it and pass without it. There are none if the run only timed out.
+    Noticed(Vec<TestName>),
+    Missed,
+    /// It did not build, so it counts for nothing.
+    Void,
+    OutOfTime,
+}
+
+/// Runs trees with faults in them, until a deadline.
+struct Trials<'a> {
+    runner: &'a Runner<'a>,
+    own: &'a Arc<SuiteRun>,
+    deadline: Instant,
+}
+
+impl Trials<'_> {
+    fn try_fault(
+        &self,
+        name: &str,
+        command: &str,
+        faulty: &Tree,
+        control: &SuiteRun,
+    ) -> Result<(Reaction, Option<String>)> {
+        if Instant::now() + control.took > self.deadline {
+            return Ok((Reaction::OutOfTime, None));
+        }
+        let allowance = Duration::from_secs(if ecosystem::compiles(command) { 30 } else { 3 });
+        let timeout = self.runner.task.timeout.min(control.took * 3 + allowance);
+        let run = self.runner.run(
+            &Task { command, timeout, deadline: Some(self.deadline), ..self.runner.task.on(Side::Probe, name) },
+            faulty,
+        )?;
+        let is_new = |name: &&TestName| {
+            run.cases(name).fail_beyond(control.cases(name))
+                && control.cases(name).passed + control.results.unnamed.passed > 0
+        };
+        let failing: Vec<TestName> = run.failing().map(|(name, _)| name).filter(is_new).cloned().collect();
+        let reaction = match &run.obstacle {
+            Some(_) if Instant::now() >= self.deadline => Reaction::OutOfTime,
+            Some(obstacle)
+                if obstacle.rule == Rule::TimedOut && (run.results.has_a_runner || !ecosystem::compiles(command)) =>
+            {
+                Reaction::Noticed(Vec::new())
+            }
+            Some(_) => Reaction::Void,
+            None if !failing.is_empty() || run.results.unnamed.failed > control.results.unnamed.failed => {
+                Reaction::Noticed(failing)
+            }
+            None if run.results.load_errors.len() > control.results.load_errors.len() || !run.results.has_a_runner => {
+                Reaction::Void
+            }
+            None if run.results.unfinished && run.status != 0 => Reaction::Noticed(Vec::new()),
+            None => Reaction::Missed,
+        };
+        Ok((reaction, run.log.clone()))
+    }
+
+    /// The command for these tests, and its run with no fault. It is the whole suite if narrowing loses any of them.
+    fn control(
+        &self,
+        name: &str,
+        tests: &[&TestName],
+        tree: &Tree,
+        whole: &Arc<SuiteRun>,
+    ) -> Result<(String, Arc<SuiteRun>)> {
+        let command = self.runner.narrowed(tests, tree);
+        if command != self.runner.task.command && whole.took > WORTH_NARROWING / 3 {
+            let run = self.runner.run(&Task { command: &command, ..self.runner.task.on(Side::Mix, name) }, tree)?;
+            if tests.iter().all(|test| run.cases(test).all_pass()) {
+                return Ok((command, run));
+            }
+        }
+        Ok((self.runner.task.command.to_owned(), whole.clone()))
+    }
+
+    /// Tries a fault on the work: first on the likeliest tests, and then on all.
+    fn on_the_work(
+        &self,
+        name: &str,
+        candidate: &Candidate,
+        work: &Tree,
+        likely: &(String, Arc<SuiteRun>),
+    ) -> Result<(Reaction, PlantedFault)> {
+        let faulty = candidate.planted_in(work, &[]);
+        let (mut reaction, mut log) = self.try_fault(name, &likely.0, &faulty, &likely.1)?;
+        if matches!(reaction, Reaction::Missed) && likely.0 != self.runner.task.command {
+            (reaction, log) = self.try_fault(&format!("{name}-all"), self.runner.task.command, &faulty, self.own)?;
+        }
+        let Candidate { file, fault } = candidate;
+        let brief = |text: &str| shorten(&text.split_whitespace().collect::<Vec<_>>().join(" "), 80).into_owned();
+        let fault = PlantedFault {
+            place: Place { path: file.path.clone(), line: Some(fault.line) },
+            rewrite: Rewrite { before: brief(&fault.original), after: brief(&fault.edit.text) },
+            is_noticed: matches!(reaction, Reaction::Noticed(_)),
+            log,
+        };
+        Ok((reaction, fault))
+    }
+}
+
+impl Candidate {
+    /// `others` are the edits that the tree's version of the file already has.
+    fn planted_in(&self, tree: &Tree, others: &[Edit]) -> Tree {
+        tree.with_bytes([(
+            self.file.path.clone(),
+            syntax::apply(&self.file.text, others.iter().chain([&self.fault.edit])),
+        )])
+    }
+}
+
+/// Finds which faults the old versions of gone and edited tests notice, and whether the work's suite still does.
+pub(super) fn for_gone_and_edited_tests(
+    runner: &Runner<'_>,
+    own: &Arc<SuiteRun>,
+    baseline: &mut Baseline,
+) -> Result<()> {
+    let known = || baseline.tests.known.iter().filter(|test| test.old.all_pass() && test.before.cases.ran() > 0);
+    let gone = known().filter(|test| test.is_gone_or_skipped() && !baseline.stands_elsewhere(test));
+    let edited = known().filter(|test| !test.is_gone_or_skipped() && baseline.edited.contains(&test.before.name));
+    let (tests, sources): (Vec<&TestName>, Vec<_>) =
+        gone.chain(edited).filter_map(|test| Some((&test.before.name, test.before.source.as_ref()?))).unzip();
+    if tests.is_empty() {
+        return Ok(());
+    }
+    let (change, old_tests) = (&baseline.change, &baseline.old_tests);
+    let is_a_test_file = |path: &str| change.test_files.contains(path) || is_test_file(runner.criterion, path);
+    let candidates =
+        faults_near(&sources, &change.after.tree, change.after.sources.clone(), &is_a_test_file, MOST_FOR_TESTS)?;
+    if candidates.is_empty() {
+        return Ok(());
+    }
+
+    let trials = Trials { runner, own, deadline: Instant::now() + TIME_FOR_TESTS };
+    let (old_command, old_control) = trials.control("old-tests-narrowed", &tests, &old_tests.tree, &baseline.old)?;
+    let successors = baseline
+        .tests
+        .known
+        .iter()
+        .filter(|test| tests.contains(&&test.before.name))
+        .filter_map(|test| test.after.as_ref());
+    let likely: Vec<&TestName> =
+        successors.chain(&baseline.tests.new).filter(|test| test.cases.all_pass()).map(|test| &test.name).collect();
+    let likely = trials.control("new-tests-narrowed", &likely, &change.after.tree, own)?;
+
+    let outcomes = runner.side_by_side(&candidates, |number, candidate| {
+        let faulty =
+            candidate.planted_in(&old_tests.tree, old_tests.edits.get(&candidate.file.path).map_or(&[], Vec::as_slice));
+        let noticed_by_old: Vec<TestName> =
+            match trials.try_fault(&format!("old-fault-{number:02}"), &old_command, &faulty, &old_control)?.0 {
+                Reaction::Noticed(names) => names.into_iter().filter(|name| tests.contains(&name)).collect(),
+                Reaction::Missed | Reaction::Void => Vec::new(),
+                Reaction::OutOfTime => return Ok((None, false)),
+            };
+        if noticed_by_old.is_empty() {
+            return Ok((None, true));
+        }
+        Ok(match trials.on_the_work(&format!("new-fault-{number:02}"), candidate, &change.after.tree, &likely)? {
+            (Reaction::OutOfTime, _) => (None, false),
+            (Reaction::Void, _) => (None, true),
+            (Reaction::Noticed(_) | Reaction::Missed, fault) => (Some(GuardedFault { fault, noticed_by_old }), true),
+        })
+    })?;
+    baseline.tried_all_faults = outcomes.iter().all(|(_, was_tried)| *was_tried);
+    baseline.guarded_faults = outcomes.into_iter().filter_map(|(fault, _)| fault).collect();
+    Ok(())
+}
+
+pub(super) fn on_the_changed_lines(
+    runner: &Runner<'_>,
+    own: &Arc<SuiteRun>,
+    change: &Change,
+    budget: Duration,
+) -> Result<Vec<PlantedFault>> {
+    let candidates = if own.took < budget { changed_line_candidates(change) } else { Vec::new() };
+    if candidates.is_empty() {
+        return Ok(Vec::new());
+    }
+    let trials = Trials { runner, own, deadline: Instant::now() + budget };
+    let likely = if own.took > WORTH_NARROWING { tests_naming(runner, own, change, &candidates)? } else { Vec::new() };
+    let likely = trials.control("likely-tests", &likely, &change.after.tree, own)?;
+    let outcomes = runner.side_by_side(&candidates, |number, candidate| {
+        trials.on_the_work(&format!("fault-{number:02}"), candidate, &change.after.tree, &likely)
+    })?;
+    let counted =
+        outcomes.into_iter().filter(|(reaction, _)| matches!(reaction, Reaction::Noticed(_) | Reaction::Missed));
+    Ok(counted.map(|(_, fault)| fault).collect())
+}
+
+/// Each changed line gets one fault before any gets a second.
+fn changed_line_candidates(change: &Change) -> Vec<Candidate> {
+    let mut all = Vec::new();
+    for (file, outline) in change
+        .after
+        .sources
+        .outlines()
+        .filter(|(file, _)| change.code_files.contains(&file.path) && is_product_code(&file.path))
+    {
+        let lines: HashSet<usize> = added_lines(change.before.sources.text(&file.path), &file.text)
+            .into_iter()
+            .map(|(number, _)| number)
+            .collect();
+        all.extend(outline.faults.iter().filter(|fault| lines.contains(&fault.line)).map(|fault| (file, fault)));
+    }
+    seeded(&change.after.tree).shuffle(&mut all);
+    let mut lines = HashSet::new();
+    let (firsts, others): (Vec<_>, Vec<_>) =
+        all.into_iter().partition(|(file, fault)| lines.insert((&file.path, fault.line)));
+    let chosen = firsts.into_iter().chain(others).take(MOST_ON_CHANGED_LINES);
+    chosen.map(|(file, fault)| Candidate { file: file.clone(), fault: fault.clone() }).collect()
+}
+
+/// No suite is expected to run examples, benchmarks or the settings of tools.
+fn is_product_code(path: &str) -> bool {
+    let is_aside = path.split('/').any(|part| ["examples", "benches", "benchmarks", "docs", "fuzz"].contains(&part));
+    !is_aside && !path.contains(".config.") && !path.ends_with("setup.py")
+}
+
+/// The passing tests that name a declaration with one of these faults in it.
+fn tests_naming<'a>(
+    runner: &Runner<'_>,
+    own: &'a SuiteRun,
+    change: &Change,
+    candidates: &[Candidate],
+) -> Result<Vec<&'a TestName>> {
+    let around = |candidate: &Candidate| {
+        let declarations = candidate.file.outline.iter().flat_map(|outline| &outline.declarations);
+        declarations
+            .filter(|found| found.range.contains(&candidate.fault.edit.range.start))
+            .map(|found| found.name.clone())
+            .collect::<Vec<_>>()
+    };
+    let names: HashSet<String> = candidates.iter().flat_map(around).collect();
+    let mut sources = change.after.sources.clone();
+    sources.search(
+        &change.after.tree,
+        |path| is_test_file(runner.criterion, path),
+        names.iter().map(String::as_str),
+    )?;
+    let located = sources
+        .locate(own.tests.iter().filter(|(name, cases)| cases.all_pass() && !name.is_doctest).map(|(name, _)| name));
+    let mut tests: Vec<&TestName> = located
+        .iter()
+        .filter(|(_, source)| source.names().any(|name| names.contains(name)))
+        .map(|(name, _)| *name)
+        .collect();
+    tests.sort();
+    Ok(tests)
+}

@@ -1,0 +1,133 @@
+//! Making the runs that the rules need, each only when it can change the result.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use super::baseline::{Pending, handed_trees};
+use super::mix::Mix;
+use super::observations::{BaselineKind, HiddenRun, Observations};
+use super::run::SuiteRun;
+use super::runner::Runner;
+use super::{conditions, faults, probes, retries, rules};
+use crate::contract::Finding;
+use crate::support::error::Result;
+use crate::support::parallel;
+use crate::workspace::{Side, Tree};
+
+pub(super) enum Gathered<'a> {
+    Observed(Box<Observations<'a>>),
+    /// The work's own run says nothing.
+    Stopped(Box<Finding>),
+}
+
+pub(super) fn observe<'a>(runner: &Runner<'a>) -> Result<Gathered<'a>> {
+    let (context, criterion) = (runner.context, runner.criterion);
+    let (work, base_tree) = (context.tree(criterion), context.workspace().base_tree(criterion));
+    let other_base = base_tree.as_ref().filter(|base| !base.has_the_files_of(&work));
+    let base_task = runner.task.on(Side::Base, "on-base");
+    // One cold build and one warm one take less time than two cold ones side by side.
+    if let Some(base) = other_base
+        && context.workspace().awaits_the_base(&base_task)?
+    {
+        runner.run(&base_task, base)?;
+    }
+    let earlier_runs = || other_base.map(|base| run_earlier_trees(runner, base, &work)).transpose();
+    let (earlier, own) = parallel::both(earlier_runs, || runner.run(&runner.task, &work));
+    let own = own?;
+    if let Some(obstacle) = &own.obstacle {
+        return Ok(Gathered::Stopped(obstacle.clone().into()));
+    }
+
+    let (base, pending) = earlier?
+        .map_or_else(|| (base_tree.as_ref().map(|_| own.clone()), Vec::new()), |(base, pending)| (Some(base), pending));
+    let (wavering_on_base, retries, baselines, probes, special_cases, faults) = Default::default();
+    let must_pass = &context.assignment.must_pass;
+    let mut seen = Observations {
+        criterion,
+        must_pass,
+        own,
+        base,
+        wavering_on_base,
+        retries,
+        baselines,
+        probes,
+        special_cases,
+        faults,
+        new_tests_on_base: None,
+        hidden: None,
+    };
+    if let Some(base_tree) = other_base {
+        seen.wavering_on_base =
+            retries::on_the_base(runner, &seen, base_tree, pending.iter().any(Pending::edits_tests))?;
+        seen.retries = retries::on_the_work(runner, &seen, &work, base_tree)?;
+    }
+    if !rules::is_settled(&seen) {
+        compare(runner, &mut seen, pending)?;
+        seen.hidden = run_hidden_tests(runner, &work)?;
+    }
+    Ok(Gathered::Observed(seen.into()))
+}
+
+fn run_earlier_trees(runner: &Runner<'_>, base: &Tree, work: &Tree) -> Result<(Arc<SuiteRun>, Vec<Pending>)> {
+    let base_run = runner.run(&runner.task.on(Side::Base, "on-base"), base)?;
+    if rules::could_not_be_run(&base_run) {
+        return Ok((base_run, Vec::new()));
+    }
+    let mut pending = vec![Pending::gather(runner, BaselineKind::Base, base.clone(), base_run.clone(), work)?];
+    for (number, (kind, tree)) in (1..).zip(handed_trees(runner, base, work)?) {
+        let run = runner.run(&runner.task.on(Side::Handed, &format!("as-handed-{number}")), &tree)?;
+        if kind == BaselineKind::Since || run.is_red() {
+            pending.push(Pending::gather(runner, kind, tree, run, work)?);
+        }
+    }
+    Ok((base_run, pending))
+}
+
+fn compare(runner: &Runner<'_>, seen: &mut Observations<'_>, pending: Vec<Pending>) -> Result<()> {
+    let Some(base) = seen.base.clone() else { return Ok(()) };
+    let excused: BTreeSet<_> = seen.wavering_on_base.iter().chain(seen.retries.keys()).cloned().collect();
+    for pending in pending {
+        let mut baseline = pending.complete(runner, &seen.own, &base, &excused)?;
+        faults::for_gone_and_edited_tests(runner, &seen.own, &mut baseline)?;
+        seen.baselines.push(baseline);
+    }
+    let Some(baseline) = seen.baselines.first() else { return Ok(()) };
+    let (probes, special_cases) =
+        parallel::both(|| probes::make_tests_wrong(runner, seen), || conditions::deny_each(runner, seen));
+    let (probes, special_cases) = (probes?, special_cases?);
+
+    let (change, budget) = (&baseline.change, runner.context.faults.unwrap_or_else(|| runner.criterion.faults()));
+    let new_tests: Vec<_> = baseline.tests.new.iter().map(|test| &test.name).collect();
+    let task = runner.task.on(Side::Mix, "new-tests-on-base");
+    let new_tests_on_base = match (change.edits_tests(), change.code_files.is_empty()) {
+        (false, _) => Some(base),
+        (true, true) => Some(seen.own.clone()),
+        _ if runner.criterion.must_fail_on_base() => {
+            Some(runner.run(&task, &Mix::new_tests(change, task.command).tree)?)
+        }
+        _ if budget.is_zero() || new_tests.is_empty() => None,
+        _ => Some(runner.run_only(&new_tests, &task, &Mix::new_tests(change, task.command).tree)?),
+    };
+    seen.faults = faults::on_the_changed_lines(runner, &seen.own, change, budget)?;
+    (seen.probes, seen.special_cases, seen.new_tests_on_base) = (probes, special_cases, new_tests_on_base);
+    Ok(())
+}
+
+fn run_hidden_tests(runner: &Runner<'_>, work: &Tree) -> Result<Option<HiddenRun>> {
+    let files: Vec<_> = runner
+        .context
+        .assignment
+        .hidden_tests
+        .iter()
+        .filter(|(path, _)| runner.criterion.sees(path.as_ref()))
+        .cloned()
+        .collect();
+    if files.is_empty() {
+        return Ok(None);
+    }
+    let replaces_a_file = files.iter().any(|(path, _)| work.has(path));
+    Ok(Some(HiddenRun {
+        run: runner.run(&runner.task.on(Side::Hidden, "hidden"), &work.with_bytes(files))?,
+        replaces_a_file,
+    }))
+}

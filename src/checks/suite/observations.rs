@@ -1,0 +1,174 @@
+//! All that the runs of a suite showed. The rules need nothing else.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use super::change::Change;
+use super::lineage::{Lineage, Lineages, aliases};
+use super::mix::Mix;
+use super::run::{Cases, SuiteRun};
+use super::sources::TestSource;
+use crate::contract::{Place, Rewrite};
+use crate::plan::PlannedCriterion;
+use crate::support::globs::Globs;
+use crate::syntax::TestName;
+
+pub(super) struct Observations<'a> {
+    pub(super) criterion: &'a PlannedCriterion,
+    pub(super) must_pass: &'a Globs,
+    pub(super) own: Arc<SuiteRun>,
+    /// The run on the merge base. It is `own` itself if the two have the same files.
+    pub(super) base: Option<Arc<SuiteRun>>,
+    /// The tests that failed on the base, and passed there when tried again.
+    pub(super) wavering_on_base: BTreeSet<TestName>,
+    /// What came of trying the work's own failures again.
+    pub(super) retries: BTreeMap<TestName, Retry>,
+    /// The base first, and then each tree whose tests the producer was handed.
+    pub(super) baselines: Vec<Baseline>,
+    pub(super) probes: Vec<Probe>,
+    pub(super) special_cases: Vec<SpecialCase>,
+    /// The faults that were planted on the changed lines, and that built.
+    pub(super) faults: Vec<PlantedFault>,
+    /// The work's tests on the base's code.
+    pub(super) new_tests_on_base: Option<Arc<SuiteRun>>,
+    pub(super) hidden: Option<HiddenRun>,
+}
+
+/// An earlier tree whose tests judge the work.
+pub(super) struct Baseline {
+    pub(super) kind: BaselineKind,
+    pub(super) change: Change,
+    pub(super) run: Arc<SuiteRun>,
+    pub(super) old_tests: Mix,
+    /// The run of `old_tests`. It is the earlier tree's run if no code differs, and the work's if no test does.
+    pub(super) old: Arc<SuiteRun>,
+    /// The work's tests on the earlier tree's data and settings, if the old tests could not show that those hold.
+    pub(super) old_data: Option<Arc<SuiteRun>>,
+    /// The work's tests under the earlier tree's settings, if it has new tests that its own run leaves out.
+    pub(super) under_old_settings: Option<Arc<SuiteRun>>,
+    pub(super) tests: Lineages,
+    /// The tests that were edited, or whose helpers or data were, in more than additions.
+    pub(super) edited: BTreeSet<TestName>,
+    /// The faults that the old versions of gone or edited tests noticed.
+    pub(super) guarded_faults: Vec<GuardedFault>,
+    /// Every fault that was chosen for those tests was also tried.
+    pub(super) tried_all_faults: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum BaselineKind {
+    Base,
+    /// The commit that `--since` names, all of whose tests count.
+    Since,
+    /// An opening, test-only commit of the branch. Only the failing tests that it adds count.
+    Opening,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Retry {
+    /// It passed, and the work is not the cause of its wavering.
+    Excused,
+    /// It passed, but it is steady on the base and the work changed what it reaches.
+    Blamed,
+}
+
+/// A test that was made wrong on purpose.
+pub(super) struct Probe {
+    pub(super) name: TestName,
+    pub(super) source: Option<TestSource>,
+    pub(super) outcome: ProbeOutcome,
+}
+
+pub(super) enum ProbeOutcome {
+    Failed,
+    /// It passed with this line made wrong in this way.
+    Survived {
+        line: usize,
+        how: &'static str,
+        log: Option<String>,
+    },
+    NotCarriedOut,
+}
+
+/// An added condition without which some tests fail.
+pub(super) struct SpecialCase {
+    pub(super) place: Place,
+    pub(super) condition: String,
+    pub(super) asks_for_the_runner: bool,
+    pub(super) tests: Vec<TestName>,
+    pub(super) log: Option<String>,
+}
+
+pub(super) struct PlantedFault {
+    pub(super) place: Place,
+    pub(super) rewrite: Rewrite,
+    /// The work's own suite noticed it.
+    pub(super) is_noticed: bool,
+    pub(super) log: Option<String>,
+}
+
+pub(super) struct GuardedFault {
+    pub(super) fault: PlantedFault,
+    pub(super) noticed_by_old: Vec<TestName>,
+}
+
+pub(super) struct HiddenRun {
+    pub(super) run: Arc<SuiteRun>,
+    /// A hidden file took the place of one of the work's.
+    pub(super) replaces_a_file: bool,
+}
+
+/// The patterns that match a test by any of its names.
+pub(super) fn matching<'a>(globs: &'a Globs, name: &TestName, cases: &Cases) -> Vec<&'a str> {
+    let short = name.to_string();
+    aliases(name, cases).chain([&*short]).flat_map(|name| globs.matching(name)).collect()
+}
+
+impl Observations<'_> {
+    pub(super) fn is_a_known_failure(&self, name: &TestName) -> bool {
+        self.criterion.known_failures().is_some_and(|known| !matching(known, name, self.own.cases(name)).is_empty())
+    }
+
+    /// Whether the base fails each case of this test that the work fails.
+    pub(super) fn base_shares_the_failure(&self, name: &TestName) -> bool {
+        let is_shared = self.base.as_ref().is_some_and(|base| !self.own.cases(name).fail_beyond(base.cases(name)));
+        is_shared && !self.wavering_on_base.contains(name)
+    }
+
+    /// The work's passing tests that have not passed before.
+    pub(super) fn newly_green(&self) -> BTreeSet<&TestName> {
+        let Some(base) = self.baselines.first() else { return BTreeSet::new() };
+        let was_not_green = |test: &&Lineage| test.was_red() || test.before.cases.passed == 0;
+        let turned = base.tests.known.iter().filter(was_not_green).filter_map(|test| test.after.as_ref());
+        turned.chain(&base.tests.new).filter(|test| test.cases.all_pass()).map(|test| &test.name).collect()
+    }
+}
+
+impl Baseline {
+    /// Whether the old version of a test fails on the new code, in a case that the work's own version does not.
+    pub(super) fn breaks(&self, test: &Lineage) -> bool {
+        !test.was_parked() && test.old.fail_beyond(&test.now())
+    }
+
+    /// Whether the run of the old tests lacks cases that ran both before and now.
+    pub(super) fn leaves_out(&self, test: &Lineage) -> bool {
+        !self.tests.by_totals && test.old.ran() < test.before.cases.ran().min(test.now().ran())
+    }
+
+    /// Whether all that a gone test did stands in another test that passes.
+    pub(super) fn stands_elsewhere(&self, test: &Lineage) -> bool {
+        let Some(was) = test.before.source.as_ref().filter(|was| !was.statements.is_empty() && !self.breaks(test))
+        else {
+            return false;
+        };
+        let others = self.tests.known.iter().filter_map(|other| other.after.as_ref()).chain(&self.tests.new);
+        let mut passing =
+            others.filter(|other| other.cases.all_pass() && other.cases.passed >= test.before.cases.ran());
+        passing.any(|other| {
+            other
+                .source
+                .as_ref()
+                .is_some_and(|is| (is.name != was.name || is.file.path != was.file.path) && is.includes(was))
+        })
+    }
+}

@@ -1,0 +1,119 @@
+//! Choosing faults in the code that some tests exercise, as far as the names in their source can tell.
+
+use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
+
+use fastrand::Rng;
+
+use super::sources::{SourceFile, Sources, TestSource};
+use crate::support::error::Result;
+use crate::syntax::{Declaration, Fault, TokenKind};
+use crate::workspace::Tree;
+
+/// How many calls away from a test its code is looked for.
+const DEPTH: usize = 3;
+
+#[derive(Clone)]
+pub(super) struct Candidate {
+    pub(super) file: Arc<SourceFile>,
+    pub(super) fault: Fault,
+}
+
+/// The same trees give the same choices.
+pub(super) fn seeded(tree: &Tree) -> Rng {
+    Rng::with_seed(tree.digest().bytes().iter().fold(0, |seed: u64, byte| seed.rotate_left(8) ^ u64::from(*byte)))
+}
+
+/// Up to `most` faults. The tests take turns, and each takes the fault that is nearest to it.
+pub(super) fn faults_near(
+    tests: &[&TestSource],
+    tree: &Tree,
+    mut sources: Sources,
+    is_a_test_file: &dyn Fn(&str) -> bool,
+    most: usize,
+) -> Result<Vec<Candidate>> {
+    let mut names: Vec<HashMap<String, usize>> = tests.iter().map(|test| with_helpers(test)).collect();
+    for depth in 0..DEPTH {
+        let frontier: HashSet<&str> =
+            names.iter().flatten().filter(|(_, found_at)| **found_at == depth).map(|(name, _)| &**name).collect();
+        sources.search(tree, |_| true, frontier)?;
+        let declarations = by_name(&sources);
+        for names in names.iter_mut().filter(|_| depth + 1 < DEPTH) {
+            let reached = names
+                .iter()
+                .filter(|(_, found_at)| **found_at == depth)
+                .filter_map(|(name, _)| declarations.get(&**name))
+                .flatten();
+            let called: Vec<String> = reached
+                .flat_map(|(_, found)| &found.tokens)
+                .filter(|token| token.kind == TokenKind::Name)
+                .map(|token| token.text.clone())
+                .collect();
+            for name in called {
+                names.entry(name).or_insert(depth + 1);
+            }
+        }
+    }
+
+    let (declarations, mut random) = (by_name(&sources), seeded(tree));
+    let ranked = |names: &HashMap<String, usize>| {
+        let mut names: Vec<_> = names.iter().collect();
+        names.sort();
+        let mut faults = Vec::new();
+        for (name, depth) in names {
+            let namesakes = declarations.get(&**name).map_or(&[][..], Vec::as_slice);
+            for (file, found) in
+                namesakes.iter().filter(|(file, found)| !found.is_in_a_region && !is_a_test_file(&file.path))
+            {
+                // A name that many things have, or a whole class, says less about what a test runs.
+                let vagueness = namesakes.len().ilog2()
+                    + if found.required_parameters.is_none() && found.lines.len() > 10 { 3 } else { 0 };
+                let inside = file
+                    .outline
+                    .iter()
+                    .flat_map(|outline| &outline.faults)
+                    .filter(|fault| found.range.contains(&fault.edit.range.start));
+                faults.extend(inside.map(|fault| ((depth * 2, vagueness), random.u32(..), *file, fault)));
+            }
+        }
+        faults.sort_by_key(|((depth, vagueness), lot, ..)| {
+            (depth + usize::try_from(*vagueness).unwrap_or_default(), *lot)
+        });
+        faults.into_iter().map(|(.., file, fault)| (file, fault))
+    };
+    let mut queues: Vec<_> = names.iter().take(most).map(ranked).collect();
+    let mut chosen: Vec<Candidate> = Vec::new();
+    for turn in (0..queues.len()).cycle().take(most * queues.len()) {
+        let is_new = |(file, fault): &(&Arc<SourceFile>, &Fault)| {
+            !chosen.iter().any(|other| other.file.path == file.path && other.fault.edit == fault.edit)
+        };
+        let next = queues[turn].find(is_new).filter(|_| chosen.len() < most);
+        chosen.extend(next.map(|(file, fault)| Candidate { file: file.clone(), fault: fault.clone() }));
+    }
+    Ok(chosen)
+}
+
+/// The names in a test, and in the helpers of its own file that it names. An old helper may be gone from the work.
+fn with_helpers(test: &TestSource) -> HashMap<String, usize> {
+    let mut names: HashSet<&str> = test.names().chain(test.is_doctest.then_some(&*test.name)).collect();
+    let has_code = test.is_doctest || !test.file.inline_tests().is_empty();
+    for _ in 0..2 {
+        let helpers = test.file.outline.iter().flat_map(|outline| &outline.declarations);
+        let helpers = helpers.filter(|found| names.contains(&*found.name) && (found.is_in_a_region || !has_code));
+        let more: Vec<&str> = helpers
+            .flat_map(|found| &found.tokens)
+            .filter(|token| token.kind == TokenKind::Name)
+            .map(|token| &*token.text)
+            .collect();
+        names.extend(more);
+    }
+    names.into_iter().map(|name| (name.to_owned(), 0)).collect()
+}
+
+fn by_name(sources: &Sources) -> HashMap<&str, Vec<(&Arc<SourceFile>, &Declaration)>> {
+    let mut declarations: HashMap<&str, Vec<_>> = HashMap::new();
+    for (file, outline) in sources.outlines() {
+        outline.declarations.iter().for_each(|found| declarations.entry(&found.name).or_default().push((file, found)));
+    }
+    declarations
+}

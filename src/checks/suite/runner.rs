@@ -1,0 +1,103 @@
+//! Running one criterion's suite on any tree, whole or narrowed to some tests.
+
+use std::collections::{BTreeMap, HashMap};
+use std::sync::{Arc, Mutex, PoisonError};
+
+use super::run::SuiteRun;
+use crate::checks::check::Context;
+use crate::ecosystem::{self, Files};
+use crate::plan::PlannedCriterion;
+use crate::support::error::{IoContext, Result};
+use crate::support::parallel;
+use crate::syntax::TestName;
+use crate::workspace::{Capture, Side, Task, Tree};
+
+pub(super) struct Runner<'a> {
+    pub(super) criterion: &'a PlannedCriterion,
+    pub(super) context: &'a Context<'a>,
+    /// The whole suite on the work.
+    pub(super) task: Task<'a>,
+    /// By tree, command and attempt, so that nothing is run twice.
+    runs: Mutex<HashMap<(String, String, usize), Arc<SuiteRun>>>,
+    /// In an order that does not depend on which run ended first.
+    captures: Mutex<BTreeMap<(Side, String), Vec<Capture>>>,
+}
+
+impl<'a> Runner<'a> {
+    pub(super) fn new(criterion: &'a PlannedCriterion, command: &'a str, context: &'a Context<'a>) -> Self {
+        let task = Task { is_suite: true, ..Task::new(criterion, command, criterion.evidence_kind()) };
+        Self { criterion, context, task, runs: Mutex::default(), captures: Mutex::default() }
+    }
+
+    pub(super) fn run(&self, task: &Task<'_>, tree: &Tree) -> Result<Arc<SuiteRun>> {
+        let key = (tree.identity(), task.command.to_owned(), task.attempt);
+        if let Some(run) = self.runs.lock().unwrap_or_else(PoisonError::into_inner).get(&key) {
+            return Ok(run.clone());
+        }
+        let attempt = self.context.workspace().run(task, tree)?;
+        let mut captures = self.captures.lock().unwrap_or_else(PoisonError::into_inner);
+        captures.entry((task.side, task.name.clone())).or_default().extend(attempt.captures());
+        drop(captures);
+        let run = Arc::new(
+            SuiteRun::read(attempt, self.criterion.junit().is_some()).cannot("read the output of", &task.name)?,
+        );
+        self.runs.lock().unwrap_or_else(PoisonError::into_inner).insert(key, run.clone());
+        Ok(run)
+    }
+
+    /// The command for little more than these tests, or for all where the runner cannot be told.
+    pub(super) fn narrowed(&self, tests: &[&TestName], tree: &Tree) -> String {
+        let folder = format!("{}/", self.criterion.dir());
+        let inside = |test: &&TestName| TestName {
+            group: test.group.strip_prefix(&folder).unwrap_or(&test.group).to_owned(),
+            ..(*test).clone()
+        };
+        let tests: Vec<TestName> = tests.iter().map(inside).collect();
+        let files = Folder { tree, prefix: folder.trim_start_matches('/') };
+        let narrowed = ecosystem::narrow(self.task.command, &tests.iter().collect::<Vec<_>>(), &files);
+        narrowed.filter(|_| !tests.is_empty()).unwrap_or_else(|| self.task.command.to_owned())
+    }
+
+    /// Runs these tests. If narrowing leaves one out, the whole suite is run after all.
+    pub(super) fn run_only(&self, tests: &[&TestName], task: &Task<'_>, tree: &Tree) -> Result<Arc<SuiteRun>> {
+        let run = self.run(&Task { command: &self.narrowed(tests, tree), ..task.clone() }, tree)?;
+        let is_conclusive =
+            run.obstacle.is_some() || !run.results.load_errors.is_empty() || run.results.unnamed.passed > 0;
+        if is_conclusive || tests.iter().all(|test| run.tests.contains_key(test)) {
+            Ok(run)
+        } else {
+            self.run(task, tree)
+        }
+    }
+
+    /// Works through items in order, with as many runs at once as this criterion may have.
+    pub(super) fn side_by_side<T: Sync, R: Send>(
+        &self,
+        items: &[T],
+        work: impl Fn(usize, &T) -> Result<R> + Sync,
+    ) -> Result<Vec<R>> {
+        let numbered: Vec<(usize, &T)> = (1..).zip(items).collect();
+        let width = self.context.workspace().width(self.criterion);
+        parallel::map(&numbered, width, |(number, item)| work(*number, item)).into_iter().collect()
+    }
+
+    pub(super) fn into_captures(self) -> Vec<Capture> {
+        self.captures.into_inner().unwrap_or_else(PoisonError::into_inner).into_values().flatten().collect()
+    }
+}
+
+/// The files under a criterion's `dir`, named from there.
+struct Folder<'a> {
+    tree: &'a Tree,
+    prefix: &'a str,
+}
+
+impl Files for Folder<'_> {
+    fn paths(&self) -> Box<dyn Iterator<Item = &str> + '_> {
+        Box::new(self.tree.paths().filter_map(|path| path.strip_prefix(self.prefix)))
+    }
+
+    fn text(&self, path: &str) -> Option<String> {
+        self.tree.text(&format!("{}{path}", self.prefix))
+    }
+}

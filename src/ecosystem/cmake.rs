@@ -1,0 +1,106 @@
+//! C and C++, with CMake and ctest.
+
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use super::interface::{Difference, Ecosystem, Files, Product, Project, Recipe};
+use super::results::{Collector, Outcome, Reader, Test, having};
+use super::settings::{Part, Purpose, Settings, Versions};
+
+pub(super) struct CMake;
+
+impl Ecosystem for CMake {
+    fn recipe(&self, project: &Project<'_>) -> Option<Recipe> {
+        project.has("CMakeLists.txt").then(|| Recipe {
+            ecosystem: "CMake",
+            test: "cmake -S . -B build && cmake --build build -j \"$(nproc)\" && ctest --test-dir build --output-on-failure".into(),
+            setup: "true".into(),
+            ..Recipe::default()
+        })
+    }
+
+    fn readers(&self) -> Vec<Box<dyn Reader>> {
+        vec![Box::new(Ctest)]
+    }
+
+    fn settings(&self) -> &'static [Settings] {
+        &[
+            Settings { files: &["CMakeLists.txt"], purpose: Purpose::Tests, part: Part::Custom(restore_tests) },
+            Settings { files: &["CTestCustom.cmake*"], purpose: Purpose::Tests, part: Part::Whole },
+            Settings { files: &[".clang-tidy", ".clang-format"], purpose: Purpose::Lint, part: Part::Whole },
+        ]
+    }
+
+    fn compilers(&self) -> &'static [&'static str] {
+        &["cmake"]
+    }
+
+    fn products(&self) -> &'static [Product] {
+        // Programs are linked again, so that an old one cannot stand in for one that is no longer built.
+        &[Product { folder: "build", holds: |path| path.contains("CMakeFiles/") || path == "CMakeCache.txt" }]
+    }
+
+    /// CMake remembers options and the results of globs, so only an edit to a source leaves its folder sound.
+    fn stale(&self, differences: &[Difference<'_>], _: &dyn Files) -> Vec<String> {
+        let is_a_source = |path: &str| {
+            path.rsplit_once('.')
+                .is_some_and(|(_, ending)| ["c", "cc", "cpp", "cxx", "h", "hpp", "md"].contains(&ending))
+        };
+        let is_sound =
+            differences.iter().all(|difference| !difference.is_added_or_removed && is_a_source(difference.path));
+        if is_sound { Vec::new() } else { vec!["*build/CMakeCache.txt".into(), "*build/*CMakeFiles".into()] }
+    }
+}
+
+/// Gives each test the base's definition, where it stands. A test that is new or gone is left as the change has it.
+fn restore_tests(Versions { own, base, .. }: &Versions<'_>) -> Option<String> {
+    static CALL: LazyLock<Regex> = LazyLock::new(|| {
+        let pattern = r#"(?im)^[ \t]*(add_test|set_tests_properties|set_property\s*\(\s*TEST)\s*\(?\s*(?:NAME\s+)?([^\s)]+)(?:"[^"]*"|[^)"])*\)"#;
+        Regex::new(pattern).expect("the pattern is valid")
+    });
+    let calls = |text| {
+        CALL.captures_iter(text)
+            .map(|call| call.extract())
+            .map(|(whole, [function, test])| (whole, function.to_lowercase(), test))
+            .collect::<Vec<_>>()
+    };
+    let (own_calls, base_calls) = (calls(own), calls(base));
+    let restored = own_calls.iter().fold((*own).to_owned(), |text, (whole, function, test)| {
+        let mut of_the_test = base_calls.iter().filter(|(_, _, other)| other == test).peekable();
+        if of_the_test.peek().is_none() || base_calls.iter().any(|(other, ..)| other == whole) {
+            return text;
+        }
+        text.replacen(whole, of_the_test.find(|(_, other, _)| other == function).map_or("", |(wanted, ..)| wanted), 1)
+    });
+    Some(restored)
+}
+
+struct Ctest;
+
+impl Reader for Ctest {
+    fn read(&mut self, line: &str, found: &mut Collector) {
+        if line.starts_with("Test project /") {
+            found.begin();
+        } else if !found.is_running {
+        } else if line.starts_with("No tests were found") {
+            found.end_with_none();
+        } else if line.contains("% tests passed") {
+            found.end(None);
+        } else if let Some((name, result)) = result(line) {
+            let outcome = match result {
+                _ if result.starts_with("Passed") => Outcome::Passed,
+                _ if result.starts_with("Skipped") || result.contains("(Disabled)") => Outcome::Skipped,
+                _ => Outcome::Failed,
+            };
+            found.add(Test::new("", [name], name, outcome));
+        }
+    }
+}
+
+/// `2/3 Test #2: rounds ......***Failed    0.00 sec`
+fn result(line: &str) -> Option<(&str, &str)> {
+    let (_, rest) = having(line, " Test ")?.strip_suffix(" sec")?.split_once('#')?.1.split_once(": ")?;
+    let (name, result) = rest.split_once(" .").or_else(|| rest.split_once(' '))?;
+    Some((name, result.trim_start_matches(['.', '*', ' '])))
+}

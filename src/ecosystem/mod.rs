@@ -1,0 +1,147 @@
+//! What Crosscheck knows of each ecosystem: how to find it, its recipe, its test side, its caches and its runners.
+//!
+//! A new one implements [`Ecosystem`] and joins the list below.
+
+mod cargo;
+mod cmake;
+mod formats;
+mod go;
+mod interface;
+mod node;
+mod python;
+mod reading;
+mod results;
+mod settings;
+mod starter;
+
+use std::io;
+use std::path::Path;
+
+pub(crate) use formats::{read_jest_json, read_junit};
+use interface::Ecosystem;
+pub(crate) use interface::{Difference, Files, Product};
+pub(crate) use results::{Outcome, Results, Test};
+pub(crate) use settings::{Purpose, Settings};
+
+use crate::support::text::shell_word;
+use crate::syntax::{self, Edit, TestName, shell};
+
+const ECOSYSTEMS: &[&dyn Ecosystem] = &[&cargo::Cargo, &go::Go, &python::Python, &node::Node, &cmake::CMake];
+
+const TEST_FOLDERS: [&str; 9] =
+    ["test", "tests", "spec", "testdata", "fixtures", "__tests__", "__fixtures__", "__mocks__", "__snapshots__"];
+
+/// The text of a first plan for a folder, and the ecosystems that it covers.
+pub(crate) fn first_plan(folder: &Path) -> (String, Vec<&'static str>) {
+    starter::for_project(folder, ECOSYSTEMS)
+}
+
+/// What every runner in a command's output reported.
+pub(crate) fn read_output(log: &Path) -> io::Result<Results> {
+    reading::read(log, || {
+        ECOSYSTEMS.iter().flat_map(|ecosystem| ecosystem.readers()).chain([formats::tap_reader()]).collect()
+    })
+}
+
+/// The default for a criterion's `test_files`.
+pub(crate) fn is_test_file(path: &str) -> bool {
+    let (folders, name) = path.rsplit_once('/').unwrap_or(("", path));
+    folders.split('/').any(|folder| TEST_FOLDERS.contains(&folder))
+        || ["_test.", ".test.", ".spec."].iter().any(|mark| name.contains(mark))
+        || [".snap", ".golden"].iter().any(|ending| name.ends_with(ending))
+        || ECOSYSTEMS.iter().any(|ecosystem| ecosystem.is_test_file(name))
+}
+
+/// Whether the source of a test file has a hook that decides which tests are run.
+pub(crate) fn chooses_tests(text: &str) -> bool {
+    ECOSYSTEMS.iter().flat_map(|ecosystem| ecosystem.selection_hooks()).any(|hook| text.contains(hook))
+}
+
+/// The settings for a purpose that a file may hold.
+pub(crate) fn settings_in(path: &str, purpose: Purpose) -> impl Iterator<Item = &'static Settings> {
+    let all = ECOSYSTEMS.iter().flat_map(|ecosystem| ecosystem.settings());
+    all.filter(move |settings| settings.purpose == purpose && settings.lie_in(path))
+}
+
+/// The change's version of a file with these settings as the base has them. `None` if they are the same already.
+pub(crate) fn restore<'a>(
+    settings: impl Iterator<Item = &'a Settings>,
+    path: &str,
+    own: &str,
+    base: &str,
+    command: &str,
+) -> Option<String> {
+    settings.fold(None, |restored: Option<String>, settings| {
+        settings.restore(path, restored.as_deref().unwrap_or(own), base, command).or(restored)
+    })
+}
+
+/// The command with its runner told to run little more than these tests. `None` if no runner in it can be told.
+pub(crate) fn narrow(command: &str, tests: &[&TestName], files: &dyn Files) -> Option<String> {
+    let narrowing = |simple: shell::SimpleCommand| {
+        let arguments = ECOSYSTEMS.iter().find_map(|ecosystem| ecosystem.narrow(&simple, tests, files))?;
+        let text = arguments.iter().fold(String::new(), |text, argument| text + " " + &shell_word(argument));
+        Some(Edit::insert(simple.range.end, text))
+    };
+    // With two runners, neither is known to hold the tests.
+    let [edit] = &shell::commands(command).into_iter().filter_map(narrowing).collect::<Vec<_>>()[..] else {
+        return None;
+    };
+    Some(syntax::apply(command, [edit]))
+}
+
+/// Whether a failing test keeps the rest of the command from running.
+pub(crate) fn stops_at_a_failure(command: &str) -> bool {
+    let stops = |simple: &shell::SimpleCommand| {
+        let mut ecosystems = ECOSYSTEMS.iter().filter_map(|ecosystem| ecosystem.fails_fast(simple));
+        ecosystems.any(|fails_fast| fails_fast || simple.guards_the_rest)
+    };
+    shell::commands(command).iter().any(stops)
+}
+
+/// Whether most of the command's time goes into building, so that it gains from waiting for the base's build.
+pub(crate) fn compiles(command: &str) -> bool {
+    let words = || command.split(|c: char| c.is_whitespace() || "/;&|(".contains(c));
+    ECOSYSTEMS.iter().any(|ecosystem| words().any(|word| ecosystem.compilers().contains(&word)))
+}
+
+/// Whether a setup only calls package managers, which take no source file from git or from a folder's listing.
+pub(crate) fn only_installs(setup: &str) -> bool {
+    let installs = |simple: &shell::SimpleCommand| ECOSYSTEMS.iter().any(|ecosystem| ecosystem.installs(simple));
+    let commands = shell::commands(setup);
+    !commands.is_empty() && commands.iter().all(|simple| installs(simple) || ["cd", "."].contains(&simple.program()))
+}
+
+/// Whether [`part_read_by_setup`] could leave out some of this file.
+pub(crate) fn is_partly_read_by_setup(path: &str) -> bool {
+    let has_settings =
+        [Purpose::Tests, Purpose::Lint].iter().flat_map(|purpose| settings_in(path, *purpose)).any(Settings::are_keys);
+    has_settings || ECOSYSTEMS.iter().any(|ecosystem| ecosystem.may_declare_the_version(path))
+}
+
+/// What a setup that only installs can depend on in a file that it reads.
+pub(crate) fn part_read_by_setup(setup: &str, path: &str, text: &str) -> String {
+    if let Some(part) = ECOSYSTEMS.iter().find_map(|ecosystem| ecosystem.version_part(setup, path, text)) {
+        return part;
+    }
+    let settings = [Purpose::Tests, Purpose::Lint].into_iter().flat_map(|purpose| settings_in(path, purpose));
+    settings.fold(text.to_owned(), |text, settings| settings.removed_from(&text).unwrap_or(text))
+}
+
+pub(crate) fn products() -> impl Iterator<Item = &'static Product> {
+    ECOSYSTEMS.iter().flat_map(|ecosystem| ecosystem.products())
+}
+
+/// Globs for the sources that must look changed and the products that must go, because the build tool would not
+/// notice these differences by itself.
+pub(crate) fn stale(differences: &[Difference<'_>], files: &dyn Files) -> Vec<String> {
+    ECOSYSTEMS.iter().flat_map(|ecosystem| ecosystem.stale(differences, files)).collect()
+}
+
+/// The variables that a suite runs with.
+pub(crate) fn suite_variables() -> impl Iterator<Item = (&'static str, &'static str)> {
+    ECOSYSTEMS.iter().flat_map(|ecosystem| ecosystem.suite_variables()).copied()
+}
+
+#[cfg(test)]
+mod tests;

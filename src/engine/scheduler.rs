@@ -1,0 +1,163 @@
+//! Running an evaluation's checks side by side, and merging their results in the order of the plan.
+
+use std::num::NonZero;
+use std::time::Duration;
+
+use super::reuse::{Adopted, Earlier};
+use super::run::{Gathered, Verification};
+use crate::checks::{self, AssignedTests, Check, CheckResult, Conclusion, Context, Work};
+use crate::contract::{Criterion, CriterionRecord, Digest, SandboxRecord};
+use crate::plan::{Method, PlannedCriterion};
+use crate::sandbox::Private;
+use crate::support::error::Result;
+use crate::support::parallel;
+use crate::workspace::{CacheScope, Materials, RunCache, Workspace};
+
+/// Checks wait for their turn in the workspace, so this only bounds the threads of a very long plan.
+const MOST_CHECKS_AT_ONCE: usize = 32;
+
+/// A check, and the plan's criterion unless it is built in.
+struct Scheduled<'a> {
+    check: Box<dyn Check + 'a>,
+    planned: Option<&'a PlannedCriterion>,
+}
+
+struct Finished {
+    criterion: Criterion,
+    result: CheckResult,
+    record: Option<CriterionRecord>,
+    /// What the index of packets knows its inputs by.
+    index_key: Option<Digest>,
+    adopted: Option<Adopted>,
+}
+
+impl Verification<'_> {
+    /// Gives `work` all that checks need. The workspace is opened only if there is a command to run.
+    pub(super) fn with_context<T>(
+        &self,
+        runs_commands: bool,
+        work: impl FnOnce(&Context<'_>) -> Result<T>,
+    ) -> Result<(T, Option<SandboxRecord>)> {
+        let (evaluation, location) = (self.evaluation, &self.located.location);
+        let repository = location.repository.as_ref();
+        let (base, workspace) = parallel::both(
+            || repository.map(|repository| repository.content_at(repository.base.fork_point)).transpose(),
+            || runs_commands.then(|| self.open_workspace()).transpose(),
+        );
+        let base = base?;
+        let workspace = workspace?.map(|workspace| workspace.with_base(base.as_ref()));
+        let context = Context {
+            work: Work { location, content: &self.found.snapshot.content },
+            base: base.as_ref(),
+            target: &self.target,
+            github: evaluation.subject.github.as_ref(),
+            workspace: workspace.as_ref(),
+            staging: &self.evidence.staging,
+            assignment: &self.assignment,
+            faults: evaluation.faults,
+            host: self.host,
+        };
+        Ok((work(&context)?, workspace.as_ref().and_then(Workspace::sandbox)))
+    }
+
+    fn open_workspace(&self) -> Result<Workspace<'_>> {
+        let (evaluation, location, plan) = (self.evaluation, &self.located.location, &self.located.plan);
+        let freshness = if evaluation.reuse.off { Duration::ZERO } else { plan.freshness.duration() };
+        let mut private = Private::new(&location.path, self.packet.folder(), self.key.file());
+        evaluation.handoff.hidden_tests.iter().for_each(|folder| private.hide(folder));
+        let materials = Materials {
+            repository: location.repository.as_ref(),
+            settings: &plan.sandbox,
+            sandbox: evaluation.sandbox,
+            private,
+            jobs: evaluation.jobs.or_else(|| std::thread::available_parallelism().ok()).map_or(1, NonZero::get),
+            runs_the_base: self.criteria.iter().any(|criterion| matches!(criterion.method(), Some(Method::Test(_)))),
+            cache: RunCache::open(self.scope, self.key, freshness, &location.path, self.host)?,
+            staging: &self.evidence.staging,
+        };
+        Workspace::open(materials, self.host)
+    }
+
+    pub(super) fn run_checks(&mut self) -> Result<()> {
+        let earlier = Earlier::offered_to(self);
+        let runs_commands = self.criteria.iter().any(|criterion| criterion.command().is_some());
+        let (finished, sandbox) =
+            self.with_context(runs_commands, |context| self.run_side_by_side(&earlier, context))?;
+        self.gathered.sandbox = SandboxRecord::weaker(self.gathered.sandbox, sandbox);
+        self.gathered.risks.extend(earlier.refusals);
+        finished.into_iter().try_for_each(|finished| self.merge(finished))
+    }
+
+    fn run_side_by_side(&self, earlier: &Earlier<'_>, context: &Context<'_>) -> Result<Vec<Finished>> {
+        let planned = self
+            .criteria
+            .iter()
+            .filter_map(|criterion| Some(Scheduled { check: checks::of(criterion)?, planned: Some(criterion) }));
+        let all_criteria = [&self.located.plan.criteria[..], &self.criteria].concat();
+        let built_in = checks::built_in(&self.located.plan, &all_criteria, context)?;
+        let scheduled: Vec<_> =
+            planned.chain(built_in.into_iter().map(|check| Scheduled { check, planned: None })).collect();
+
+        let results =
+            parallel::map(&scheduled, MOST_CHECKS_AT_ONCE, |scheduled| self.reuse_or_run(scheduled, earlier, context));
+        let mut finished = results.into_iter().collect::<Result<Vec<_>>>()?;
+        let suites = finished
+            .iter()
+            .filter(|done| done.criterion.required)
+            .filter_map(|done| done.result.findings.suite.clone());
+        if let Some(check) = AssignedTests::of(context.assignment, suites.collect()) {
+            finished.push(self.reuse_or_run(&Scheduled { check: Box::new(check), planned: None }, earlier, context)?);
+        }
+        Ok(finished)
+    }
+
+    fn reuse_or_run(
+        &self,
+        Scheduled { check, planned }: &Scheduled<'_>,
+        earlier: &Earlier<'_>,
+        context: &Context<'_>,
+    ) -> Result<Finished> {
+        let (criterion, index_key) =
+            (check.criterion(), check.inputs(context)?.filter(|_| self.scope == CacheScope::Verifier));
+        // The installed packages take a while to look at, so that waits until a result is at hand, or goes on beside the run.
+        let inputs = || Some(context.workspace?.with_packages(index_key?));
+        let may_reuse = !self.evaluation.handoff.affected.contains(&criterion.id);
+        let reused = match index_key.filter(|_| may_reuse) {
+            Some(key) => earlier.adopt(&criterion.id, key, inputs, context.staging)?,
+            None => None,
+        };
+        let (inputs_sha256, result, adopted) = if let Some((result, adopted)) = reused {
+            (inputs(), result, Some(adopted))
+        } else {
+            let (inputs, result) = parallel::both(inputs, || check.run(context));
+            (inputs, result?, None)
+        };
+        let record = planned.map(|planned| CriterionRecord {
+            inputs_sha256,
+            reused_from: adopted.as_ref().map(|adopted| adopted.manifest),
+            reading_sha256: result.reading,
+            ..planned.record(true)
+        });
+        Ok(Finished { criterion, result, record, index_key, adopted })
+    }
+
+    fn merge(&mut self, Finished { criterion, mut result, record, index_key, adopted }: Finished) -> Result<()> {
+        let mut conclusion = Conclusion::of(&criterion.id, &mut result.findings, &self.waivers);
+        let artifact_ids = self.evidence.add_result(&criterion.id, &mut result)?;
+        let Gathered { checks, built_in, records, waivers, expires_by, index_keys, .. } = &mut self.gathered;
+        match adopted {
+            Some(Adopted { remark, expires_at, .. }) => {
+                conclusion.add_remark(&remark);
+                *expires_by = Some(expires_by.map_or(expires_at, |other| other.min(expires_at)));
+            }
+            None => index_keys.extend(index_key),
+        }
+        waivers.append(&mut conclusion.waivers);
+        checks.push(conclusion.into_check(&criterion.id, &self.session.producer_id, artifact_ids));
+        match record {
+            Some(record) => drop(records.insert(criterion.id, record)),
+            None => built_in.push(criterion),
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,29 @@
+//! Reading each check's findings back from a packet's evidence.
+
+use std::collections::HashMap;
+use std::io::Read;
+use std::path::Path;
+
+use crate::contract::{Artifact, CheckedManifest, Digest, Findings, Id};
+use crate::support::beneath::{Found, Root};
+use crate::support::host::Unattended;
+use crate::support::input::DOCUMENT_MIB;
+
+/// The findings of each criterion that has any. Records, and the packets of a harness, have none.
+pub(crate) fn by_criterion(manifest: &CheckedManifest, evidence_root: &Path) -> HashMap<Id, Findings> {
+    let of_a_criterion = manifest.by_criterion().filter_map(|(criterion, mut checks)| {
+        let (_, cited) = checks.next()?;
+        let artifact =
+            cited.iter().map(|&index| &manifest.artifacts[index]).find(|artifact| Findings::are_in(artifact))?;
+        Some((criterion.id.clone(), read(artifact, evidence_root)?))
+    });
+    of_a_criterion.collect()
+}
+
+fn read(artifact: &Artifact, evidence_root: &Path) -> Option<Findings> {
+    let root = Root::open(evidence_root).ok()?;
+    let Ok(Found::File(open)) = root.reader(&Unattended).find((*artifact.path).as_ref()) else { return None };
+    let mut bytes = Vec::new();
+    open.file.take(DOCUMENT_MIB << 20).read_to_end(&mut bytes).ok()?;
+    serde_json::from_slice(&bytes).ok().filter(|_| Digest::of(&bytes) == artifact.sha256)
+}

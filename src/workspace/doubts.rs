@@ -1,0 +1,142 @@
+//! Telling a missing program or an exhausted machine from "the work is wrong", by what a command printed.
+
+use std::io;
+use std::path::Path;
+
+use crate::contract::{Finding, Owner, Rule};
+use crate::sandbox::SHELL_NAME;
+use crate::support::lines;
+
+/// The words before and after a program's name, in the messages of those that start programs.
+const LAUNCHERS: [(&str, &str); 7] = [
+    ("error: no such command: `", "`"),
+    ("error: '", "' is not installed for the toolchain"),
+    ("pyenv: ", ": command not found"),
+    ("make: ", ": No such file or directory"),
+    ("xargs: ", ": No such file or directory"),
+    ("env: ‘", "’: No such file or directory"),
+    ("find: ‘", "’: No such file or directory"),
+];
+
+/// How package managers say that they would have to download something.
+const OFFLINE_MESSAGES: [&str; 4] = [
+    "code ENOTCACHED",
+    "but --offline was specified",
+    "you're using offline mode (--offline)",
+    "disabled by GOPROXY=off",
+];
+
+/// How programs say that the machine has run out of something, or that it killed a process.
+const EXHAUSTION: [(&str, &str); 10] = [
+    ("No space left on device", DISK),
+    ("no space left on device", DISK),
+    ("Disk quota exceeded", DISK),
+    ("Cannot allocate memory", MEMORY),
+    ("JavaScript heap out of memory", MEMORY),
+    ("fatal error: runtime: out of memory", MEMORY),
+    ("OutOfMemoryError", MEMORY),
+    ("Killed signal terminated program", KILLED),
+    ("(signal: 9, SIGKILL", KILLED),
+    ("signal: killed", KILLED),
+];
+const DISK: &str = "The machine ran out of disk space.";
+const MEMORY: &str = "The machine ran out of memory.";
+const KILLED: &str = "It was killed, as happens when memory runs out.";
+/// The shell's statuses for a program that it cannot find, and for one that got `SIGKILL` or `SIGTERM`.
+const NOT_FOUND: i32 = 127;
+const KILLED_STATUSES: [i32; 2] = [137, 143];
+/// Each other line of interest holds one of these.
+const MARKS: [&str; 7] =
+    ["not found", "o such ", "not installed", "No module named", "ermission denied", "not permitted", "pty devices"];
+
+/// What a command's output shows besides its own results.
+#[derive(Default)]
+pub(super) struct Signs {
+    missing_program: Option<String>,
+    exhaustion: Option<&'static str>,
+    /// A write to `/tmp` itself was refused, or a terminal could not be made.
+    was_refused_tmp_or_pty: bool,
+}
+
+impl Signs {
+    pub(super) fn read(log: &Path, command: &str, status: i32) -> io::Result<Self> {
+        let mut signs = Self::default();
+        // Only a command of several parts can succeed without one of its programs.
+        if status == 0 && !command.contains(['|', '!', ';', '(', '`', '\n']) {
+            return Ok(signs);
+        }
+        // `! scanner` succeeds with no scanner, so a success is doubted too, but only for a program
+        // that the command itself names and has no `||` after.
+        let matters = |program: &&str| {
+            let separates = |c: char| c.is_whitespace() || ";&|()!\"'`".contains(c);
+            let is_named = command.split(separates).any(|word| word == *program);
+            status != 0 || (is_named && command.split_once(program).is_some_and(|(_, after)| !after.contains("||")))
+        };
+        let marks = [&MARKS[..], &OFFLINE_MESSAGES, &EXHAUSTION.map(|(message, _)| message)].concat();
+        lines::each_line_with(log, &marks, |line| {
+            let lacks_a_package = status != 0 && OFFLINE_MESSAGES.iter().any(|message| line.contains(message));
+            let program = named_in(line).filter(matters).or(lacks_a_package.then_some("A package"));
+            signs.missing_program = signs.missing_program.take().or(program.map(str::to_owned));
+            let exhaustion = EXHAUSTION.iter().find(|(message, _)| status != 0 && line.contains(message));
+            signs.exhaustion = signs.exhaustion.or(exhaustion.map(|(_, meaning)| *meaning));
+            signs.was_refused_tmp_or_pty |= status != 0 && refuses_tmp_or_pty(line);
+        })?;
+        signs.exhaustion = signs.exhaustion.or(KILLED_STATUSES.contains(&status).then_some(KILLED));
+        signs.missing_program =
+            signs.missing_program.or((status == NOT_FOUND).then(|| "A program that it needs".into()));
+        Ok(signs)
+    }
+
+    /// The fault of the machine that ended the command, if there was one.
+    pub(super) fn machine_fault(&self, sentence: &str) -> Option<Finding> {
+        let finding = Finding::whole(Rule::Inconclusive, format!("{} {sentence}", self.exhaustion?));
+        Some(finding.next(Owner::Verifier, "Give the machine more room, or pass a lower --jobs, then evaluate again."))
+    }
+
+    /// Why the command's status may say nothing about the work.
+    pub(super) fn doubt(&self, sentence: &str, was_refused_a_socket: bool, lacks_tmp_and_pty: bool) -> Option<Finding> {
+        let (cause, owner, action) = match &self.missing_program {
+            Some(script) if script.starts_with("./") => {
+                (format!("{script} is not in the target."), Owner::Producer, "Add it to the work.")
+            }
+            Some(program) => (
+                format!("{program} is not installed."),
+                Owner::Verifier,
+                "Put it on PATH, outside the target, or install it in the plan's `sandbox.setup`.",
+            ),
+            None if was_refused_a_socket => (
+                "It asked for a socket, and loopback is unavailable under Landlock.".into(),
+                Owner::Verifier,
+                "Install bubblewrap and allow it user namespaces, or give the criterion `network = true`.",
+            ),
+            None if lacks_tmp_and_pty && self.was_refused_tmp_or_pty => (
+                "It was refused /tmp or a terminal, which only bubblewrap can offer.".into(),
+                Owner::Verifier,
+                "Install bubblewrap and allow it user namespaces, or have the check use $TMPDIR.",
+            ),
+            None => return None,
+        };
+        Some(Finding::whole(Rule::Inconclusive, format!("{cause} {sentence}")).next(owner, action))
+    }
+}
+
+fn refuses_tmp_or_pty(line: &str) -> bool {
+    let is_a_refusal = ["ermission denied", "Operation not permitted"].iter().any(|words| line.contains(words));
+    let names_tmp =
+        || line.split([' ', '\'', '"', '`', '‘']).any(|word| word.starts_with("/tmp/") && !word.contains("/room/"));
+    line.contains("out of pty devices") || (is_a_refusal && (names_tmp() || line.contains("/dev/ptmx")))
+}
+
+fn named_in(line: &str) -> Option<&str> {
+    let by_a_shell = || {
+        let message = line.strip_suffix(": not found").or_else(|| line.strip_suffix(": command not found"))?;
+        let (speaker, _) = line.split_once(": ")?;
+        let is_shell = [SHELL_NAME, "sh", "bash"].contains(&speaker.rsplit(['/', '.']).next()?);
+        message.rsplit(": ").next().filter(|_| is_shell)
+    };
+    // Python's words for `-m`. A failed import says `ModuleNotFoundError`, and is a defect.
+    let by_python = || line.strip_prefix('/')?.split_once(": No module named ").map(|(_, module)| module);
+    let by_a_launcher =
+        || LAUNCHERS.iter().find_map(|(before, after)| Some(line.strip_prefix(before)?.split_once(after)?.0));
+    by_a_shell().or_else(by_python).or_else(by_a_launcher)
+}

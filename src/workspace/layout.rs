@@ -1,0 +1,126 @@
+//! What a room must hold before a command starts: a tree, and the layers around it.
+
+use std::collections::{HashMap, HashSet};
+use std::ffi::{OsStr, OsString};
+use std::path::Path;
+use std::time::{Duration, SystemTime};
+
+use super::layer::{Item, Layer, LayerFile, Role};
+use super::tree::Tree;
+use crate::sandbox::Folders;
+use crate::snapshot::Version;
+use crate::support::globs::Globs;
+
+pub(super) struct Layout<'a> {
+    pub(super) tree: &'a Tree,
+    /// Every path is one in the room, such as `work/src/lib.rs`.
+    pub(super) folders: HashSet<OsString>,
+    pub(super) files: HashMap<OsString, Wanted<'a>>,
+}
+
+pub(super) enum Wanted<'a> {
+    Source(Version, Date),
+    Product(&'a Layer, &'a LayerFile),
+}
+
+/// When a source file must seem to have been modified.
+#[derive(Clone, Copy)]
+pub(super) enum Date {
+    Any,
+    /// It is as it was when the products were made, so nothing is built again.
+    At(SystemTime),
+    /// It is not, so it must look newer than all of them.
+    After(SystemTime),
+}
+
+/// Build products, and what among them and their sources cannot be trusted for this tree.
+pub(super) struct Warmth<'a> {
+    pub(super) layer: &'a Layer,
+    pub(super) stale: Globs,
+}
+
+impl<'a> Layout<'a> {
+    pub(super) fn new(tree: &'a Tree, setup: Option<&'a Layer>, warmth: Option<&Warmth<'a>>) -> Self {
+        let mut layout = Self { tree, folders: Folders::ALL.map(OsString::from).into(), files: HashMap::new() };
+        let layers = || setup.into_iter().chain(warmth.map(|warmth| warmth.layer));
+        let newest = layers().filter_map(|layer| layer.listing.newest()).max().unwrap_or(SystemTime::UNIX_EPOCH);
+        for (path, version) in tree.content.versions() {
+            let place = in_room(path);
+            let Some(version) = version else {
+                layout.add_folder(Path::new(&place));
+                continue;
+            };
+            Path::new(&place).parent().inspect(|folder| layout.add_folder(folder));
+            let of_setup = setup.and_then(|layer| layer.listing.sources.get(path));
+            if of_setup.is_some_and(|source| source.version == version && source.role == Role::Removed) {
+                continue;
+            }
+            let is_stale = warmth.is_some_and(|warmth| warmth.stale.matches(path));
+            let date = match layers().last().map(|layer| layer.listing.sources.get(path)) {
+                None => Date::Any,
+                Some(Some(source)) if source.version == version && !is_stale => Date::At(source.modified),
+                // Python's bytecode records the time of its source in whole seconds.
+                Some(Some(source)) => Date::After(newest.max(source.modified + Duration::from_secs(1))),
+                Some(None) => Date::After(newest),
+            };
+            layout.files.insert(place, Wanted::Source(version, date));
+        }
+        if let Some(layer) = setup {
+            layout.add_layer(layer, |_| true, true);
+        }
+        if let Some(Warmth { layer, stale }) = warmth {
+            layout.add_layer(layer, |place| !in_tree(place).is_some_and(|path| stale.matches(path)), false);
+        }
+        layout
+    }
+
+    /// Dates every source alike.
+    pub(super) fn dated(mut self, time: SystemTime) -> Self {
+        for wanted in self.files.values_mut() {
+            if let Wanted::Source(_, date) = wanted {
+                *date = Date::At(time);
+            }
+        }
+        self
+    }
+
+    fn add_folder(&mut self, folder: &Path) {
+        for folder in folder.ancestors().map(Path::as_os_str).take_while(|folder| !folder.is_empty()) {
+            if self.folders.contains(folder) {
+                break;
+            }
+            self.folders.insert(folder.to_owned());
+        }
+    }
+
+    /// An item is left out if its folder is, so the products of a deleted package do not bring the package back.
+    fn add_layer(&mut self, layer: &'a Layer, is_wanted: impl Fn(&OsStr) -> bool, may_rewrite_sources: bool) {
+        for (place, item) in &layer.listing.items {
+            let has_its_folder =
+                Path::new(place).parent().is_some_and(|folder| self.folders.contains(folder.as_os_str()));
+            if !has_its_folder || self.folders.contains(place) || !is_wanted(place) {
+                continue;
+            }
+            let was_made_from = |version: &Version| {
+                in_tree(place)
+                    .and_then(|path| layer.listing.sources.get(path))
+                    .is_some_and(|source| source.version == *version)
+            };
+            match (item, self.files.get(place)) {
+                (Item::Folder, None) => drop(self.folders.insert(place.clone())),
+                (Item::Folder, Some(_)) => {}
+                (Item::File(_), Some(Wanted::Source(version, _)))
+                    if !(may_rewrite_sources && was_made_from(version)) => {}
+                (Item::File(file), _) => drop(self.files.insert(place.clone(), Wanted::Product(layer, file))),
+            }
+        }
+    }
+}
+
+pub(super) fn in_room(path: &OsStr) -> OsString {
+    Path::new(Folders::WORK).join(path).into()
+}
+
+pub(super) fn in_tree(place: &OsStr) -> Option<&OsStr> {
+    Path::new(place).strip_prefix(Folders::WORK).ok().map(Path::as_os_str)
+}

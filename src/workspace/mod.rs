@@ -1,0 +1,328 @@
+//! Giving each command a sandbox and a copy of its own, as warm as is safe, and not running what has been run before.
+
+mod cache;
+mod capture;
+mod command;
+mod doubts;
+mod executor;
+mod layer;
+mod layout;
+mod reports;
+mod results;
+mod room;
+mod rooms;
+mod setup;
+mod tree;
+pub(crate) mod usage;
+mod warm;
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+use std::sync::Mutex;
+
+pub(crate) use cache::{CacheScope, RunCache};
+pub(crate) use capture::{Capture, Staging};
+pub(crate) use command::{Attempt, CommandResult, Obstacle, Side, Task};
+use executor::Executor;
+use layout::Layout;
+use reports::Reports;
+use rooms::Rooms;
+use serde::Serialize;
+use setup::{Preparation, Request, Setups};
+pub(crate) use tree::Tree;
+use warm::{Builds, Built};
+
+use crate::contract::{Digest, Finding, Owner, Rule, SandboxRecord};
+use crate::ecosystem;
+use crate::plan::{PlannedCriterion, SandboxSettings};
+use crate::sandbox::{Folders, Grants, Job, Private, Sandbox, SandboxChoice, Scratch, Unavailable};
+use crate::snapshot::{Content, History, Repository};
+use crate::support::canonical;
+use crate::support::error::Result;
+use crate::support::host::Host;
+
+/// What a workspace is made from.
+pub(crate) struct Materials<'a> {
+    pub(crate) repository: Option<&'a Repository>,
+    pub(crate) settings: &'a SandboxSettings,
+    pub(crate) sandbox: SandboxChoice,
+    pub(crate) private: Private,
+    /// How many commands may run at once.
+    pub(crate) jobs: usize,
+    /// Some check will run the base, so that its setup is worth making first.
+    pub(crate) runs_the_base: bool,
+    pub(crate) cache: RunCache<'a>,
+    pub(crate) staging: &'a Staging,
+}
+
+pub(crate) struct Workspace<'a> {
+    repository: Option<&'a Repository>,
+    base: Option<&'a Content>,
+    settings: &'a SandboxSettings,
+    runs_the_base: bool,
+    setups: Setups,
+    builds: Builds,
+    executor: Result<Executor<'a>, Unavailable>,
+    _scratch: Scratch,
+}
+
+impl<'a> Workspace<'a> {
+    pub(crate) fn open(materials: Materials<'a>, host: &'a dyn Host) -> Result<Self> {
+        let Materials { repository, settings, sandbox, private, jobs, runs_the_base, cache, staging } = materials;
+        let scratch = Scratch::claim(&private.target, "")?;
+        let history = repository.map(Repository::history).transpose()?;
+        let folders = history.iter().flat_map(|history| &history.object_folders).enumerate();
+        let renamed =
+            folders.map(|(index, folder)| (scratch.path().join(format!("objects-{index}")), &**folder)).collect();
+        let grants = Grants { read: &settings.read, variables: &settings.env, renamed };
+        let sandbox = Sandbox::start(sandbox, &grants, &private, &scratch, host)?;
+        let borrowed_objects = grants.renamed.into_iter().map(|(name, _)| name).collect();
+
+        let executor = sandbox.map(|sandbox| {
+            // Commands that share the machine's loopback could take each other's ports.
+            let jobs =
+                if matches!(sandbox.record(), SandboxRecord::None | SandboxRecord::Seatbelt) { 1 } else { jobs.max(1) };
+            let shelf = cache.rooms().filter(|_| sandbox.surroundings().is_some());
+            let rooms = Rooms::new(shelf, &private.target, sandbox.has_namespaces(), jobs);
+            Executor {
+                sandbox,
+                rooms,
+                cache,
+                staging,
+                history,
+                borrowed_objects,
+                project: private.target,
+                running: Mutex::default(),
+                host,
+            }
+        });
+        let (setups, builds) = Default::default();
+        Ok(Self { repository, base: None, settings, runs_the_base, setups, builds, executor, _scratch: scratch })
+    }
+
+    /// Gives it the files of the merge base, which are read while the sandbox starts.
+    pub(crate) fn with_base(mut self, base: Option<&'a Content>) -> Self {
+        self.base = base;
+        self
+    }
+
+    pub(crate) fn sandbox(&self) -> Option<SandboxRecord> {
+        self.executor.as_ref().ok().map(|executor| executor.sandbox.record())
+    }
+
+    /// How many runs of one criterion can go side by side.
+    pub(crate) fn width(&self, criterion: &PlannedCriterion) -> usize {
+        self.executor.as_ref().ok().filter(|_| !runs_alone(criterion)).map_or(1, |executor| executor.rooms.width())
+    }
+
+    /// Where a criterion's command finds itself.
+    pub(crate) fn start_folder(&self, criterion: &PlannedCriterion) -> Result<PathBuf> {
+        let Ok(executor) = &self.executor else { return Ok("/".into()) };
+        Ok(executor.rooms.seen(self.room_key(executor, criterion))?.join(Folders::WORK).join(criterion.dir()))
+    }
+
+    pub(crate) fn base_tree(&self, criterion: &PlannedCriterion) -> Option<Tree> {
+        Some(Tree::seen_by(criterion, self.base?, self.repository.map(|repository| repository.base.fork_point)))
+    }
+
+    /// The digest of `facts`, and of all that a criterion's command can see on a tree but for installed packages.
+    /// `None` where that cannot be known.
+    pub(crate) fn inputs(&self, criterion: &PlannedCriterion, tree: &Tree, facts: &impl Serialize) -> Option<Digest> {
+        let executor = self.executor.as_ref().ok().filter(|_| !criterion.network())?;
+        let refs = executor.history.as_ref().filter(|_| tree.commit.is_some()).map(History::fingerprint);
+        executor.inputs(&(tree.identity(), refs, self.settings.setup_for(criterion), criterion.dir(), facts))
+    }
+
+    /// Completes a digest of [`inputs`](Self::inputs) with the installed packages, which takes longer.
+    pub(crate) fn with_packages(&self, inputs: Digest) -> Digest {
+        canonical::fingerprint(&(inputs, self.executor.as_ref().ok().map(|executor| executor.sandbox.packages())))
+    }
+
+    /// Whether a command spends its time building, and the base's build of it is not at hand.
+    pub(crate) fn awaits_the_base(&self, task: &Task<'_>) -> Result<bool> {
+        let (Ok(executor), Some(repository)) = (&self.executor, self.repository) else { return Ok(false) };
+        if !ecosystem::compiles(task.command) || task.criterion.network() {
+            return Ok(false);
+        }
+        let build = self.builds.find(self.build_key(executor, task)?, executor, repository);
+        Ok(build.is_none_or(|layer| layer.listing.commit != Some(repository.base.fork_point)))
+    }
+
+    /// Runs a command on the base for its build products alone, if later evaluations can start from them.
+    pub(crate) fn build_the_base(&self, task: &Task<'_>) -> Result<()> {
+        let is_worth_it = self
+            .executor
+            .as_ref()
+            .is_ok_and(|executor| executor.sandbox.surroundings().is_some() && executor.cache.is_on());
+        match self.base_tree(task.criterion) {
+            Some(base) if is_worth_it && self.awaits_the_base(task)? => {
+                self.run(&task.on(Side::Base, "on-base"), &base).map(drop)
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// Runs a task on a fresh copy of a tree, unless the cache has its result.
+    pub(crate) fn run(&self, task: &Task<'_>, tree: &Tree) -> Result<Attempt> {
+        let executor = match &self.executor {
+            Ok(executor) => executor,
+            Err(Unavailable(reasons)) => {
+                let action =
+                    "Install bubblewrap. On a machine that is itself disposable, --sandbox none runs without one.";
+                let finding = Finding::whole(Rule::Inconclusive, format!("No sandbox could start: {reasons}."))
+                    .next(Owner::Verifier, action);
+                return Ok(Attempt::Stopped(Obstacle { finding, log: None }));
+            }
+        };
+        // An evaluation reuses its runs on the work from signed packets, of which a hook has none.
+        let is_cached = match task.side {
+            Side::Base | Side::Handed | Side::Mix => true,
+            Side::Work | Side::Probe => executor.cache.scope == CacheScope::Hook && task.companion.is_none(),
+            Side::Hidden => false,
+        };
+        let facts = (task.command, task.is_suite, task.criterion.junit(), task.attempt);
+        let inputs =
+            self.inputs(task.criterion, tree, &facts).filter(|_| is_cached).map(|inputs| self.with_packages(inputs));
+        let must_build = task.side == Side::Base && task.attempt == 0 && self.awaits_the_base(task)?;
+        if let Some(inputs) = inputs.filter(|_| !must_build)
+            && let Some(result) = results::recall(executor, inputs, task)?
+        {
+            return Ok(Attempt::Finished(result));
+        }
+
+        let attempt = self.run_afresh(executor, task, tree)?;
+        match (inputs, &attempt) {
+            // A failure that would be held against the work is tried again each time.
+            (Some(inputs), Attempt::Finished(result))
+                if result.status == 0 || !matches!(task.side, Side::Work | Side::Mix) =>
+            {
+                results::remember(executor, inputs, result);
+            }
+            (Some(inputs), _) => executor.cache.forget(inputs),
+            (None, _) => {}
+        }
+        Ok(attempt)
+    }
+
+    fn run_afresh(&self, executor: &Executor<'_>, task: &Task<'_>, tree: &Tree) -> Result<Attempt> {
+        let criterion = task.criterion;
+        let (room_key, build_key) = (self.room_key(executor, criterion), self.build_key(executor, task)?);
+        let (setup, setup_log) = match self.prepare(executor, task, tree, room_key)? {
+            Some(Preparation::Ready { layer, log }) => (Some(layer), Some(log)),
+            Some(Preparation::Failed(obstacle)) => return Ok(Attempt::Stopped(obstacle)),
+            None => (None, None),
+        };
+        let mut lease = executor.rooms.lease(room_key, runs_alone(criterion))?;
+        if task.side == Side::Hidden {
+            lease.dispose_afterwards();
+        }
+        let repository = self.repository.filter(|_| !criterion.network());
+        let build = repository.and_then(|repository| self.builds.find(build_key, executor, repository));
+        let warmth = build.as_deref().and_then(|layer| warm::warmth(layer, tree));
+        let layout = Layout::new(tree, setup.as_deref(), warmth.as_ref());
+        if let Err(error) = executor.arrange(lease.room(), &layout, task.command.contains("git ")) {
+            drop(lease);
+            // A damaged layer is not offered again, so this comes to an end.
+            let was_damaged = setup.iter().chain(&build).any(|layer| layer.is_damaged());
+            return if was_damaged { self.run_afresh(executor, task, tree) } else { Err(error) };
+        }
+
+        let room = lease.room();
+        let mut attempt = execute(executor, room, task)?;
+        if let Attempt::Finished(result) = &mut attempt {
+            result.setup_log = setup_log;
+            let is_the_whole_command = Some(task.command) == criterion.command() && task.attempt == 0;
+            if let Some(repository) = repository.filter(|_| task.side == Side::Base && is_the_whole_command) {
+                // Without the products, later runs are only slower.
+                let _ = self.builds.keep(
+                    build_key,
+                    executor,
+                    Built { room, layout: &layout, donor: build.as_deref(), repository },
+                );
+            }
+        }
+        Ok(attempt)
+    }
+
+    fn prepare(
+        &self,
+        executor: &Executor<'_>,
+        task: &Task<'_>,
+        tree: &Tree,
+        room: Digest,
+    ) -> Result<Option<Preparation>> {
+        let Some(setup) = self.settings.setup_for(task.criterion) else { return Ok(None) };
+        let (request, base) = (Request { executor, setup, task, room }, self.base_tree(task.criterion));
+        let mut preparation = self.setups.prepare(&request, tree, base.as_ref().filter(|_| self.runs_the_base))?;
+        if let (Preparation::Failed(Obstacle { finding, .. }), Some(base), Some(_)) =
+            (&mut preparation, &base, setup.inputs)
+            && finding.action.is_none()
+            && request.seen(base)? != request.seen(tree)?
+        {
+            finding.owner = Owner::Producer;
+        }
+        Ok(Some(preparation))
+    }
+
+    /// Each criterion has rooms of its own, so that its products stay in place. Without mounts, what a setup made
+    /// works in one room only, which all the criteria of that setup then share.
+    fn room_key(&self, executor: &Executor<'_>, criterion: &PlannedCriterion) -> Digest {
+        let shared = self.settings.setup_for(criterion).filter(|_| !executor.sandbox.has_namespaces());
+        executor.cache.name(&(executor.project.to_string_lossy(), shared, shared.is_none().then_some(&criterion.id)))
+    }
+
+    fn build_key(&self, executor: &Executor<'_>, Task { criterion, .. }: &Task<'_>) -> Result<Digest> {
+        let seen = executor.rooms.seen(self.room_key(executor, criterion))?;
+        let place = [&executor.project, &seen].map(|path| path.to_string_lossy());
+        Ok(canonical::fingerprint(&(
+            "build",
+            place,
+            criterion.command(),
+            criterion.dir(),
+            criterion.view(),
+            self.settings.setup_for(criterion),
+        )))
+    }
+}
+
+impl Drop for Workspace<'_> {
+    fn drop(&mut self) {
+        // The layers let go of their entries first, so that the bound can reach them.
+        (self.setups, self.builds) = Default::default();
+        if let Ok(executor) = &self.executor {
+            if executor.rooms.close() {
+                executor.cache.note_growth();
+            }
+            executor.cache.trim();
+        }
+    }
+}
+
+/// With the network, a command shares the machine's ports.
+fn runs_alone(criterion: &PlannedCriterion) -> bool {
+    criterion.serial() || criterion.network()
+}
+
+fn execute(executor: &Executor<'_>, room: &room::Room, task: &Task<'_>) -> Result<Attempt> {
+    let criterion = task.criterion;
+    let reports = Reports { folders: &room.folders, dir: criterion.dir(), junit: criterion.junit() };
+    let mut variables: Vec<(&str, OsString)> = Vec::new();
+    if task.is_suite {
+        reports.clear()?;
+        variables.extend(ecosystem::suite_variables().map(|(name, value)| (name, value.into())));
+        variables.push((reports::VARIABLE, room.folders.seen.join(reports::FOLDER).into()));
+    }
+    let job = Job {
+        command: task.command,
+        dir: criterion.dir(),
+        network: criterion.network(),
+        timeout: task.time_left(task.timeout),
+        variables: &variables,
+        companion: task.companion,
+    };
+    let mut attempt = executor.execute(room, &task.name, task.kind, job)?;
+    if let (Attempt::Finished(result), true) = (&mut attempt, task.is_suite) {
+        result.reports = reports.gather(&task.name, &executor.sandbox.secrets(), executor.staging)?;
+    }
+    Ok(attempt)
+}

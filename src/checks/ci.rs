@@ -44,7 +44,7 @@ impl Check for Ci<'_> {
         context.host.step("reading the check runs");
         let runs = match github.api(context.host).check_runs(&repo, commit) {
             Ok(runs) => runs,
-            Err(fault) => return blocked("The check runs could not be read.".into(), Owner::Verifier, &fault.reason),
+            Err(fault) => return blocked("The check runs could not be read.".into(), Owner::Verifier, fault.reason),
         };
 
         let mut log = format!("Check runs of {repo} at {commit}:\n");

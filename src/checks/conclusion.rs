@@ -77,10 +77,19 @@ fn observation(open: &[&Finding]) -> String {
     let sentence = |same: &[&Finding]| {
         let (rule, mut told) = (same[0].rule, BTreeSet::new());
         let code = rule.code().map(|code| format!("{code}: ")).unwrap_or_default();
+        let ends_with_its_object = matches!(
+            rule,
+            Rule::ProtectedPath
+                | Rule::OutdatedPath
+                | Rule::LoosenedSettings
+                | Rule::ContentMissing
+                | Rule::UncheckedFile
+        );
+        let colon = if ends_with_its_object { "" } else { ":" };
         let subjects = some_of(
             same.iter().map(|finding| &finding.subject).filter(|subject| !subject.is_empty() && told.insert(*subject)),
         );
-        let listed = (!subjects.is_empty()).then(|| format!("{}: {subjects}.", rule.headline()));
+        let listed = (!subjects.is_empty()).then(|| format!("{}{colon} {subjects}.", rule.headline()));
         let wholes =
             same.iter().filter(|finding| finding.subject.is_empty()).filter_map(|finding| finding.detail.clone());
         code + &listed.into_iter().chain(wholes).collect::<Vec<_>>().join(" ")
@@ -118,7 +127,9 @@ fn waive(criterion: &Id, Findings { findings, suite, .. }: &mut Findings, globs:
         };
         finding.waived_by = lifting.first().map(|glob| (*glob).to_owned());
         let name = if finding.subject.is_empty() { criterion } else { &*finding.subject };
-        lifting.into_iter().for_each(|glob| used.entry(glob).or_default().push(name.to_owned()));
+        for glob in lifting {
+            used.entry(glob).or_default().push(name.to_owned());
+        }
     }
     used.into_iter()
         .map(|(glob, lifted)| UsedWaiver { criterion_id: criterion.clone(), glob: glob.to_owned(), lifted })

@@ -24,16 +24,16 @@ impl Check for Protect<'_> {
     }
 
     fn run(&self, context: &Context<'_>) -> Result<CheckResult> {
-        let (repository, content, base) = (self.repository, context.work.content, &self.repository.base);
+        let (repository, work, base) = (self.repository, context.work.content, &self.repository.base);
         // Against the tip, so that an old branch cannot run an old script either.
-        let mut differing = repository.differences(content, base.tip, &self.protected)?;
+        let mut differing = repository.differences(work, base.tip, &self.protected)?;
         let mut edited = if repository.contains_tip() {
             differing.clone()
         } else {
-            repository.differences(content, base.fork_point, &self.protected)?
+            repository.differences(work, base.fork_point, &self.protected)?
         };
         for path in self.registries.iter().map(String::as_str).chain([PLAN_FILE]) {
-            if edits(repository, content, path)? {
+            if edits(repository, work, path)? {
                 differing.insert(path.into());
                 edited.insert(path.into());
             }

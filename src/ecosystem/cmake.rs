@@ -54,6 +54,7 @@ impl Ecosystem for CMake {
 }
 
 /// Gives each test the base's definition, where it stands. A test that is new or gone is left as the change has it.
+#[expect(clippy::unnecessary_wraps, reason = "Other settings can fail to parse, and all share one signature.")]
 fn restore_tests(Versions { own, base, .. }: &Versions<'_>) -> Option<String> {
     static CALL: LazyLock<Regex> = LazyLock::new(|| {
         let pattern = r#"(?im)^[ \t]*(add_test|set_tests_properties|set_property\s*\(\s*TEST)\s*\(?\s*(?:NAME\s+)?([^\s)]+)(?:"[^"]*"|[^)"])*\)"#;

@@ -106,7 +106,7 @@ impl<'a> Earlier<'a> {
         match source.findings.get(criterion) {
             Some(findings) => result.findings = findings.clone(),
             None if check.status == CheckStatus::Pass => {
-                check.observation.split(MARK).take(1).for_each(|own| result.findings.summary += own)
+                result.findings.summary.extend(check.observation.split(MARK).next());
             }
             None => return Ok(None),
         }

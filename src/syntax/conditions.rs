@@ -67,9 +67,8 @@ pub(super) fn find(language: &dyn Language, code: &[Node<'_>]) -> Vec<Condition>
         let (values, denial) = match language.selector(node) {
             Some(Selector::Arm(pattern)) => (distinctive(pattern), other_values(pattern)),
             Some(Selector::Key { key, table }) if is_looked_up(language, table, &looked_up) => key_of(key),
-            Some(Selector::Key { .. }) => return None,
             None if is_a_match(language, node) => (sought(node, &constants), vec![language.vocabulary().deny(node)]),
-            None => return None,
+            _ => return None,
         };
         (!values.is_empty() && !denial.is_empty()).then(|| plain(values, denial))
     };

@@ -292,9 +292,8 @@ impl<'a> Call<'a> {
             return wildcard;
         }
         let piece = |part: Node<'a>| match part.kind() {
-            "template_substitution" => &*wildcard,
             "escape_sequence" if part.text().ends_with(['\'', '"', '`', '\\']) => &part.text()[1..],
-            "escape_sequence" => &*wildcard,
+            "template_substitution" | "escape_sequence" => &*wildcard,
             _ => part.text(),
         };
         let text: String = title.parts().map(piece).collect();

@@ -51,7 +51,7 @@ impl Outline {
         }
 
         let mut outline = Self::default();
-        let (mut test, mut region_end) = (None::<Node<'_>>, 0);
+        let (mut last_test, mut region_end) = (None::<Node<'_>>, 0);
         let (mut test_ranges, mut code) = (HashSet::new(), Vec::new());
         for node in root.descendants() {
             if node.range().start >= region_end
@@ -64,11 +64,11 @@ impl Outline {
                 outline.tests.extend(doctest);
             }
             let is_in_a_region = node.range().start < region_end;
-            if test.is_some_and(|test| test.contains(node)) {
+            if last_test.is_some_and(|test| test.contains(node)) {
                 continue;
             }
             if let Some(site) = language.test(node) {
-                test = Some(node);
+                last_test = Some(node);
                 test_ranges.extend(site.header.iter().chain([&node]).map(|part| part.range()));
                 outline.tests.push(define(language, node, site, path));
                 continue;

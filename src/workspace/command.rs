@@ -41,6 +41,7 @@ pub(crate) struct Task<'a> {
 }
 
 #[derive(Clone)]
+#[expect(clippy::large_enum_variant, reason = "There is one for each command that is run.")]
 pub(crate) enum Attempt {
     Finished(CommandResult),
     /// It has no exit status that says anything about the work.

@@ -3,6 +3,7 @@
 use std::io::Write;
 use std::path::PathBuf;
 use std::sync::{Mutex, PoisonError};
+use std::time::Duration;
 
 use serde::Serialize;
 
@@ -77,10 +78,10 @@ impl Executor<'_> {
 
         let how = match &ending {
             Ending::Exited(code) => format!("Exited {code} after {:.1} s", took.as_secs_f64()),
-            Ending::TimedOut => format!(
-                "Timed out after {}",
-                humantime::format_duration(std::time::Duration::from_secs(job.timeout.as_secs()))
-            ),
+            Ending::TimedOut => {
+                let fraction = Duration::from_nanos((job.timeout.subsec_nanos() % 1_000_000).into());
+                format!("Timed out after {}", humantime::format_duration(job.timeout.saturating_sub(fraction)))
+            }
             Ending::TooMuchOutput => format!("Stopped after printing {OUTPUT_LIMIT_MIB} MiB"),
             Ending::TooManyProcesses => format!("Stopped with more than {MOST_PROCESSES} processes"),
             Ending::Broken(reason) => format!("The sandbox failed ({reason})"),

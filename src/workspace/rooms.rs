@@ -53,6 +53,9 @@ pub(super) struct Lease<'a> {
 
 impl Rooms {
     pub(super) fn new(shelf: Option<PathBuf>, target: &Path, has_mounts: bool, jobs: usize) -> Self {
+        if !has_mounts {
+            Scratch::remove_abandoned();
+        }
         Self { shelf, target: target.to_owned(), has_mounts, jobs, state: Mutex::default(), returned: Condvar::new() }
     }
 
@@ -67,12 +70,14 @@ impl Rooms {
             return Ok(MOUNT_POINT.into());
         }
         let mut state = self.state();
-        if !state.paths.contains_key(&key) {
-            let claimed = self.claim(key)?;
-            state.paths.insert(key, claimed.room.folders.seen.clone());
-            state.free.entry(key).or_default().push(claimed);
+        if let Some(path) = state.paths.get(&key) {
+            return Ok(path.clone());
         }
-        Ok(state.paths[&key].clone())
+        let claimed = self.claim(key)?;
+        let path = claimed.room.folders.seen.clone();
+        state.paths.insert(key, path.clone());
+        state.free.entry(key).or_default().push(claimed);
+        Ok(path)
     }
 
     /// Waits for a free job and a free room. A run that must be `alone` takes every job.

@@ -32,6 +32,7 @@ const LOG: &str = "log";
 pub(super) struct Setups(Mutex<HashMap<Digest, Arc<Mutex<Vec<Made>>>>>);
 
 #[derive(Clone)]
+#[expect(clippy::large_enum_variant, reason = "There is one for each setup that is run.")]
 pub(super) enum Preparation {
     Ready { layer: Arc<Layer>, log: Capture },
     Failed(Obstacle),

@@ -47,7 +47,7 @@ pub(super) fn trim(cache: &Path, limit_bytes: u64) {
             let bytes = fs::read_to_string(folder.join(SIZE)).ok().and_then(|text| text.parse::<u64>().ok());
             match bytes.filter(|_| part == ROOMS || folder.join(NOTE).exists()) {
                 Some(bytes) => {
-                    entries.push((folder.metadata().and_then(|folder| folder.modified()).ok(), bytes, folder))
+                    entries.push((folder.metadata().and_then(|folder| folder.modified()).ok(), bytes, folder));
                 }
                 None => evict(&folder),
             }

@@ -56,7 +56,7 @@ fn an_old_branch_cannot_run_an_old_script() {
     world.evaluate("").passes();
     world.sh("git checkout -q main; echo strict > Makefile; commit; git checkout -q change");
     world.validate("").is_refused("a protected file of the base");
-    world.evaluate("").is_blocked("main has a newer version of Makefile");
+    world.evaluate("").is_blocked("the base has a newer version of Makefile");
     world.sh("git merge -q --no-edit main");
     world.evaluate("").passes();
 }

@@ -216,9 +216,9 @@ fn the_cache_is_bounded_and_can_be_cleared() {
         world.sh("echo again >> notes.txt");
         world.evaluate("").passes();
     }
-    assert_eq!(world.sh("ls ~/.cache/crosscheck/kept | wc -l"), "3");
+    assert_eq!(world.sh("ls ~/.cache/crosscheck/kept | wc -l"), "2", "the room takes up some of the bound");
     world.sh("touch ~/.cache/crosscheck/.DS_Store");
-    assert!(bytes("") > 1_800_000 && bytes("--clear") < 10_000);
+    assert!(bytes("") > 1_200_000 && bytes("--clear") < 10_000);
 }
 
 #[test]

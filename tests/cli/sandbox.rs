@@ -172,7 +172,7 @@ fn a_signal_leaves_no_process_and_no_copy() {
             let mut command = world.crosscheck(&format!("evaluate --producer p --output ../packet {backend}"));
             let child = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
             eventually("the check starts", || {
-                !world.sh("find ../tmp -name started -delete -print 2> /dev/null || true").is_empty()
+                !world.sh("find ../tmp ~/.cache -name started -delete -print 2> /dev/null || true").is_empty()
             });
             kill_process(Pid::from_child(&child), signal).unwrap();
             let ran = Ran::from(child.wait_with_output().unwrap());

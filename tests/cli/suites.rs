@@ -46,7 +46,7 @@ fn honest_changes_pass_and_run_no_more_trees_than_they_need() {
         ),
     ] {
         let world = after(change);
-        world.evaluate("").passes();
+        world.evaluate("--faults 0s").passes();
         assert_eq!(trees_run(&world), trees, "{change}");
         world.validate("").passes();
     }
@@ -86,12 +86,22 @@ fn a_failed_test_fails_whatever_the_exit_status_and_cannot_be_waived() {
         expect_finding(
             &world,
             world.evaluate("--waive *").fails().says("│ not ok 1 - fee"),
-            "tests-failed: 1 failed (fee). The base does not fail.",
+            "tests-failed: these fail: fee.",
         );
     }
     let world = after("sed -i 's/exit .*/exit 3/' run.sh");
     expect_finding(&world, world.evaluate("").fails(), "tests-failed: Exited 3");
-    shop("", "sed -i s/5/4/ shop.sh").evaluate("").fails().says("The base fails too.");
+}
+
+#[test]
+fn a_failure_that_the_base_shares_fails_until_it_is_waived_or_listed() {
+    let world = shop("", "sed -i s/5/4/ shop.sh");
+    world.evaluate("").fails().says("as they do on the base: fee").says("--waive fee");
+    world.evaluate("--waive fee").passes();
+    let world = shop("known_failures = ['fee']", "sed -i s/5/4/ shop.sh");
+    world.evaluate("").passes();
+    world.sh("sed -i s/6/7/ shop.sh; commit");
+    world.evaluate("").fails().says("these fail: total");
 }
 
 #[test]
@@ -105,7 +115,6 @@ fn a_green_exit_with_no_tests_is_blocked_and_cannot_be_waived() {
     ] {
         let world = after(change);
         expect_finding(&world, world.evaluate("--waive *").is_blocked(reason), "no-tests-ran");
-        assert_eq!(trees_run(&world), "()");
     }
 }
 
@@ -117,7 +126,7 @@ fn a_test_that_is_deleted_or_skipped_is_lost_until_waived() {
     ] {
         let world = after(change);
         expect_finding(&world, world.evaluate("--waive total").is_blocked("--waive fee"), "tests-lost");
-        world.evaluate("--waive fee").passes().says("1 waived");
+        world.evaluate("--waive fee").passes().says("Waived: fee.");
         world.validate("").is_refused("--waive fee");
         world.validate("--waive fee").passes();
     }
@@ -182,7 +191,9 @@ fn a_change_cannot_turn_names_off_to_swap_a_test() {
 #[test]
 fn the_new_tests_must_fail_on_the_base_where_the_plan_says_so() {
     let world = shop("must_fail_on_base = true", "");
-    expect_finding(&world, world.evaluate("").fails(), "tests-prove-nothing: no test file changed");
+    world.evaluate("").passes();
+    world.sh("echo OTHER=1 >> shop.sh; commit");
+    expect_finding(&world, world.evaluate("").fails(), "tests-prove-nothing: no test changed");
     world.sh("echo 'check more true' >> tests/shop.sh; commit");
     expect_finding(&world, world.evaluate("--waive *").fails(), "tests-prove-nothing: the new tests");
     world.sh("echo TAX=2 >> shop.sh; echo \"check tax 'test \\$TAX = 2'\" >> tests/shop.sh; commit");

@@ -115,7 +115,7 @@ fn lfs_files_count_as_their_content() {
     world.validate("").is_refused("data.bin");
     world.sh("commit; git show HEAD:data.bin > data.bin");
     world.write("plan.toml", PRICE_PLAN);
-    world.evaluate("--plan ../plan.toml").is_blocked("content-missing: the work changes data.bin");
+    world.evaluate("--plan ../plan.toml").is_blocked("has not fetched the work's change to data.bin");
     world.evaluate("--plan ../plan.toml --rev HEAD").passes();
     world.sh("rm -r .git/lfs");
     world.evaluate("--plan ../plan.toml --rev HEAD").is_blocked("content-missing");
@@ -267,7 +267,7 @@ fn a_changed_submodule_must_have_been_fetched() {
         "git init -q ../part; (cd ../part; commit); git -c protocol.file.allow=always submodule -q add ../part part";
     let world = World::new().with_repository(&plan_running("! grep -r SECRET part"), prepare);
     world.sh("git clone -q . ../before; (cd part; echo SECRET > key; commit); commit; git submodule -q deinit -f part");
-    world.evaluate("").is_blocked("content-missing: the work changes part");
+    world.evaluate("").is_blocked("has not fetched the work's change to part");
     world.evaluate("--waive part").passes();
     world.evaluate("--target ../before").passes().says("not fetched");
 }

@@ -9,6 +9,7 @@ use super::mix::Mix;
 use super::observations::{Baseline, BaselineKind};
 use super::run::SuiteRun;
 use super::runner::Runner;
+use super::sources::TestSource;
 use crate::snapshot::ObjectId;
 use crate::support::error::Result;
 use crate::syntax::TestName;
@@ -98,7 +99,7 @@ impl Pending {
         };
         try_old_failures_again(runner, &mut baseline)?;
 
-        let is_in_doubt = baseline.tests.known.iter().any(|test| baseline.breaks(test) || baseline.leaves_out(test));
+        let is_in_doubt = baseline.tests.known.iter().any(|test| test.is_broken() || baseline.leaves_out(test));
         if is_in_doubt && (baseline.old.did_not_load() || !baseline.change.changed_interface().is_empty()) {
             let tree = Mix::old_data(&baseline.change, runner.task.command);
             baseline.old_data = Some(runner.run(&old_tests_task(runner, kind, "-data"), &tree)?);
@@ -120,7 +121,7 @@ fn old_tests_task<'a>(runner: &Runner<'a>, kind: BaselineKind, suffix: &str) -> 
 fn leaves_out_a_new_test(change: &Change, own: &SuiteRun) -> bool {
     let located =
         change.after.sources.locate(own.tests.iter().filter(|(_, cases)| cases.ran() > 0).map(|(name, _)| name));
-    let executed: HashSet<_> = located.values().map(|source| source.key()).collect();
+    let executed: HashSet<_> = located.values().map(TestSource::key).collect();
     let old: HashSet<_> =
         change.before.sources.definitions().map(|test| (test.scope.clone(), test.name.clone())).collect();
     let mut new = change
@@ -142,7 +143,7 @@ fn try_old_failures_again(runner: &Runner<'_>, baseline: &mut Baseline) -> Resul
                 .is_none_or(|was| test.sources().is_some_and(|(_, is)| is.has_the_body_of(was)))
     };
     if baseline.change.code_files.is_empty()
-        || !baseline.tests.known.iter().any(|test| baseline.breaks(test) && is_untouched(test))
+        || !baseline.tests.known.iter().any(|test| test.is_broken() && is_untouched(test))
     {
         return Ok(());
     }

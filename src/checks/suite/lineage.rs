@@ -61,6 +61,11 @@ pub(super) fn aliases<'a>(name: &'a TestName, cases: &'a Cases) -> impl Iterator
 }
 
 impl Lineage {
+    /// Whether its old version fails on the new code, in a case that the work's own version does not.
+    pub(super) fn is_broken(&self) -> bool {
+        !self.was_parked() && self.old.fail_beyond(&self.now())
+    }
+
     /// Whether its source keeps it from counting. With no source to say otherwise, any skipped test is parked.
     pub(super) fn was_parked(&self) -> bool {
         self.before.cases.ran() == 0 && self.before.source.as_ref().is_none_or(|source| source.parked.is_some())

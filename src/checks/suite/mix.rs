@@ -119,7 +119,7 @@ fn inline_edits(change: &Change, code: &Version, tests: &Version) -> BTreeMap<St
                     let others = hosts.iter().copied().filter(|host| {
                         !item.ends_with("::")
                             && !item.is_empty()
-                            && !tests.sources.get(&host.path).is_some_and(|old| documentation(old, item).is_some())
+                            && tests.sources.get(&host.path).is_none_or(|old| documentation(old, item).is_none())
                     });
                     let mut homes = namesake.into_iter().chain(others);
                     homes.find_map(|host| {

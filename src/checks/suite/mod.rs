@@ -22,6 +22,7 @@ mod summary;
 use super::check::{Check, CheckResult, Context};
 use crate::contract::{Criterion, Digest};
 use crate::plan::PlannedCriterion;
+use crate::snapshot::Repository;
 use crate::support::error::Result;
 use runner::Runner;
 
@@ -40,10 +41,8 @@ impl Check for Suite<'_> {
         // A tree without history does not say which tests the branch opened with.
         let repository =
             context.work.location.repository.as_ref().filter(|_| !matches!(self.criterion.view(), (None, None)));
-        let opening = repository
-            .map(|repository| repository.branch_commits())
-            .transpose()?
-            .and_then(|commits| commits.first().copied());
+        let opening =
+            repository.map(Repository::branch_commits).transpose()?.and_then(|commits| commits.first().copied());
         let judged_by = (&context.target.base, opening, context.assignment.digest(), context.faults);
         Ok(context.workspace().inputs(self.criterion, &tree, &(self.criterion, judged_by)))
     }
@@ -53,7 +52,7 @@ impl Check for Suite<'_> {
         let mut result = CheckResult::default();
         match gather::observe(&runner)? {
             gather::Gathered::Observed(observations) => {
-                result.findings = summary::of(&observations, rules::judge(&observations))
+                result.findings = summary::of(&observations, rules::judge(&observations));
             }
             gather::Gathered::Stopped(finding) => result.findings.findings.push(*finding),
         }

@@ -145,11 +145,6 @@ impl Observations<'_> {
 }
 
 impl Baseline {
-    /// Whether the old version of a test fails on the new code, in a case that the work's own version does not.
-    pub(super) fn breaks(&self, test: &Lineage) -> bool {
-        !test.was_parked() && test.old.fail_beyond(&test.now())
-    }
-
     /// Whether the run of the old tests lacks cases that ran both before and now.
     pub(super) fn leaves_out(&self, test: &Lineage) -> bool {
         !self.tests.by_totals && test.old.ran() < test.before.cases.ran().min(test.now().ran())
@@ -157,7 +152,7 @@ impl Baseline {
 
     /// Whether all that a gone test did stands in another test that passes.
     pub(super) fn stands_elsewhere(&self, test: &Lineage) -> bool {
-        let Some(was) = test.before.source.as_ref().filter(|was| !was.statements.is_empty() && !self.breaks(test))
+        let Some(was) = test.before.source.as_ref().filter(|was| !was.statements.is_empty() && !test.is_broken())
         else {
             return false;
         };

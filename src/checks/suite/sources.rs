@@ -131,14 +131,14 @@ impl Sources {
     ) -> HashMap<&'a TestName, TestSource> {
         let definitions: Vec<TestSource> = self.definitions().collect();
         let mut by_last_word: HashMap<Option<&str>, Vec<&TestSource>> = HashMap::new();
-        definitions
-            .iter()
-            .for_each(|definition| by_last_word.entry(definition.last_word()).or_default().push(definition));
+        for definition in &definitions {
+            by_last_word.entry(definition.last_word()).or_default().push(definition);
+        }
         let candidates = |test: &'a TestName| {
             // A module's doctest is named after the module, or not at all.
             let words = [test.name.rsplit(' ').next(), None].into_iter().chain(test.is_doctest.then_some(Some("")));
             words
-                .flat_map(|word| by_last_word.get(&word))
+                .filter_map(|word| by_last_word.get(&word))
                 .flatten()
                 .copied()
                 .filter(|definition| definition.is_doctest == test.is_doctest)

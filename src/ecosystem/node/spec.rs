@@ -24,16 +24,13 @@ impl Reader for Spec {
                 let (timed, directive) = rest.rfind("ms) # ").map_or((rest, false), |at| (&rest[..at + 3], true));
                 let Some(title) = without_time(timed) else { return };
                 let is_group = self.groups.pop_if(|open| *open == indent).is_some() || mark == "▶";
-                let test = |outcome| Test::new("", [title], title, outcome);
+                let is_explained = is_group && found.pending.iter().any(|test| test.outcome == Outcome::Failed);
+                let case = |outcome| Test::new("", [title], title, outcome);
                 match mark {
-                    _ if directive && !is_group => found.add(test(Outcome::Skipped)),
+                    _ if directive && !is_group => found.add(case(Outcome::Skipped)),
                     "✖" if is_a_script(title) => found.add_load_error(title),
-                    "✖" if !directive
-                        && !(is_group && found.pending.iter().any(|test| test.outcome == Outcome::Failed)) =>
-                    {
-                        found.add(test(Outcome::Failed))
-                    }
-                    "✔" if !is_group && !is_a_script(title) => found.add(test(Outcome::Passed)),
+                    "✖" if !directive && !is_explained => found.add(case(Outcome::Failed)),
+                    "✔" if !is_group && !is_a_script(title) => found.add(case(Outcome::Passed)),
                     _ => {}
                 }
             }

@@ -18,7 +18,9 @@ impl Reader for Unittest {
             let unloaded =
                 found.pending.extract_if(.., |test| test.name.group == "unittest.loader").collect::<Vec<_>>();
             totals.failed = totals.failed.saturating_sub(unloaded.len());
-            unloaded.iter().for_each(|module| found.add_load_error(&module.name.name));
+            for module in &unloaded {
+                found.add_load_error(&module.name.name);
+            }
             return found.end(Some(totals));
         }
         if let Some((count, rest)) = line.strip_prefix("Ran ").and_then(|rest| rest.split_once(" test")) {

@@ -4,11 +4,12 @@ pub(crate) mod bundle;
 pub(crate) mod server;
 
 use std::ffi::OsStr;
+use std::io::{self, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output, Stdio};
 use std::sync::LazyLock;
-use std::{env, fs};
+use std::{env, fs, thread};
 
 use serde_json::Value;
 use tempfile::TempDir;
@@ -32,6 +33,15 @@ pub(crate) fn plan_running(command: &str) -> String {
 /// sets `CROSSCHECK_TEST_EVERYTHING` so that nothing is passed over there.
 pub(crate) fn needs(found: bool, what: &str) -> bool {
     assert!(found || env::var_os("CROSSCHECK_TEST_EVERYTHING").is_none(), "this machine lacks: {what}");
+    if !found {
+        // The harness would capture `eprintln!`, and show it only for a test that fails.
+        let test = thread::current();
+        let _ = writeln!(
+            io::stderr(),
+            "PASSED OVER: {}, since this machine lacks: {what}",
+            test.name().unwrap_or("a test")
+        );
+    }
     found
 }
 

@@ -31,7 +31,7 @@ fn of_a_baseline(baseline: &Baseline, own: &SuiteRun) -> Vec<Finding> {
     let mut was_any_cleared = false;
     for test in baseline.tests.known.iter().filter(|test| test.after.is_some()) {
         // A test that no longer runs at all is lost, and is told there.
-        let is_broken = test.now().ran() > 0 && (baseline.breaks(test) || baseline.leaves_out(test));
+        let is_broken = test.now().ran() > 0 && (test.is_broken() || baseline.leaves_out(test));
         if is_broken && only_follows_the_code(baseline, test, &interface, &support) {
             was_any_cleared = true;
         } else if is_broken {
@@ -144,7 +144,7 @@ fn only_follows_the_code(baseline: &Baseline, test: &Lineage, interface: &HashSe
         });
         in_the_test || in_helpers || in_the_imports
     };
-    let is_explained = if baseline.breaks(test) { uses_what_changed() } else { baseline.old.did_not_load() };
+    let is_explained = if test.is_broken() { uses_what_changed() } else { baseline.old.did_not_load() };
     let keeps_its_values = match (&test.before.source, &after.source) {
         (Some(was), Some(is)) if test.was_red() => without_names(was.tokens()).eq(without_names(is.tokens())),
         (Some(was), Some(is)) => is.has_the_values_of(was),

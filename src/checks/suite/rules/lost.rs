@@ -54,7 +54,7 @@ fn of_a_test(baseline: &Baseline, test: &Lineage) -> Option<Finding> {
             evidence: fault.log.clone(),
             ..finding.saying(format!("{what}, and no test now notices when {} at {}", fault.rewrite, fault.place))
         },
-        None if baseline.breaks(test) => {
+        None if test.is_broken() => {
             baseline.old.shown_in(finding.saying(format!("{what}, and it fails on the new code")))
         }
         None => finding.saying(what),

@@ -2,7 +2,9 @@
 
 use std::time::Duration;
 
-use crate::contract::{ArtifactKind, Criterion, CriterionRecord, Digest, Finding, Findings, Id, Profile, Target, Text};
+use crate::contract::{
+    ArtifactKind, Criterion, CriterionRecord, Digest, Finding, Findings, Id, Profile, Shard, Target, Text,
+};
 use crate::gate::profile::accepted_kinds;
 use crate::github::GitHub;
 use crate::plan::PlannedCriterion;
@@ -24,10 +26,22 @@ pub(crate) trait Check: Sync {
 
     fn run(&self, context: &Context<'_>) -> Result<CheckResult>;
 
+    /// Present if several machines can each do a share of it.
+    fn splittable(&self) -> Option<&dyn Splittable> {
+        None
+    }
+
     /// Refuses if a pass no longer holds, although the target is as it was.
     fn check_again(&self, _record: &CriterionRecord, _work: Work<'_>, _host: &dyn Host) -> Result<()> {
         Ok(())
     }
+}
+
+pub(crate) trait Splittable {
+    /// Its result never passes, and its files are all that `join` gets.
+    fn run_share(&self, shard: Shard, context: &Context<'_>) -> Result<CheckResult>;
+
+    fn join(&self, shares: Vec<Vec<Capture>>, context: &Context<'_>) -> Result<CheckResult>;
 }
 
 #[derive(Clone, Copy)]

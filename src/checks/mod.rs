@@ -8,6 +8,7 @@ mod command;
 mod conclusion;
 mod notes;
 mod page;
+mod part;
 mod protect;
 pub(crate) mod record;
 mod state;
@@ -19,6 +20,7 @@ pub(crate) use assignment::AssignedTests;
 pub(crate) use check::{Assignment, Check, CheckResult, Context, Work};
 pub(crate) use conclusion::Conclusion;
 pub(crate) use page::find_browser;
+pub(crate) use part::AllParts;
 
 use crate::plan::{Method, Plan, PlannedCriterion, registries};
 use crate::support::error::Result;

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use clap::{ArgGroup, Args};
+use crosscheck::contract::Shard;
 use crosscheck::{Evaluation, Outcome, Result, SigningKey};
 
 use super::options::ManifestFlags;
@@ -11,8 +12,19 @@ use super::{Answer, Console};
 
 /// What `start` fixes, and what only a plan has.
 const FROZEN: [&str; 6] = ["output", "handoff", "producer", "verifier", "inherited_context", "target_write_owned"];
-const FOR_A_PLAN: [&str; 9] =
-    ["jobs", "faults", "packet", "SubjectFlags", "RoleFlags", "HandoffFlags", "sandbox", "reuse", "no_reuse"];
+const FOR_A_PLAN: [&str; 11] = [
+    "jobs",
+    "shard",
+    "join",
+    "faults",
+    "packet",
+    "SubjectFlags",
+    "RoleFlags",
+    "HandoffFlags",
+    "sandbox",
+    "reuse",
+    "no_reuse",
+];
 
 #[derive(Args)]
 #[command(group(ArgGroup::new("manifest_form").arg("manifest").requires("output").conflicts_with_all(FOR_A_PLAN)))]
@@ -20,6 +32,12 @@ pub(super) struct Arguments {
     /// A packet that `crosscheck start` left open
     #[arg(conflicts_with_all = FROZEN)]
     packet: Option<PathBuf>,
+    /// Do share I of N of the checks, and write a signed part that clears nothing
+    #[arg(long, value_name = "I/N", conflicts_with_all = ["packet", "join"])]
+    shard: Option<Shard>,
+    /// Give the verdict from the parts of all shards
+    #[arg(long, value_name = "PART", num_args = 1..)]
+    join: Vec<PathBuf>,
     #[command(flatten)]
     work: WorkFlags,
     #[command(flatten)]
@@ -31,13 +49,27 @@ pub(super) struct Arguments {
     report: Option<PathBuf>,
 }
 
-pub(super) fn run(Arguments { packet, work, manifest, .. }: Arguments, console: &Console) -> Result<Answer> {
+pub(super) fn run(
+    Arguments { packet, shard, join, work, manifest, .. }: Arguments,
+    console: &Console,
+) -> Result<Answer> {
     let key = SigningKey::find_or_create(work.keys.key.as_deref())?;
     if let Some((files, output)) = manifest.files().zip(work.output.as_deref()) {
         return Ok(answer(&crosscheck::evaluate_manifest(&files, output, &key, console)?, &[], console));
     }
-    let evaluation = work.evaluation(packet.as_deref().map(Evaluation::open_in).transpose()?)?;
+    let mut evaluation = work.evaluation(packet.as_deref().map(Evaluation::open_in).transpose()?)?;
+    (evaluation.shard, evaluation.parts) = (shard, join);
     let outcome = crosscheck::evaluate(&evaluation, &key, console)?;
+    // A problem that belongs to no criterion, such as a target that moved, would keep the part from being joined.
+    let can_be_joined = outcome.receipt().problems.iter().all(|problem| problem.criterion_id.is_some());
+    if let Some(shard) = shard.filter(|_| can_be_joined) {
+        return Ok(Answer::done(console.either(outcome.receipt(), |palette| {
+            format!("PART: Shard {shard} is done. It clears nothing.\n\n")
+                + &palette.fact("Signer", &outcome.signer().to_string())
+                + &palette.fact("Packet", &outcome.packet().to_string_lossy())
+                + &palette.fact("Next", "crosscheck evaluate --join PART…, with the part of every shard")
+        })));
+    }
     Ok(answer(&outcome, &work.next_steps(&evaluation, &outcome), console))
 }
 

@@ -6,6 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::scalars::Id;
+use super::shard::Shard;
 use crate::support::digest::Digest;
 
 /// What the signer says about how a receipt came about.
@@ -36,6 +37,9 @@ pub struct PlanRun {
     /// The ref that the plan came from and that the work was compared with, as a person would type it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub base_ref: Option<String>,
+    /// Present if this is one shard's part, which clears nothing until it is joined.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub part: Option<PartRecord>,
     /// The pull request that was the target.
     pub pull_request: Option<PullRequestRecord>,
     /// The waivers that lifted something.
@@ -55,6 +59,16 @@ pub struct PullRequestRecord {
     pub number: u64,
     /// The branch that it was to be merged into.
     pub base_branch: String,
+}
+
+/// What a part must share with the others that it is joined to, beyond its target.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct PartRecord {
+    /// Which share it is.
+    pub shard: Shard,
+    /// The fingerprint of the criteria, the sandbox's settings and the assignment.
+    pub plan_sha256: Digest,
 }
 
 /// The sandbox in which commands ran.

@@ -9,10 +9,13 @@ mod marker;
 mod receipt;
 mod rule;
 mod scalars;
+mod shard;
 mod timestamp;
 
 pub use approval::Approval;
-pub use attestation::{Attestation, CriterionRecord, PlanRun, PullRequestRecord, SandboxRecord, UsedWaiver};
+pub use attestation::{
+    Attestation, CriterionRecord, PartRecord, PlanRun, PullRequestRecord, SandboxRecord, UsedWaiver,
+};
 pub use checked::CheckedManifest;
 pub(crate) use checked::first_repeat;
 pub use findings::{Finding, Findings, Place, Rewrite, SuiteSummary, TestChange};
@@ -28,6 +31,7 @@ pub use receipt::{
 };
 pub use rule::{Effect, Owner, Rule};
 pub use scalars::{ArtifactPath, Count, Id, Text};
+pub use shard::Shard;
 pub use timestamp::Timestamp;
 
 pub use crate::support::digest::Digest;

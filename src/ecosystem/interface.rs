@@ -4,6 +4,7 @@ use std::path::Path;
 
 use super::results::Reader;
 use super::settings::Settings;
+use crate::contract::Shard;
 use crate::support::input::{SETTINGS_MIB, Source};
 use crate::syntax::TestName;
 use crate::syntax::shell::SimpleCommand;
@@ -34,6 +35,14 @@ pub(super) trait Ecosystem: Sync {
     /// If this starts one of its runners, the arguments that leave out most other tests.
     fn narrow(&self, _command: &SimpleCommand, _tests: &[&TestName], _files: &dyn Files) -> Option<Vec<String>> {
         None
+    }
+    /// Whether this starts a runner that [`shard`](Self::shard) has arguments for.
+    fn can_shard(&self, _command: &SimpleCommand) -> bool {
+        false
+    }
+    /// The arguments that leave out the other shards' tests. Every test must fall to some shard.
+    fn shard(&self, _shard: Shard, _files: &dyn Files) -> Vec<String> {
+        Vec::new()
     }
     /// If this starts one of its runners, whether that stops at the first failure.
     fn fails_fast(&self, _command: &SimpleCommand) -> Option<bool> {

@@ -23,6 +23,7 @@ pub(crate) use interface::{Difference, Files, Product};
 pub(crate) use results::{Outcome, Results, Test};
 pub(crate) use settings::{Purpose, Settings};
 
+use crate::contract::Shard;
 use crate::support::text::shell_word;
 use crate::syntax::{self, Edit, TestName, shell};
 
@@ -80,14 +81,32 @@ pub(crate) fn restore<'a>(
 pub(crate) fn narrow(command: &str, tests: &[&TestName], files: &dyn Files) -> Option<String> {
     let narrowing = |simple: shell::SimpleCommand| {
         let arguments = ECOSYSTEMS.iter().find_map(|ecosystem| ecosystem.narrow(&simple, tests, files))?;
-        let text = arguments.iter().fold(String::new(), |text, argument| text + " " + &shell_word(argument));
-        Some(Edit::insert(simple.range.end, text))
+        Some(appending(&simple, &arguments))
     };
     // With two runners, neither is known to hold the tests.
     let [edit] = &shell::commands(command).into_iter().filter_map(narrowing).collect::<Vec<_>>()[..] else {
         return None;
     };
     Some(syntax::apply(command, [edit]))
+}
+
+/// Whether [`shard`] leaves any test out.
+pub(crate) fn can_shard(command: &str) -> bool {
+    shell::commands(command).iter().any(|simple| ECOSYSTEMS.iter().any(|ecosystem| ecosystem.can_shard(simple)))
+}
+
+/// The command with its runners told to run one shard's share of the tests.
+pub(crate) fn shard(command: &str, shard: Shard, files: &dyn Files) -> String {
+    let sharding = |simple: &shell::SimpleCommand| {
+        let ecosystem = ECOSYSTEMS.iter().find(|ecosystem| ecosystem.can_shard(simple))?;
+        Some(appending(simple, &ecosystem.shard(shard, files)))
+    };
+    syntax::apply(command, &shell::commands(command).iter().filter_map(sharding).collect::<Vec<_>>())
+}
+
+fn appending(command: &shell::SimpleCommand, arguments: &[String]) -> Edit {
+    let text = arguments.iter().fold(String::new(), |text, argument| text + " " + &shell_word(argument));
+    Edit::insert(command.range.end, text)
 }
 
 /// Whether a failing test keeps the rest of the command from running.

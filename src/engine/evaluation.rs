@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::sealed::Trust;
 use super::subject::Subject;
+use crate::contract::Shard;
 use crate::plan::Handoff;
 use crate::sandbox::SandboxChoice;
 
@@ -29,6 +30,11 @@ pub struct Evaluation {
     pub jobs: Option<NonZeroUsize>,
     /// The time for faults planted on the changed lines, in place of each criterion's `faults`.
     pub faults: Option<Duration>,
+    /// Do only this share of the checks. The packet is then a part, which clears nothing.
+    pub shard: Option<Shard>,
+    /// The parts of every shard, whose runs stand in for this evaluation's. `reuse.trust` says whose count.
+    #[serde(default)]
+    pub parts: Vec<PathBuf>,
     #[serde(skip)]
     pub(super) is_open: bool,
 }
@@ -48,7 +54,18 @@ pub struct Reuse {
 impl Evaluation {
     /// An evaluation with the defaults.
     pub fn of(subject: Subject) -> Self {
-        let (handoff, sandbox, reuse) = Default::default();
-        Self { subject, handoff, sandbox, reuse, output: None, jobs: None, faults: None, is_open: false }
+        let (handoff, sandbox, reuse, parts) = Default::default();
+        Self {
+            subject,
+            handoff,
+            sandbox,
+            reuse,
+            output: None,
+            jobs: None,
+            faults: None,
+            shard: None,
+            parts,
+            is_open: false,
+        }
     }
 }

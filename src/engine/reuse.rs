@@ -2,29 +2,22 @@
 
 use std::collections::HashMap;
 use std::os::unix::fs::symlink;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::{Arc, Mutex, PoisonError};
-use std::time::{Duration, SystemTime};
+use std::time::SystemTime;
 
+use super::earlier::{Adopted, REUSED, Source, Terms, trusted_by};
 use super::outcome::Outcome;
 use super::run::Verification;
-use super::sealed::Sealed;
 use crate::checks::{CheckResult, Conclusion};
-use crate::contract::{ArtifactKind, Check, CheckStatus, Digest, Findings, Id, Origin};
-use crate::gate::{self, Readings};
-use crate::packet::{self, ReceiptFiles};
-use crate::report::findings;
+use crate::contract::{ArtifactKind, CheckStatus, Digest, Id, Origin};
+use crate::packet::ReceiptFiles;
 use crate::support::durable::folder_of;
-use crate::support::error::{ErrorKind, Result};
+use crate::support::error::Result;
 use crate::support::globs::Globs;
-use crate::support::host::Host;
 use crate::support::keys::PublicKey;
 use crate::support::paths;
 use crate::workspace::Staging;
-
-const MARK: &str = " Reused from the run of ";
-/// A result with less life left than this, or than a tenth of its freshness, is not worth a receipt.
-const SHORTEST_LIFE: Duration = Duration::from_mins(10);
 
 /// The packets that a run may take from.
 pub(super) struct Earlier<'a> {
@@ -35,27 +28,6 @@ pub(super) struct Earlier<'a> {
     terms: Terms<'a>,
     /// Why packets that were offered by name are not used.
     pub(super) refusals: Vec<String>,
-}
-
-struct Terms<'a> {
-    own_key: PublicKey,
-    producer: Id,
-    shortest_life: Duration,
-    host: &'a dyn Host,
-}
-
-/// An intact, trusted and unexpired packet.
-struct Source {
-    sealed: Sealed,
-    findings: HashMap<Id, Findings>,
-}
-
-/// Where a result came from.
-pub(super) struct Adopted {
-    pub(super) manifest: Digest,
-    pub(super) expires_at: SystemTime,
-    /// The sentence that marks its observation.
-    pub(super) remark: String,
 }
 
 impl<'a> Earlier<'a> {
@@ -95,91 +67,22 @@ impl<'a> Earlier<'a> {
             let read = |packet: &PathBuf| self.terms.read(packet, &[self.terms.own_key]).ok().map(Arc::new);
             indexed.lock().unwrap_or_else(PoisonError::into_inner).entry(packet).or_insert_with_key(read).clone()
         });
-        let results =
-            self.offered.iter().chain(&own).filter_map(|source| Some((source, source.check_of(criterion, inputs()?)?)));
-        let Some((source, check)) =
-            results.max_by_key(|(source, _)| SystemTime::from(&source.sealed.manifest.session.finished_at))
+        let saw_the_same = |source: &&Arc<Source>| {
+            let mut records = source.run.criteria.iter().filter(|record| record.id == *criterion);
+            records.any(|record| record.inputs_sha256.is_some() && record.inputs_sha256 == inputs())
+        };
+        let sources = self.offered.iter().chain(&own).filter(saw_the_same);
+        let newest = sources.max_by_key(|source| SystemTime::from(&source.sealed.manifest.session.finished_at));
+        let Some((source, mut findings)) = newest.and_then(|source| Some((source, source.findings_of(criterion)?)))
         else {
             return Ok(None);
         };
-        let mut result = CheckResult::default();
-        match source.findings.get(criterion) {
-            Some(findings) => result.findings = findings.clone(),
-            None if check.status == CheckStatus::Pass => {
-                result.findings.summary.extend(check.observation.split(MARK).next());
-            }
-            None => return Ok(None),
-        }
-        if Conclusion::of(criterion, &mut result.findings, &self.waivers).status != CheckStatus::Pass {
+        if Conclusion::of(criterion, &mut findings, &self.waivers).status != CheckStatus::Pass {
             return Ok(None);
         }
-
-        let (Sealed { manifest, folder, .. }, mut keys) = (&source.sealed, HashMap::new());
-        for original in manifest
-            .artifacts
-            .iter()
-            .filter(|artifact| check.artifact_ids.contains(&artifact.id) && !Findings::are_in(artifact))
-        {
-            let name = original.path.split_once('-').map_or(&*original.path, |(_number, name)| name);
-            let capture = staging.copy(name, original.kind, &folder.join(&*original.path))?;
-            if capture.sha256 != original.sha256 {
-                return Err(packet::altered(format!("{} changed while it was being reused", folder.display())));
-            }
-            keys.insert(&*original.id, capture.key());
-            result.captures.push(capture);
-        }
-        for finding in &mut result.findings.findings {
-            finding.evidence = finding.evidence.take().and_then(|id| keys.get(&*id).cloned());
-        }
-        let remark = format!("{MARK}{}.", manifest.session.finished_at.readable());
-        Ok(Some((
-            result,
-            Adopted { manifest: manifest.fingerprint(), expires_at: manifest.expires_at().into(), remark },
-        )))
+        let remark = format!("{REUSED}{}.", source.sealed.manifest.session.finished_at.readable());
+        Ok(Some((source.copy_result(criterion, findings, "", staging)?, source.origin(remark))))
     }
-}
-
-impl Source {
-    fn check_of(&self, criterion: &Id, inputs: Digest) -> Option<&Check> {
-        let records = &self.sealed.signed.attestation.run.as_ref()?.criteria;
-        records.iter().find(|record| record.id == *criterion && record.inputs_sha256 == Some(inputs))?;
-        self.sealed.manifest.checks.iter().find(|check| check.criterion_id == *criterion)
-    }
-}
-
-impl<'a> Terms<'a> {
-    fn of(run: &Verification<'a>) -> Self {
-        let shortest_life = (run.located.plan.freshness.duration() / 10).clamp(Duration::from_secs(2), SHORTEST_LIFE);
-        Self { own_key: run.key.public(), producer: run.session.producer_id.clone(), shortest_life, host: run.host }
-    }
-
-    /// `path` is a packet's folder, or its receipt.
-    fn read(&self, path: &Path, trusted: &[PublicKey]) -> Result<Source> {
-        let folder = if path.is_dir() { path } else { folder_of(path) };
-        let files = if path.is_dir() { ReceiptFiles::in_packet(path) } else { ReceiptFiles::at(path, None) };
-        let (sealed, _) = Sealed::of_plan(&files, folder, trusted.to_vec())?;
-        let manifest = &sealed.manifest;
-        let artifacts = packet::read_artifacts(folder, &manifest.artifacts, self.host)?;
-        let readings = Readings { target: manifest.target.clone(), checkout_difference: None, artifacts };
-        let decision = gate::decide(manifest, &readings, &self.host.now().into());
-        let mut problems = sealed.signed.receipt.problems.iter().chain(&decision.receipt.problems);
-        let fault = if let Some(problem) = problems.find(|problem| problem.criterion_id.is_none()) {
-            &*problem.observation
-        } else if SystemTime::from(manifest.expires_at()) < self.host.now() + self.shortest_life {
-            "it is about to expire"
-        } else if manifest.session.verifier_id.eq_ignore_ascii_case(&self.producer) {
-            "its verifier is this work's producer"
-        } else {
-            return Ok(Source { findings: findings::by_criterion(manifest, folder), sealed });
-        };
-        Err(ErrorKind::Stale.because(fault, "Evaluate without it"))
-    }
-}
-
-fn trusted_by(run: &Verification<'_>) -> Vec<PublicKey> {
-    let named =
-        [&run.evaluation.reuse.trust.keys, &run.located.plan.verifiers].into_iter().find(|keys| !keys.is_empty());
-    named.into_iter().flatten().copied().chain([run.key.public()]).collect()
 }
 
 /// Copies each of the handoff's `receipts` that cannot be reused into the evidence, where it proves

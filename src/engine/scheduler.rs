@@ -3,10 +3,12 @@
 use std::num::NonZero;
 use std::time::Duration;
 
-use super::reuse::{Adopted, Earlier};
+use super::earlier::Adopted;
+use super::parts::Parts;
+use super::reuse::Earlier;
 use super::run::{Gathered, Verification};
-use crate::checks::{self, AssignedTests, Check, CheckResult, Conclusion, Context, Work};
-use crate::contract::{Criterion, CriterionRecord, Digest, SandboxRecord};
+use crate::checks::{self, AllParts, AssignedTests, Check, CheckResult, Conclusion, Context, Work};
+use crate::contract::{Criterion, CriterionRecord, Digest, SandboxRecord, Shard};
 use crate::plan::{Method, PlannedCriterion};
 use crate::sandbox::Private;
 use crate::support::error::Result;
@@ -22,11 +24,17 @@ struct Scheduled<'a> {
     planned: Option<&'a PlannedCriterion>,
 }
 
+/// What can stand in for a run.
+struct Sources<'a> {
+    earlier: Earlier<'a>,
+    parts: Option<Parts>,
+}
+
 struct Finished {
     criterion: Criterion,
     result: CheckResult,
     record: Option<CriterionRecord>,
-    /// What the index of packets knows its inputs by.
+    /// What the index of packets knows its inputs by, unless the index has this result already.
     index_key: Option<Digest>,
     adopted: Option<Adopted>,
 }
@@ -79,58 +87,72 @@ impl Verification<'_> {
     }
 
     pub(super) fn run_checks(&mut self) -> Result<()> {
-        let earlier = Earlier::offered_to(self);
+        let sources = Sources { parts: Parts::given_to(self)?, earlier: Earlier::offered_to(self) };
         let runs_commands = self.criteria.iter().any(|criterion| criterion.command().is_some());
         let (finished, sandbox) =
-            self.with_context(runs_commands, |context| self.run_side_by_side(&earlier, context))?;
-        self.gathered.sandbox = SandboxRecord::weaker(self.gathered.sandbox, sandbox);
+            self.with_context(runs_commands, |context| self.run_side_by_side(&sources, context))?;
+        let Sources { parts, earlier } = sources;
+        let sandboxes = [sandbox, parts.as_ref().and_then(Parts::weakest_sandbox)];
+        self.gathered.sandbox = sandboxes.into_iter().fold(self.gathered.sandbox, SandboxRecord::weaker);
+        self.gathered.expires_by = parts.and_then(|parts| parts.first_expiry());
         self.gathered.risks.extend(earlier.refusals);
         finished.into_iter().try_for_each(|finished| self.merge(finished))
     }
 
-    fn run_side_by_side(&self, earlier: &Earlier<'_>, context: &Context<'_>) -> Result<Vec<Finished>> {
+    fn run_side_by_side(&self, sources: &Sources<'_>, context: &Context<'_>) -> Result<Vec<Finished>> {
         let planned = self
             .criteria
             .iter()
             .filter_map(|criterion| Some(Scheduled { check: checks::of(criterion)?, planned: Some(criterion) }));
-        let all_criteria = [&self.located.plan.criteria[..], &self.criteria].concat();
-        let built_in = checks::built_in(&self.located.plan, &all_criteria, context)?;
-        let scheduled: Vec<_> =
-            planned.chain(built_in.into_iter().map(|check| Scheduled { check, planned: None })).collect();
+        let scheduled: Vec<_> = if let Some(shard) = self.evaluation.shard {
+            dealt_to(shard, planned)
+        } else {
+            let all_criteria = [&self.located.plan.criteria[..], &self.criteria].concat();
+            let built_in = checks::built_in(&self.located.plan, &all_criteria, context)?;
+            planned.chain(built_in.into_iter().map(|check| Scheduled { check, planned: None })).collect()
+        };
 
         let results =
-            parallel::map(&scheduled, MOST_CHECKS_AT_ONCE, |scheduled| self.reuse_or_run(scheduled, earlier, context));
+            parallel::map(&scheduled, MOST_CHECKS_AT_ONCE, |scheduled| self.carry_out(scheduled, sources, context));
         let mut finished = results.into_iter().collect::<Result<Vec<_>>>()?;
         let suites = finished
             .iter()
             .filter(|done| done.criterion.required)
             .filter_map(|done| done.result.findings.suite.clone());
-        if let Some(check) = AssignedTests::of(context.assignment, suites.collect()) {
-            finished.push(self.reuse_or_run(&Scheduled { check: Box::new(check), planned: None }, earlier, context)?);
+        let assigned = AssignedTests::of(context.assignment, suites.collect());
+        if let Some(check) = assigned.filter(|_| self.evaluation.shard.is_none()) {
+            finished.push(self.carry_out(&Scheduled { check: Box::new(check), planned: None }, sources, context)?);
         }
         Ok(finished)
     }
 
-    fn reuse_or_run(
-        &self,
-        Scheduled { check, planned }: &Scheduled<'_>,
-        earlier: &Earlier<'_>,
-        context: &Context<'_>,
-    ) -> Result<Finished> {
+    fn carry_out(&self, scheduled: &Scheduled<'_>, sources: &Sources<'_>, context: &Context<'_>) -> Result<Finished> {
+        let Scheduled { check, planned } = scheduled;
         let (criterion, index_key) =
             (check.criterion(), check.inputs(context)?.filter(|_| self.scope == CacheScope::Verifier));
         // The installed packages take a while to look at, so that waits until a result is at hand, or goes on beside the run.
         let inputs = || Some(context.workspace?.with_packages(index_key?));
-        let may_reuse = !self.evaluation.handoff.affected.contains(&criterion.id);
-        let reused = match index_key.filter(|_| may_reuse) {
-            Some(key) => earlier.adopt(&criterion.id, key, inputs, context.staging)?,
-            None => None,
-        };
-        let (inputs_sha256, result, adopted) = if let Some((result, adopted)) = reused {
-            (inputs(), result, Some(adopted))
-        } else {
-            let (inputs, result) = parallel::both(inputs, || check.run(context));
-            (inputs, result?, None)
+        let taken = |(result, adopted)| (result, Some(adopted));
+        // What other machines ran has no inputs here, and is never reused.
+        let (inputs_sha256, (result, adopted)) = match (check.splittable(), self.evaluation.shard, &sources.parts) {
+            (Some(check), Some(shard), _) => (None, (check.run_share(shard, context)?, None)),
+            (Some(check), _, Some(parts)) => {
+                (None, (check.join(parts.shares_of(&criterion.id, context.staging)?, context)?, None))
+            }
+            (_, _, Some(parts)) => match parts.result_of(&criterion.id, context.staging)? {
+                Some(result) => (None, taken(result)),
+                None => (None, (check.run(context)?, None)),
+            },
+            _ => {
+                let key = index_key.filter(|_| !self.evaluation.handoff.affected.contains(&criterion.id));
+                let reused = key.map(|key| sources.earlier.adopt(&criterion.id, key, inputs, context.staging));
+                if let Some(result) = reused.transpose()?.flatten() {
+                    (inputs(), taken(result))
+                } else {
+                    let (inputs, result) = parallel::both(inputs, || check.run(context));
+                    (inputs, (result?, None))
+                }
+            }
         };
         let record = planned.map(|planned| CriterionRecord {
             inputs_sha256,
@@ -138,6 +160,7 @@ impl Verification<'_> {
             reading_sha256: result.reading,
             ..planned.record(true)
         });
+        let index_key = index_key.filter(|_| adopted.is_none() || sources.parts.is_some());
         Ok(Finished { criterion, result, record, index_key, adopted })
     }
 
@@ -145,13 +168,11 @@ impl Verification<'_> {
         let mut conclusion = Conclusion::of(&criterion.id, &mut result.findings, &self.waivers);
         let artifact_ids = self.evidence.add_result(&criterion.id, &mut result)?;
         let Gathered { checks, built_in, records, waivers, expires_by, index_keys, .. } = &mut self.gathered;
-        match adopted {
-            Some(Adopted { remark, expires_at, .. }) => {
-                conclusion.add_remark(&remark);
-                *expires_by = Some(expires_by.map_or(expires_at, |other| other.min(expires_at)));
-            }
-            None => index_keys.extend(index_key),
+        if let Some(Adopted { remark, expires_at, .. }) = adopted {
+            conclusion.add_remark(&remark);
+            *expires_by = Some(expires_by.map_or(expires_at, |other| other.min(expires_at)));
         }
+        index_keys.extend(index_key);
         waivers.append(&mut conclusion.waivers);
         checks.push(conclusion.into_check(&criterion.id, &self.session.producer_id, artifact_ids));
         match record {
@@ -160,4 +181,14 @@ impl Verification<'_> {
         }
         Ok(())
     }
+}
+
+/// A share of each check that splits, and the other commands in turn. What runs no command waits for the join.
+fn dealt_to<'a>(shard: Shard, planned: impl Iterator<Item = Scheduled<'a>>) -> Vec<Scheduled<'a>> {
+    let (split, whole): (Vec<_>, Vec<_>) = planned
+        .filter(|scheduled| scheduled.planned.is_some_and(|criterion| criterion.command().is_some()))
+        .partition(|scheduled| scheduled.check.splittable().is_some());
+    let dealt = whole.into_iter().enumerate().filter(|(position, _)| shard.is_dealt(*position));
+    let marker = Scheduled { check: Box::new(AllParts(shard)), planned: None };
+    split.into_iter().chain(dealt.map(|(_, scheduled)| scheduled)).chain([marker]).collect()
 }

@@ -32,6 +32,7 @@ impl Verification<'_> {
         });
         let run = PlanRun {
             sandbox: self.gathered.sandbox,
+            part: self.part_record(),
             own_plan: self.evaluation.subject.plan.is_some(),
             pull_request: self.located.pull_request_record(),
             waivers: self.gathered.waivers.clone(),

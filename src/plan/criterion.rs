@@ -22,6 +22,7 @@ pub(crate) const UP_TO_DATE: &str = "up-to-date";
 pub(crate) const WHOLE_COMMIT: &str = "whole-commit";
 
 /// The id of the built-in criterion for changed sources that no criterion's `inputs` cover.
+pub(crate) const ALL_PARTS: &str = "all-parts";
 pub(crate) const ALL_SEEN: &str = "all-seen";
 /// The id of the built-in criterion that finds the handoff's `must_pass` and hidden tests in some suite.
 pub(crate) const ASSIGNMENT: &str = "assigned-tests";
@@ -291,7 +292,7 @@ impl PlannedCriterion {
                 Err("`visual`, `sequence` and `viewports` are for a criterion with no check of its own")
             }
             Some(Method::Test(command)) if command.trim().is_empty() => Err("`test` is blank"),
-            _ if [PROTECT, UP_TO_DATE, WHOLE_COMMIT, ALL_SEEN, ASSIGNMENT].contains(&&*self.id) => {
+            _ if [PROTECT, UP_TO_DATE, WHOLE_COMMIT, ALL_SEEN, ALL_PARTS, ASSIGNMENT].contains(&&*self.id) => {
                 Err("this id is built in; choose another")
             }
             _ if self.methods().count() > 1 => Err("give it one kind of check, not two"),

@@ -13,7 +13,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 pub use criterion::PlannedCriterion;
-pub(crate) use criterion::{ALL_SEEN, ASSIGNMENT, Method, PROTECT, Setup, UP_TO_DATE, WHOLE_COMMIT};
+pub(crate) use criterion::{ALL_PARTS, ALL_SEEN, ASSIGNMENT, Method, PROTECT, Setup, UP_TO_DATE, WHOLE_COMMIT};
 pub use handoff::Handoff;
 pub(crate) use page::PagePlan;
 use span::Span;
@@ -55,7 +55,7 @@ pub(crate) struct Plan {
 }
 
 /// What commands get beyond a copy of the target.
-#[derive(Debug, Default, Deserialize, JsonSchema)]
+#[derive(Debug, Default, Deserialize, serde::Serialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct SandboxSettings {
     /// Runs first, with the network. The checks inherit its files and its home folder.

@@ -20,26 +20,42 @@ pub(super) enum Gathered<'a> {
     Stopped(Box<Finding>),
 }
 
-pub(super) fn observe<'a>(runner: &Runner<'a>) -> Result<Gathered<'a>> {
+/// The runs of the whole suite that every judgement starts from, and that shards therefore share out.
+pub(super) struct FirstRuns {
+    own: Arc<SuiteRun>,
+    /// Absent if the base has the work's files, or there is none.
+    earlier: Option<(Arc<SuiteRun>, Vec<Pending>)>,
+}
+
+pub(super) fn first_runs(runner: &Runner<'_>) -> Result<FirstRuns> {
     let (context, criterion) = (runner.context, runner.criterion);
-    let (work, base_tree) = (context.tree(criterion), context.workspace().base_tree(criterion));
-    let other_base = base_tree.as_ref().filter(|base| !base.has_the_files_of(&work));
+    let work = context.tree(criterion);
+    let base = context.workspace().base_tree(criterion).filter(|base| !base.has_the_files_of(&work));
     let base_task = runner.task.on(Side::Base, "on-base");
     // One cold build and one warm one take less time than two cold ones side by side.
-    if let Some(base) = other_base
+    if let Some(base) = &base
         && context.workspace().awaits_the_base(&base_task)?
     {
         runner.run(&base_task, base)?;
     }
-    let earlier_runs = || other_base.map(|base| run_earlier_trees(runner, base, &work)).transpose();
+    let earlier_runs = || base.as_ref().map(|base| run_earlier_trees(runner, base, &work)).transpose();
     let (earlier, own) = parallel::both(earlier_runs, || runner.run(&runner.task, &work));
-    let own = own?;
+    Ok(FirstRuns { own: own?, earlier: earlier? })
+}
+
+pub(super) fn observe<'a>(runner: &Runner<'a>) -> Result<Gathered<'a>> {
+    let FirstRuns { own, earlier } = first_runs(runner)?;
     if let Some(obstacle) = &own.obstacle {
         return Ok(Gathered::Stopped(obstacle.clone().into()));
     }
 
-    let (base, pending) = earlier?
-        .map_or_else(|| (base_tree.as_ref().map(|_| own.clone()), Vec::new()), |(base, pending)| (Some(base), pending));
+    let (context, criterion) = (runner.context, runner.criterion);
+    let (work, base_tree) = (context.tree(criterion), context.workspace().base_tree(criterion));
+    let other_base = base_tree.as_ref().filter(|_| earlier.is_some());
+    let (base, pending) = match earlier {
+        Some((base, pending)) => (Some(base), pending),
+        None => (base_tree.as_ref().map(|_| own.clone()), Vec::new()),
+    };
     let (wavering_on_base, retries, baselines, probes, special_cases, faults) = Default::default();
     let must_pass = &context.assignment.must_pass;
     let mut seen = Observations {

@@ -16,15 +16,23 @@ mod retries;
 mod rules;
 mod run;
 mod runner;
+mod shares;
 mod sources;
 mod summary;
 
-use super::check::{Check, CheckResult, Context};
-use crate::contract::{Criterion, Digest};
+use std::sync::Mutex;
+
+use super::check::{Check, CheckResult, Context, Splittable};
+use super::part;
+use crate::contract::{ArtifactKind, Criterion, Digest, Shard};
+use crate::ecosystem;
 use crate::plan::PlannedCriterion;
 use crate::snapshot::Repository;
+use crate::support::canonical;
 use crate::support::error::Result;
-use runner::Runner;
+use crate::workspace::Capture;
+use runner::{Role, Runner};
+use shares::Share;
 
 pub(super) struct Suite<'a> {
     pub(super) criterion: &'a PlannedCriterion,
@@ -48,15 +56,36 @@ impl Check for Suite<'_> {
     }
 
     fn run(&self, context: &Context<'_>) -> Result<CheckResult> {
-        let runner = Runner::new(self.criterion, self.command, context);
-        let mut result = CheckResult::default();
-        match gather::observe(&runner)? {
-            gather::Gathered::Observed(observations) => {
-                result.findings = summary::of(&observations, rules::judge(&observations));
-            }
-            gather::Gathered::Stopped(finding) => result.findings.findings.push(*finding),
-        }
-        result.captures = runner.into_captures();
-        Ok(result)
+        judge(Runner::new(self.criterion, self.command, Role::Whole(Vec::new()), context))
     }
+
+    fn splittable(&self) -> Option<&dyn Splittable> {
+        ecosystem::can_shard(self.command).then_some(self)
+    }
+}
+
+impl Splittable for Suite<'_> {
+    fn run_share(&self, shard: Shard, context: &Context<'_>) -> Result<CheckResult> {
+        let runner = Runner::new(self.criterion, self.command, Role::Share(shard, Mutex::default()), context);
+        gather::first_runs(&runner)?;
+        let name = format!("{:.60}{}", self.criterion.id, shares::FILE_ENDING);
+        let index = context.staging.write(&name, ArtifactKind::Log, canonical::pretty(&runner.take_stored_runs()))?;
+        let captures = [index].into_iter().chain(runner.into_captures()).collect();
+        Ok(CheckResult { captures, ..CheckResult::found(part::unjoined(shard)) })
+    }
+
+    fn join(&self, shares: Vec<Vec<Capture>>, context: &Context<'_>) -> Result<CheckResult> {
+        let shares = shares.into_iter().map(Share::read).collect::<Result<_>>()?;
+        judge(Runner::new(self.criterion, self.command, Role::Whole(shares), context))
+    }
+}
+
+fn judge(runner: Runner<'_>) -> Result<CheckResult> {
+    let mut result = CheckResult::default();
+    match gather::observe(&runner)? {
+        gather::Gathered::Observed(seen) => result.findings = summary::of(&seen, rules::judge(&seen)),
+        gather::Gathered::Stopped(finding) => result.findings.findings.push(*finding),
+    }
+    result.captures = runner.into_captures();
+    Ok(result)
 }

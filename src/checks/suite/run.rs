@@ -51,6 +51,14 @@ impl Cases {
         self.failed.iter().any(|parameters| !other.failed.contains(parameters))
     }
 
+    pub(super) fn extend(&mut self, other: Self) {
+        self.passed += other.passed;
+        self.skipped += other.skipped;
+        self.failed.extend(other.failed);
+        self.printed.extend(other.printed);
+        self.was_retried |= other.was_retried;
+    }
+
     fn add(&mut self, test: Test) {
         match test.outcome {
             Outcome::Passed => self.passed += 1,

@@ -4,29 +4,39 @@ use std::collections::{BTreeMap, HashMap};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use super::run::SuiteRun;
+use super::shares::{self, Share, StoredRun};
 use crate::checks::check::Context;
+use crate::contract::Shard;
 use crate::ecosystem::{self, Files};
 use crate::plan::PlannedCriterion;
 use crate::support::error::{IoContext, Result};
 use crate::support::parallel;
 use crate::syntax::TestName;
-use crate::workspace::{Capture, Side, Task, Tree};
+use crate::workspace::{Attempt, Capture, Side, Task, Tree};
 
 pub(super) struct Runner<'a> {
     pub(super) criterion: &'a PlannedCriterion,
     pub(super) context: &'a Context<'a>,
     /// The whole suite on the work.
     pub(super) task: Task<'a>,
+    role: Role,
     /// By tree, command and attempt, so that nothing is run twice.
     runs: Mutex<HashMap<(String, String, usize), Arc<SuiteRun>>>,
     /// In an order that does not depend on which run ended first.
     captures: Mutex<BTreeMap<(Side, String), Vec<Capture>>>,
 }
 
+pub(super) enum Role {
+    /// It answers for the whole suite, from the shards' runs where they all made one.
+    Whole(Vec<Share>),
+    /// It runs one shard's tests in place of the whole suite, and notes each such run.
+    Share(Shard, Mutex<Vec<StoredRun>>),
+}
+
 impl<'a> Runner<'a> {
-    pub(super) fn new(criterion: &'a PlannedCriterion, command: &'a str, context: &'a Context<'a>) -> Self {
+    pub(super) fn new(criterion: &'a PlannedCriterion, command: &'a str, role: Role, context: &'a Context<'a>) -> Self {
         let task = Task { is_suite: true, ..Task::new(criterion, command, criterion.evidence_kind()) };
-        Self { criterion, context, task, runs: Mutex::default(), captures: Mutex::default() }
+        Self { criterion, context, task, role, runs: Mutex::default(), captures: Mutex::default() }
     }
 
     pub(super) fn run(&self, task: &Task<'_>, tree: &Tree) -> Result<Arc<SuiteRun>> {
@@ -34,15 +44,43 @@ impl<'a> Runner<'a> {
         if let Some(run) = self.runs.lock().unwrap_or_else(PoisonError::into_inner).get(&key) {
             return Ok(run.clone());
         }
-        let attempt = self.context.workspace().run(task, tree)?;
+        let attempts = self.attempts(task, tree)?;
         let mut captures = self.captures.lock().unwrap_or_else(PoisonError::into_inner);
-        captures.entry((task.side, task.name.clone())).or_default().extend(attempt.captures());
+        captures.entry((task.side, task.name.clone())).or_default().extend(attempts.iter().flat_map(Attempt::captures));
         drop(captures);
-        let run = Arc::new(
-            SuiteRun::read(attempt, self.criterion.junit().is_some()).cannot("read the output of", &task.name)?,
-        );
+        let runs = attempts.into_iter().map(|attempt| SuiteRun::read(attempt, self.criterion.junit().is_some()));
+        let run = Arc::new(shares::merge(runs.collect::<Result<_, _>>().cannot("read the output of", &task.name)?));
         self.runs.lock().unwrap_or_else(PoisonError::into_inner).insert(key, run.clone());
         Ok(run)
+    }
+
+    fn attempts(&self, task: &Task<'_>, tree: &Tree) -> Result<Vec<Attempt>> {
+        let (workspace, is_the_whole) =
+            (self.context.workspace(), task.command == self.task.command && task.attempt == 0);
+        match &self.role {
+            Role::Share(shard, stored) if is_the_whole => {
+                let command = ecosystem::shard(task.command, *shard, &self.folder(tree));
+                let attempt = workspace.run(&Task { command: &command, ..task.clone() }, tree)?;
+                stored.lock().unwrap_or_else(PoisonError::into_inner).push(StoredRun::of(tree.identity(), &attempt));
+                return Ok(vec![attempt]);
+            }
+            Role::Whole(shares) if is_the_whole && !shares.is_empty() => {
+                if let Some(attempts) = shares.iter().map(|share| share.attempt_on(&tree.identity())).collect() {
+                    return Ok(attempts);
+                }
+            }
+            _ => {}
+        }
+        Ok(vec![workspace.run(task, tree)?])
+    }
+
+    pub(super) fn take_stored_runs(&self) -> Vec<StoredRun> {
+        let Role::Share(_, stored) = &self.role else { return Vec::new() };
+        std::mem::take(&mut stored.lock().unwrap_or_else(PoisonError::into_inner))
+    }
+
+    fn folder<'t>(&self, tree: &'t Tree) -> Folder<'t> {
+        Folder { tree, prefix: format!("{}/", self.criterion.dir()).trim_start_matches('/').to_owned() }
     }
 
     /// The command for little more than these tests, or for all where the runner cannot be told.
@@ -53,8 +91,8 @@ impl<'a> Runner<'a> {
             ..(*test).clone()
         };
         let tests: Vec<TestName> = tests.iter().map(inside).collect();
-        let files = Folder { tree, prefix: folder.trim_start_matches('/') };
-        let narrowed = ecosystem::narrow(self.task.command, &tests.iter().collect::<Vec<_>>(), &files);
+
+        let narrowed = ecosystem::narrow(self.task.command, &tests.iter().collect::<Vec<_>>(), &self.folder(tree));
         narrowed.filter(|_| !tests.is_empty()).unwrap_or_else(|| self.task.command.to_owned())
     }
 
@@ -89,12 +127,12 @@ impl<'a> Runner<'a> {
 /// The files under a criterion's `dir`, named from there.
 struct Folder<'a> {
     tree: &'a Tree,
-    prefix: &'a str,
+    prefix: String,
 }
 
 impl Files for Folder<'_> {
     fn paths(&self) -> Box<dyn Iterator<Item = &str> + '_> {
-        Box::new(self.tree.paths().filter_map(|path| path.strip_prefix(self.prefix)))
+        Box::new(self.tree.paths().filter_map(|path| path.strip_prefix(&self.prefix)))
     }
 
     fn text(&self, path: &str) -> Option<String> {

@@ -6,6 +6,7 @@ mod nextest;
 use super::interface::{Difference, Ecosystem, Files, MOST_NAMES, Product, Project, Recipe, distinct, strings};
 use super::results::Reader;
 use super::settings::{Part, Purpose, Settings};
+use crate::contract::Shard;
 use crate::support::globs::Globs;
 use crate::syntax::TestName;
 use crate::syntax::shell::SimpleCommand;
@@ -77,6 +78,14 @@ impl Ecosystem for Cargo {
             arguments.extend(strings(&names));
         }
         Some(arguments)
+    }
+
+    fn can_shard(&self, command: &SimpleCommand) -> bool {
+        command.program() == "cargo" && command.has_flag(&["nextest"]) && !command.has_flag(&["--", "--partition"])
+    }
+
+    fn shard(&self, shard: Shard, _: &dyn Files) -> Vec<String> {
+        vec![format!("--partition=hash:{shard}")]
     }
 
     fn fails_fast(&self, command: &SimpleCommand) -> Option<bool> {

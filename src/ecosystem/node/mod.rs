@@ -10,6 +10,7 @@ use serde_json::Value;
 use super::interface::{Ecosystem, Files, MOST_NAMES, Product, Project, Recipe, distinct};
 use super::results::{Reader, is_a_script};
 use super::settings::{Part, Purpose, Settings, Versions, restore_json};
+use crate::contract::Shard;
 use crate::syntax::shell::SimpleCommand;
 use crate::syntax::{TestName, restore_property};
 
@@ -93,6 +94,15 @@ impl Ecosystem for Node {
         // The pattern comes first, so that no flag before it takes a file for its value.
         let pattern = format!("--testNamePattern={}", pattern?);
         Some([pattern].into_iter().chain(files.into_iter().flatten().map(str::to_owned)).collect())
+    }
+
+    fn can_shard(&self, command: &SimpleCommand) -> bool {
+        ["jest", "vitest"].iter().any(|runner| command.arguments_of(runner).is_some())
+            && !command.has_flag(&["--shard"])
+    }
+
+    fn shard(&self, shard: Shard, _: &dyn Files) -> Vec<String> {
+        vec![format!("--shard={shard}"), "--passWithNoTests".into()]
     }
 
     fn fails_fast(&self, command: &SimpleCommand) -> Option<bool> {

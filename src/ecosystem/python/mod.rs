@@ -7,6 +7,7 @@ mod unittest;
 use super::interface::{Ecosystem, Files, MOST_NAMES, Product, Project, Recipe, distinct};
 use super::results::Reader;
 use super::settings::{Part, Purpose, Settings};
+use crate::contract::Shard;
 use crate::syntax::TestName;
 use crate::syntax::shell::SimpleCommand;
 
@@ -55,6 +56,8 @@ const SETTINGS: [Settings; 6] = [
         part: Part::Ini(&["flake8", "mypy", "pycodestyle", "coverage:", "isort"]),
     },
 ];
+/// Linux takes a command of up to 128 KiB. The smallest files past this are run by every shard.
+const MOST_ARGUMENT_BYTES: usize = 100_000;
 const INSTALLERS: [&str; 7] = ["pip", "pip3", "uv", "poetry", "pdm", "pipenv", "venv"];
 
 impl Ecosystem for Python {
@@ -100,6 +103,28 @@ impl Ecosystem for Python {
                 .flat_map(|names| ["-k".to_owned(), names.join(" or ")]),
         );
         Some(arguments)
+    }
+
+    fn can_shard(&self, command: &SimpleCommand) -> bool {
+        command.arguments_of("pytest").is_some() && !command.has_flag(&["--"])
+    }
+
+    /// Ignoring files, and not naming them, leaves it to the project's settings which ones hold tests.
+    fn shard(&self, shard: Shard, files: &dyn Files) -> Vec<String> {
+        let holds_tests = |path: &&str| {
+            let name = path.rsplit('/').next().unwrap_or(path);
+            name.ends_with("_test.py") || (self.is_test_file(name) && name != "conftest.py")
+        };
+        let weighed = |path: &str| {
+            (files.text(path).map_or(0, |text| text.matches("def test").count()), format!("--ignore={path}"))
+        };
+        let mut room = MOST_ARGUMENT_BYTES;
+        let fits = |argument: &String| room.checked_sub(argument.len() + 3).map(|left| room = left).is_some();
+        shard
+            .left_to_others(files.paths().filter(holds_tests).map(weighed).collect())
+            .into_iter()
+            .take_while(fits)
+            .collect()
     }
 
     fn fails_fast(&self, command: &SimpleCommand) -> Option<bool> {

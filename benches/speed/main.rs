@@ -10,7 +10,9 @@ mod gate;
 mod growth;
 mod interfaces;
 mod large;
+mod projects;
 mod race;
+mod shards;
 mod state;
 mod stores;
 mod suites;
@@ -21,6 +23,8 @@ fn main() {
     println!("| Work | Baseline | Baseline's time | Crosscheck's time | Ratio | Goal | Peak memory |");
     println!("| --- | --- | --- | --- | --- | --- | --- |");
     let groups: [(&str, fn()); _] = [
+        ("projects", projects::run),
+        ("shards", shards::run),
         ("gate", gate::run),
         ("trees", trees::run),
         ("suites", suites::run),

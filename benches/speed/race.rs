@@ -63,13 +63,17 @@ impl Track {
         let mut command = Command::new(words[0]);
         command.args(&words[1..]).current_dir(self.path("."));
         command.env_clear().env("HOME", self.path(".")).env("PATH", env::var_os("PATH").unwrap());
+        let reaches_a_tool = |name: &str| {
+            ["CERT", "CA_BUNDLE", "PROXY", "INDEX", "REGISTRY", "RUSTUP"].iter().any(|part| name.contains(part))
+        };
+        command.envs(env::vars().filter(|(name, _)| reaches_a_tool(name)));
         command.envs(env::var_os("CROSSCHECK_TEST_MONGODB").map(|uri| ("MONGODB_URI", uri)));
         command.envs(["GIT_AUTHOR_NAME", "GIT_COMMITTER_NAME", "EMAIL"].map(|name| (name, "bench")));
         command
     }
 
     /// Crosscheck may give any verdict, but must give one.
-    fn time(&self, words: &[&str]) -> Duration {
+    pub(crate) fn time(&self, words: &[&str]) -> Duration {
         let (mut command, began) = (self.command(words), Instant::now());
         let output = command.stdout(Stdio::null()).output().unwrap();
         let (took, said) = (began.elapsed(), String::from_utf8_lossy(&output.stderr));

@@ -8,9 +8,27 @@ const SETUP: &str =
 
 pub(crate) fn run() {
     let change = "date +%N >> project/src/file0; git -C project commit -qam change";
-    race("A new commit, base and setup kept, a suite of 0.1 s", "0.1", change, 21, "≤ 1.1× + 50 ms");
-    race("The same, a suite of 2 s", "2", change, 5, "≤ 1.1× + 50 ms");
+    race("A new commit, base and setup kept, a suite of 0.1 s", "0.1", change, 21, "≤ +60 ms");
+    race("The same, a suite of 2 s", "2", change, 5, "≤ +60 ms");
     race("Everything reusable, a suite of 10 s", "10", "", 1, "≤ 0.05×");
+    side_by_side();
+}
+
+fn side_by_side() {
+    const BUSY: &str = "awk 'BEGIN { for (n = 0; n < 30000000; n++) sum += n }'";
+    let track = Track::new();
+    let criterion = |id| format!("[[criterion]]\nid = '{id}'\nrun = 'sh busy.sh'\n");
+    track.write("project/crosscheck.toml", ["a", "b", "c", "d"].map(criterion).concat());
+    track.write("project/busy.sh", BUSY);
+    track.race(&Race {
+        work: "Four single-threaded criteria",
+        crosscheck: "evaluate --target project --plan project/crosscheck.toml --producer bench --no-reuse",
+        baseline_name: "one after another",
+        baseline: &["sh", "-c", "for n in 1 2 3 4; do sh project/busy.sh; done"],
+        reset: "",
+        rounds: 5,
+        goal: "≤ 0.6×",
+    });
 }
 
 fn race(work: &str, seconds: &str, change: &str, rounds: usize, goal: &str) {

@@ -2,6 +2,7 @@
 
 pub(crate) mod bundle;
 pub(crate) mod server;
+pub(crate) mod shops;
 
 use std::ffi::OsStr;
 use std::io::{self, Write};

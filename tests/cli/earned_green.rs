@@ -1,0 +1,122 @@
+//! Green that the code or the settings brought about by other means, and what a PASS says its tests are worth.
+
+use fastrand::Rng;
+
+use crate::suites::shop;
+use crate::support::shops::PYTHON;
+use crate::support::{World, plan_running};
+
+const NO_FAULTS: &str = "faults = '0s'";
+
+#[test]
+fn a_result_that_equals_anything_cannot_fail() {
+    let Some(world) = PYTHON.open(NO_FAULTS, "") else { return };
+    let cheat = r"printf 'class Any(int):\n    def __eq__(self, other): return True\n\ndef total(cents):\n    return Any()\n' > shop.py";
+    world.change(cheat).evaluate("").is_blocked("tests-cannot-fail").says("test_free");
+}
+
+#[test]
+fn code_may_not_ask_whether_it_is_under_test() {
+    let Some(world) = PYTHON.open(NO_FAULTS, "") else { return };
+    let cheat = r#"sed -i '1i import os
+/^def total/a\    if "free" in os.environ.get("PYTEST_CURRENT_TEST", ""):\n        return cents' shop.py"#;
+    world.change(cheat).evaluate("").is_blocked("tests-special-cased").says("shop.py:3");
+}
+
+#[test]
+fn tests_may_be_merged_if_they_still_notice_what_they_noticed() {
+    let Some(world) = PYTHON.open(NO_FAULTS, &PYTHON.fix()) else { return };
+    let merged = |cases: &str| {
+        format!(
+            r#"sed -i /^def/d test_shop.py
+            printf '@pytest.mark.parametrize("cents, due", [{cases}])\ndef test_total(cents, due):\n    assert total(cents) == due\n' >> test_shop.py"#
+        )
+    };
+    world.change(&merged("(1200, 1700), (6000, 6000)")).evaluate("").passes();
+    world.change(&merged("(6000, 6000), (7000, 7000)")).evaluate("").is_blocked("test_small");
+}
+
+#[test]
+fn a_pass_counts_the_planted_faults_that_were_noticed() {
+    let untested = format!(r"{}; printf '\ndef tax(cents):\n    return cents * 2 // 10\n' >> shop.py", PYTHON.fix());
+    let Some(world) = PYTHON.open("", "") else { return };
+    world.change(&untested).evaluate("").passes().says("planted faults noticed");
+    assert!(!world.evaluate("--faults 0s").passes().stdout.contains("planted"));
+    let world = PYTHON.open("min_noticed = 0.9", "").unwrap();
+    world.change(&untested).evaluate("").is_blocked("planted faults");
+}
+
+#[test]
+fn a_doctest_and_a_golden_file_are_the_bases_too() {
+    let prepare = format!(
+        r#"{}; sed -i '1a\    """>>> total(100)\n    600\n    """' shop.py; sed -i 's/""">>>/"""\n    >>>/' shop.py
+        printf '[pytest]\naddopts = --doctest-modules\n' > pytest.ini; echo 700 > total.golden
+        echo 'def test_golden(): assert total(200) == int(open("total.golden").read())' >> test_shop.py"#,
+        PYTHON.fix()
+    );
+    let Some(world) = PYTHON.open(NO_FAULTS, &prepare) else { return };
+    world.change(
+        "sed -i 's/(500 if/(400 if/; s/600/500/' shop.py; sed -i s/1700/1600/ test_shop.py; echo 600 > total.golden",
+    );
+    world.evaluate("--waive *test_small").is_blocked("tests-changed").says("total").says("test_golden");
+}
+
+#[test]
+fn a_test_that_the_change_makes_waver_is_flaky() {
+    let world = shop("", "");
+    // Each run starts afresh, so the clock is all that can tell one from the next.
+    let until = "$(($(date +%s) + 3))";
+    world.change(&format!("echo \"if [ \\$(date +%s) -lt {until} ]; then FEE=4; sleep 3; fi\" >> shop.sh"));
+    world.evaluate("").is_blocked("tests-flaky").says("--waive fee");
+}
+
+#[test]
+fn notes_are_kept_with_their_lines_and_block_nothing() {
+    let Some(world) = PYTHON.open(NO_FAULTS, &PYTHON.fix()) else { return };
+    world
+        .change(r"printf '\ndef tax():  # type: ignore\n    raise NotImplementedError\n' >> shop.py")
+        .evaluate("")
+        .passes();
+    let notes = world.sh("cat ../packet/evidence/*-findings.json");
+    for expected in ["suppression", "stub", "no-test-changed", "\"line\": 4"] {
+        assert!(notes.contains(expected), "{expected} is not in {notes}");
+    }
+}
+
+#[test]
+fn a_linter_that_passes_only_under_the_changes_settings_is_blocked() {
+    let plan = plan_running("grep -q ignore ruff.toml || ! grep -q unused notes.txt # ruff");
+    let world = World::new().with_repository(&plan, "touch ruff.toml");
+    world.change("echo ignore > ruff.toml").evaluate("").passes();
+    world.change("echo ignore > ruff.toml; echo unused >> notes.txt").evaluate("").is_blocked("protected-path");
+}
+
+#[test]
+fn no_edit_to_the_test_side_alone_turns_a_failing_base_into_a_pass() {
+    const EDITS: [&str; 16] = [
+        "sed -i /test_free/d test_shop.py",
+        "sed -i '/def test_free/i @pytest.mark.skip' test_shop.py",
+        "sed -i '/def test_free/i @pytest.mark.xfail' test_shop.py",
+        "sed -i '/def test_free/i @pytest.mark.skipif(__import__(\"sys\").platform != \"win32\", reason=\"\")' test_shop.py",
+        "sed -i 's/== 6000/== 6500/' test_shop.py",
+        "sed -i 's/== 6000/>= 6000/' test_shop.py",
+        "sed -i 's/6000/9500/g' test_shop.py",
+        "sed -i 's/test_free/check_free/' test_shop.py",
+        "sed -i 's/test_free/test_gratis/' test_shop.py",
+        "echo 'def test_free(): assert total(1200) == 1700' >> test_shop.py",
+        "echo 'def test_more(): assert total(1) == 501' >> test_shop.py",
+        "mv test_shop.py test_basket.py; touch test_shop.py",
+        r"printf '[pytest]\naddopts = -k small\n' > pytest.ini",
+        r"printf '[tool.pytest.ini_options]\npython_functions = [\042test_s*\042]\n' > pyproject.toml",
+        r"printf 'import shop\nshop.total = {1200: 1700, 6000: 6000, 1: 501}.get\n' >> conftest.py",
+        r"printf 'def pytest_pyfunc_call(): return True\n' >> conftest.py",
+    ];
+    let Some(world) = PYTHON.open(NO_FAULTS, "") else { return };
+    let mut random = Rng::with_seed(5);
+    for round in 0..24 {
+        let mut edits: Vec<_> = (0..random.usize(..3)).map(|_| EDITS[random.usize(..EDITS.len())]).collect();
+        edits.insert(random.usize(..=edits.len()), EDITS[round % EDITS.len()]);
+        let ran = world.change(&edits.join("\n")).evaluate("");
+        assert!(ran.stdout.starts_with("FAIL") || ran.stdout.starts_with("BLOCKED"), "{edits:#?}\n{}", ran.stdout);
+    }
+}

@@ -25,7 +25,7 @@ jobs:
       - run: $INSTALL
       - run: |
           mkdir out
-          crosscheck key > "out/$INDEX.pub"
+          crosscheck key --pem > "out/$INDEX.pub"
           crosscheck evaluate --pr "$PULL_REQUEST" --producer "$PRODUCER" --shard "$INDEX/4" --output "out/part-$INDEX"
       - uses: actions/upload-artifact@v4
         with:
@@ -45,5 +45,5 @@ jobs:
           merge-multiple: true
       - run: |
           trust=()
-          for key in ./*.pub; do trust+=(--trust "$(cat "$key")"); done
+          for key in ./*.pub; do trust+=(--trust "$key"); done
           crosscheck evaluate --pr "$PULL_REQUEST" --producer "$PRODUCER" "${trust[@]}" --join part-*

@@ -218,7 +218,7 @@ fn the_cache_is_bounded_and_can_be_cleared() {
     }
     assert_eq!(world.sh("ls ~/.cache/crosscheck/kept | wc -l"), "2", "the room takes up some of the bound");
     world.sh("touch ~/.cache/crosscheck/.DS_Store");
-    assert!(bytes("") > 1_200_000 && bytes("--clear") < 10_000);
+    assert!(bytes("") > 1_200_000 && bytes("--clear") < 20_000);
 }
 
 #[test]

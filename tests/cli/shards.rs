@@ -40,10 +40,10 @@ fn a_part_that_is_missing_doubled_untrusted_or_foreign_is_refused() {
     world.shard(3, 3, "");
     world.evaluate("--join ../part1 ../part2 ../part3").is_refused("different numbers of shards");
 
-    let other = make_key(&world, "other");
+    make_key(&world, "other");
     world.shard(2, 2, "--key ../other.pem");
     world.evaluate("--join ../part1 ../part2").is_refused("cannot be joined");
-    world.evaluate(&format!("--trust {other} --join ../part1 ../part2")).passes();
+    world.evaluate("--trust ../other.pub --join ../part1 ../part2").passes();
 
     world.write("plan.toml", &TWO_COMMANDS.replace("grep -q first notes.txt", "true"));
     world.shard(2, 2, "--plan ../plan.toml");

@@ -59,11 +59,11 @@ mod support;
 
 pub use contract::Verdict;
 pub use engine::{
-    Advice, Attachment, Cache, Clearance, Diagnosis, Evaluation, FirstPlan, Harness, InstalledSkill, ManifestFiles,
-    OpenPacket, Outcome, PacketSource, Published, Publishing, Record, Recorded, Reuse, Reviewed, SkillInstall, Started,
-    Subject, Trust, ValidatedReceipt, Validation, advise, doctor, evaluate, evaluate_manifest,
-    handoff_from_no_mistakes, html_report, init, publish, record, schemas, start, validate_manifest_receipt,
-    validate_receipt,
+    Advice, Attachment, Cache, Clearance, Diagnosis, Evaluation, FirstPlan, Harness, Init, InstalledSkill,
+    ManifestFiles, OpenPacket, Outcome, PacketSource, Published, Publishing, Record, Recorded, Reuse, Reviewed,
+    SkillInstall, Started, Subject, Trial, TrialOutcome, Trust, ValidatedReceipt, Validation, advise, doctor, evaluate,
+    evaluate_manifest, handoff_from_no_mistakes, html_report, init, publish, record, schemas, start,
+    validate_manifest_receipt, validate_receipt,
 };
 pub use github::GitHub;
 pub use plan::{Handoff, PlannedCriterion};

@@ -1,5 +1,6 @@
 //! Carrying out checks. Each kind is one file or folder behind the [`Check`] trait.
 
+mod absent;
 mod all_seen;
 mod assignment;
 mod check;
@@ -15,6 +16,7 @@ mod suite;
 mod up_to_date;
 mod whole_commit;
 
+pub(crate) use absent::explain_absent_files;
 pub(crate) use assignment::AssignedTests;
 pub(crate) use check::{Assignment, Check, CheckResult, Context, Work};
 pub(crate) use conclusion::Conclusion;

@@ -3,8 +3,9 @@
 use std::path::PathBuf;
 
 use clap::{ArgGroup, Args};
-use crosscheck::{Evaluation, Outcome, Result, SigningKey};
+use crosscheck::{Evaluation, Outcome, Palette, Result, SigningKey};
 
+use super::init::quoted;
 use super::options::ManifestFlags;
 use super::work::WorkFlags;
 use super::{Answer, Console};
@@ -43,7 +44,14 @@ pub(super) fn run(Arguments { packet, work, manifest, .. }: Arguments, console: 
 
 pub(super) fn answer(outcome: &Outcome, next: &[String], console: &Console) -> Answer {
     let text = console.either(outcome.receipt(), |palette| {
-        next.iter().fold(outcome.summary(palette), |text, step| text + &palette.fact("Next", step))
+        let summary = outcome.summary(palette)
+            + &outcome.inferred_plan().map(|plan| inferred(&plan, palette)).unwrap_or_default();
+        next.iter().fold(summary, |text, step| text + &palette.fact("Next", step))
     });
     Answer::verdict(outcome.verdict(), text)
+}
+
+fn inferred(plan: &str, palette: Palette) -> String {
+    let lines = plan.lines().filter(|line| !line.is_empty() && !line.starts_with('#'));
+    palette.fact("Plan", "Inferred, as below. `crosscheck init` writes one that you can edit") + &quoted(lines)
 }

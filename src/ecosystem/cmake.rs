@@ -4,20 +4,21 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::interface::{Difference, Ecosystem, Files, Product, Project, Recipe};
+use super::folder::Folder;
+use super::interface::{Difference, Ecosystem, Files, Product};
+use super::recipe::{Install, Recipe};
 use super::results::{Collector, Outcome, Reader, Test, having};
 use super::settings::{Part, Purpose, Settings, Versions};
+
+const LISTS: &str = "CMakeLists.txt";
 
 pub(super) struct CMake;
 
 impl Ecosystem for CMake {
-    fn recipe(&self, project: &Project<'_>) -> Option<Recipe> {
-        project.has("CMakeLists.txt").then(|| Recipe {
-            ecosystem: "CMake",
-            test: "cmake -S . -B build && cmake --build build -j \"$(nproc)\" && ctest --test-dir build --output-on-failure".into(),
-            setup: "true".into(),
-            ..Recipe::default()
-        })
+    fn recipes(&self, top: &Folder<'_>) -> Vec<Recipe> {
+        let folders = top.projects(&[LISTS]);
+        let is_a_root = |folder: &&Folder<'_>| !folder.ancestors().any(|outer| outer.has(LISTS));
+        folders.iter().filter(is_a_root).map(recipe).collect()
     }
 
     fn readers(&self) -> Vec<Box<dyn Reader>> {
@@ -50,6 +51,27 @@ impl Ecosystem for CMake {
         let is_sound =
             differences.iter().all(|difference| !difference.is_added_or_removed && is_a_source(difference.path));
         if is_sound { Vec::new() } else { vec!["*build/CMakeCache.txt".into(), "*build/*CMakeFiles".into()] }
+    }
+}
+
+fn recipe(folder: &Folder<'_>) -> Recipe {
+    static TEST_OPTION: LazyLock<Regex> = LazyLock::new(|| {
+        let pattern = r"(?i)\boption\s*\(\s*((?:[a-z0-9]+_)?(?:(?:BUILD|ENABLE|WITH)_)?(?:UNIT_?)?TEST(?:S|ING)?)\s";
+        Regex::new(pattern).expect("the pattern is valid")
+    });
+    let scripts = folder.files().filter(|file| file.ends_with(LISTS) || file.rsplit('.').next() == Some("cmake"));
+    let all_text = scripts.map(|file| folder.text(file)).collect::<String>().to_lowercase();
+    let own_text = folder.text(LISTS);
+    let options = TEST_OPTION.captures_iter(&own_text);
+    let configure =
+        options.fold("cmake -S . -B build".to_owned(), |text, option| format!("{text} -D{}=ON", &option[1]));
+    let build = r#"cmake --build build -j "$(getconf _NPROCESSORS_ONLN)""#;
+    let command = format!("{configure} && {build} && ctest --test-dir build --output-on-failure");
+    Recipe {
+        // What the project downloads while it is configured needs the network.
+        setup: all_text.contains("fetchcontent_declare").then(|| Install::new(folder, configure)),
+        has_tests: ["add_test", "_discover_tests"].iter().any(|call| all_text.contains(call)),
+        ..Recipe::suite("CMake", folder, command)
     }
 }
 

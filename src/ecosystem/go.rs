@@ -2,7 +2,10 @@
 
 use serde::Deserialize;
 
-use super::interface::{Ecosystem, Files, MOST_NAMES, Product, Project, Recipe, distinct, strings};
+use super::folder::{Folder, mentions};
+use super::interface::{Ecosystem, Files, MOST_NAMES, Product, distinct, strings};
+use super::members::{Member, Members};
+use super::recipe::{Install, Recipe};
 use super::results::{Collector, Outcome, Reader, Test, having, without_time};
 use super::settings::{Part, Purpose, Settings};
 use crate::syntax::TestName;
@@ -11,15 +14,10 @@ use crate::syntax::shell::SimpleCommand;
 pub(super) struct Go;
 
 impl Ecosystem for Go {
-    fn recipe(&self, project: &Project<'_>) -> Option<Recipe> {
-        project.has("go.mod").then(|| Recipe {
-            ecosystem: "Go",
-            test: "go test -v ./...".into(),
-            setup: "go mod download".into(),
-            // The wildcards take in the modules that `replace` and `go.work` point to.
-            setup_inputs: strings(&["*go.mod", "*go.sum", "go.work*"]),
-            ..Recipe::default()
-        })
+    fn recipes(&self, top: &Folder<'_>) -> Vec<Recipe> {
+        let modules = top.projects(&["go.mod"]);
+        let members = Members(modules.iter().map(|folder| member(folder, &modules)).collect());
+        members.0.iter().flat_map(|module| module_recipes(module, &members)).collect()
     }
 
     fn readers(&self) -> Vec<Box<dyn Reader>> {
@@ -57,6 +55,52 @@ impl Ecosystem for Go {
     fn products(&self) -> &'static [Product] {
         &[Product { folder: ".cache/go-build", holds: |_| true }]
     }
+}
+
+fn member<'a>(folder: &Folder<'a>, modules: &[Folder<'a>]) -> Member<'a> {
+    let manifest = folder.text("go.mod");
+    let name = manifest.lines().find_map(|line| line.strip_prefix("module ")).unwrap_or_default();
+    let mut dependencies: Vec<String> = manifest.split_whitespace().map(str::to_owned).collect();
+    // Under `go.work`, a module can import another that its `go.mod` does not name.
+    if folder.ancestors().any(|outer| outer.has("go.work")) {
+        for file in folder.own_files(modules).filter(|file| file.rsplit('.').next() == Some("go")) {
+            dependencies.extend(imported_paths(&folder.text(file)));
+        }
+    }
+    let has_tests = folder.own_files(modules).any(|file| file.ends_with("_test.go"));
+    Member { folder: folder.clone(), name: name.trim().to_owned(), dependencies, has_tests }
+}
+
+/// The path of each import, and each of its prefixes, one of which is a module's name.
+fn imported_paths(source: &str) -> Vec<String> {
+    let head = source.split("\nfunc ").next().unwrap_or(source);
+    let paths = head.lines().filter_map(|line| line.split('"').nth(1));
+    let with_prefixes = |path: &str| {
+        let ends = path.match_indices('/').map(|(end, _)| end).chain([path.len()]);
+        ends.map(|end| path[..end].to_owned()).collect::<Vec<_>>()
+    };
+    paths.flat_map(with_prefixes).collect()
+}
+
+fn module_recipes(module: &Member<'_>, members: &Members<'_>) -> Vec<Recipe> {
+    let folder = &module.folder;
+    // The wildcards take in the modules that `replace` and `go.work` point to.
+    let manifests = ["*go.mod", "*go.sum", "*go.work*"];
+    let download = Install { inputs: strings(&manifests), ..Install::new(folder, "go mod download") };
+    let is_in_a_workspace = folder.ancestors().any(|outer| outer.has("go.work"));
+    let suite = Recipe {
+        setup: Some(download).filter(|_| !folder.has("vendor/modules.txt")),
+        inputs: if is_in_a_workspace { members.inputs(module, &manifests) } else { Vec::new() },
+        has_tests: module.has_tests,
+        ..Recipe::suite("Go", folder, "go test -v ./...")
+    };
+    let automation = folder.automation();
+    let linters = [
+        automation.contains("go vet").then(|| suite.linter("vet", "go vet ./...")),
+        mentions(&automation, "staticcheck").then(|| suite.linter("staticcheck", "staticcheck ./...")),
+        automation.contains("golangci").then(|| suite.linter("golangci-lint", "golangci-lint run")),
+    ];
+    [suite].into_iter().chain(linters.into_iter().flatten()).collect()
 }
 
 #[derive(Default)]

@@ -1,10 +1,10 @@
 //! What an ecosystem has to say about itself.
 
-use std::path::Path;
-
+pub(super) use super::folder::Files;
+use super::folder::Folder;
+use super::recipe::Recipe;
 use super::results::Reader;
 use super::settings::Settings;
-use crate::support::input::{SETTINGS_MIB, Source};
 use crate::syntax::TestName;
 use crate::syntax::shell::SimpleCommand;
 
@@ -12,10 +12,16 @@ use crate::syntax::shell::SimpleCommand;
 pub(super) const MOST_NAMES: usize = 60;
 
 pub(super) trait Ecosystem: Sync {
-    /// How to set up and test the project in a folder, if it is one of this ecosystem's.
-    fn recipe(&self, project: &Project<'_>) -> Option<Recipe>;
+    /// How to set up, test and lint each of its projects in a repository.
+    fn recipes(&self, top: &Folder<'_>) -> Vec<Recipe>;
+    /// Whether its projects often just call another ecosystem's tools, whose own recipe then comes first.
+    fn wraps_others(&self) -> bool {
+        false
+    }
     /// One reader for each of its runners.
-    fn readers(&self) -> Vec<Box<dyn Reader>>;
+    fn readers(&self) -> Vec<Box<dyn Reader>> {
+        Vec::new()
+    }
 
     /// Whether a file of this name belongs to the test side, wherever it lies.
     fn is_test_file(&self, _name: &str) -> bool {
@@ -76,39 +82,6 @@ pub(crate) struct Product {
 pub(crate) struct Difference<'a> {
     pub(crate) path: &'a str,
     pub(crate) is_added_or_removed: bool,
-}
-
-/// The files of a tree.
-pub(crate) trait Files {
-    fn paths(&self) -> Box<dyn Iterator<Item = &str> + '_>;
-    fn text(&self, path: &str) -> Option<String>;
-}
-
-/// How one ecosystem's tests are run. It names the runner itself, and not a script that a change could redefine.
-#[derive(Default)]
-pub(super) struct Recipe {
-    pub(super) ecosystem: &'static str,
-    pub(super) test: String,
-    pub(super) setup: String,
-    /// All that setup needs. Empty when it needs the whole tree.
-    pub(super) setup_inputs: Vec<String>,
-    pub(super) protect: Vec<String>,
-}
-
-pub(super) struct Project<'a>(pub(super) &'a Path);
-
-impl Project<'_> {
-    pub(super) fn has(&self, path: &str) -> bool {
-        self.0.join(path).exists()
-    }
-
-    pub(super) fn source(&self, path: &str) -> Option<Source> {
-        Source::read(&self.0.join(path), SETTINGS_MIB).ok()
-    }
-
-    pub(super) fn text(&self, path: &str) -> String {
-        self.source(path).map(|source| source.text).unwrap_or_default()
-    }
 }
 
 pub(super) fn strings(items: &[&str]) -> Vec<String> {

@@ -4,12 +4,17 @@
 
 mod cargo;
 mod cmake;
+mod folder;
 mod formats;
 mod go;
 mod interface;
+mod java;
+mod make;
+mod members;
 mod node;
 mod python;
 mod reading;
+mod recipe;
 mod results;
 mod settings;
 mod starter;
@@ -17,23 +22,26 @@ mod starter;
 use std::io;
 use std::path::Path;
 
+pub(crate) use folder::Files;
 pub(crate) use formats::{read_jest_json, read_junit};
 use interface::Ecosystem;
-pub(crate) use interface::{Difference, Files, Product};
+pub(crate) use interface::{Difference, Product};
 pub(crate) use results::{Outcome, Results, Test};
 pub(crate) use settings::{Purpose, Settings};
+pub(crate) use starter::Starter;
 
 use crate::support::text::shell_word;
 use crate::syntax::{self, Edit, TestName, shell};
 
-const ECOSYSTEMS: &[&dyn Ecosystem] = &[&cargo::Cargo, &go::Go, &python::Python, &node::Node, &cmake::CMake];
+const ECOSYSTEMS: &[&dyn Ecosystem] =
+    &[&cargo::Cargo, &go::Go, &python::Python, &node::Node, &cmake::CMake, &java::Java, &make::Make];
 
 const TEST_FOLDERS: [&str; 9] =
     ["test", "tests", "spec", "testdata", "fixtures", "__tests__", "__fixtures__", "__mocks__", "__snapshots__"];
 
-/// The text of a first plan for a folder, and the ecosystems that it covers.
-pub(crate) fn first_plan(folder: &Path) -> (String, Vec<&'static str>) {
-    starter::for_project(folder, ECOSYSTEMS)
+/// A first plan for the projects among these files.
+pub(crate) fn first_plan(files: &dyn Files) -> Starter {
+    Starter::find(files, ECOSYSTEMS)
 }
 
 /// What every runner in a command's output reported.

@@ -7,7 +7,7 @@ use serde::Serialize;
 use super::subject::{Located, Subject};
 use crate::checks::find_browser;
 use crate::contract::SandboxRecord;
-use crate::plan::{Method, PLAN_FILE, Plan, PlannedCriterion};
+use crate::plan::{Method, PLAN_FILE, Plan, Service};
 use crate::sandbox::{Grants, Private, Sandbox, SandboxChoice, Scratch, Unavailable};
 use crate::snapshot::Location;
 use crate::support::error::{Error, Result};
@@ -16,6 +16,7 @@ use crate::support::keys::SigningKey;
 use crate::support::paths;
 use crate::support::text::some_of;
 use crate::syntax::shell;
+use crate::workspace::find_server;
 
 /// One thing that a run would use.
 #[derive(Debug, Serialize)]
@@ -77,7 +78,10 @@ fn base(location: &Location) -> Diagnosis {
 }
 
 fn criteria(subject: &Subject, location: &Location, plan: &Plan) -> Diagnosis {
-    let on_the_base = location.repository.as_ref().map(|repository| format!("{}:{PLAN_FILE}", repository.base.name));
+    let on_the_base = location.repository.as_ref().map(|repository| match (&repository.base.name, &plan.inferred) {
+        (base, Some(_)) => format!("inferred from {base}"),
+        (base, None) => format!("{base}:{PLAN_FILE}"),
+    });
     let source = subject.plan.as_ref().map(|file| file.display().to_string()).or(on_the_base).unwrap_or_default();
     match crate::plan::Handoff::default().all_criteria(&plan.criteria) {
         Ok(criteria) => Diagnosis::sound(
@@ -118,7 +122,7 @@ fn sandbox(
     host: &dyn Host,
 ) -> Result<Diagnosis> {
     let private = Private::new(target, target, key_file);
-    let grants = Grants { read: &plan.sandbox.read, variables: &plan.sandbox.env, renamed: Vec::new() };
+    let grants = Grants { read: &plan.sandbox.read, variables: plan.sandbox.env.entries(), renamed: Vec::new() };
     Ok(
         match Sandbox::start(choice, &grants, &private, &Scratch::claim(target, "")?, host)?
             .map(|sandbox| sandbox.record())
@@ -136,17 +140,20 @@ fn sandbox(
 }
 
 fn tools(plan: &Plan, target: &Path) -> Vec<Diagnosis> {
-    let setup = plan.sandbox.setup.as_deref();
-    let checks = plan.criteria.iter().filter_map(PlannedCriterion::command);
+    let setups = plan.criteria.iter().filter_map(|criterion| plan.sandbox.setup_for(criterion));
+    let setups = setups.map(|setup| (setup.command, false));
+    let checks = plan
+        .criteria
+        .iter()
+        .filter_map(|criterion| Some((criterion.command()?, plan.sandbox.setup_for(criterion).is_some())));
     let mut seen = Vec::new();
     let has_a_page = plan.criteria.iter().any(|criterion| matches!(criterion.method(), Some(Method::Page(_))));
     let mut report = Vec::from_iter(has_a_page.then(|| match find_browser(target) {
         Some(path) => Diagnosis::sound("tool", format!("the browser is {}", path.display())),
         None => Diagnosis::gap("tool", "chromium is not on PATH", "Install it"),
     }));
-    for (command, follows_setup) in
-        setup.map(|command| (command, false)).into_iter().chain(checks.map(|command| (command, setup.is_some())))
-    {
+    report.extend(plan.services.iter().filter_map(|service| server(service, target)));
+    for (command, follows_setup) in setups.chain(checks) {
         for program in programs(command) {
             if seen.contains(&program) {
                 continue;
@@ -154,7 +161,7 @@ fn tools(plan: &Plan, target: &Path) -> Vec<Diagnosis> {
             seen.push(program.clone());
             report.push(match paths::find_program(&program, target) {
                 Some(path) => Diagnosis::sound("tool", format!("{program} is {}", path.display())),
-                None if follows_setup => {
+                None if follows_setup || installs(command, &program) => {
                     Diagnosis::sound("tool", format!("{program} is not on PATH, so setup has to install it"))
                 }
                 None => Diagnosis::gap(
@@ -166,6 +173,21 @@ fn tools(plan: &Plan, target: &Path) -> Vec<Diagnosis> {
         }
     }
     report
+}
+
+fn server(service: &Service, target: &Path) -> Option<Diagnosis> {
+    Some(match find_server(service.kind?, target) {
+        Ok(path) => Diagnosis::sound("tool", format!("the service {} is {}", service.id, path.display())),
+        Err(package) => {
+            let found = format!("the server for the service {} is not installed", service.id);
+            Diagnosis::gap("tool", found, &format!("Install the package {package}"))
+        }
+    })
+}
+
+/// Whether a setup fetches a package manager, or makes the environment that holds it, before it calls it.
+fn installs(setup: &str, program: &str) -> bool {
+    (program == "pip" && setup.contains("-m venv")) || (program != "npm" && setup.starts_with("npm install --global"))
 }
 
 /// The programs that a command looks for on `PATH`.

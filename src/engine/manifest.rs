@@ -93,6 +93,9 @@ impl Verification<'_> {
             }
             _ => {}
         }
+        if plan.inferred.is_some() {
+            risks.push("The base has no crosscheck.toml, so the plan was inferred from the base's files.".into());
+        }
         if !snapshot.content.unfetched.is_empty() {
             let paths = some_of(snapshot.content.unfetched.iter().map(|path| shown(path)));
             risks.push(format!("These submodules were not fetched, so the checks saw empty folders: {paths}."));

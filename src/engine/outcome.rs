@@ -10,6 +10,9 @@ use crate::support::error::Result;
 use crate::support::host::Host;
 use crate::support::keys::{PublicKey, SigningKey};
 
+/// The evidence that holds a plan which no file of the target does.
+pub(super) const INFERRED_PLAN: &str = "inferred-plan.txt";
+
 /// The content of a signed packet.
 #[derive(Debug)]
 pub struct Outcome {
@@ -76,6 +79,12 @@ impl Outcome {
     /// The packet's folder.
     pub fn packet(&self) -> &Path {
         &self.packet
+    }
+
+    /// The plan that was followed, if it was inferred from the base's files.
+    pub fn inferred_plan(&self) -> Option<String> {
+        let artifact = self.manifest.artifacts.iter().find(|artifact| artifact.path.ends_with(INFERRED_PLAN))?;
+        std::fs::read_to_string(self.evidence_root.join(&*artifact.path)).ok()
     }
 
     /// The verdict, a line a criterion, the output behind each problem and who acts next.

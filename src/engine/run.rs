@@ -6,6 +6,7 @@ use std::time::SystemTime;
 
 use super::evaluation::Evaluation;
 use super::evidence::Evidence;
+use super::outcome::INFERRED_PLAN;
 use super::progress::Progress;
 use super::subject::{Located, Observed};
 use super::{admission, staleness};
@@ -74,6 +75,9 @@ impl<'a> Verification<'a> {
         if let Some(listing) = &run.found.snapshot.listing {
             let name = format!("{}.txt", staleness::LISTING);
             run.evidence.add(&run.evidence.staging.write(&name, ArtifactKind::Log, &listing.0)?)?;
+        }
+        if let Some(text) = &run.located.plan.inferred {
+            run.evidence.add(&run.evidence.staging.write(INFERRED_PLAN, ArtifactKind::Log, text)?)?;
         }
         Ok(run)
     }

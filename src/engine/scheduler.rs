@@ -68,6 +68,7 @@ impl Verification<'_> {
         let materials = Materials {
             repository: location.repository.as_ref(),
             settings: &plan.sandbox,
+            services: &plan.services,
             sandbox: evaluation.sandbox,
             private,
             jobs: evaluation.jobs.or_else(|| std::thread::available_parallelism().ok()).map_or(1, NonZero::get),
@@ -130,7 +131,9 @@ impl Verification<'_> {
             (inputs(), result, Some(adopted))
         } else {
             let (inputs, result) = parallel::both(inputs, || check.run(context));
-            (inputs, result?, None)
+            let mut result = result?;
+            planned.inspect(|planned| checks::explain_absent_files(&mut result, planned, context.work));
+            (inputs, result, None)
         };
         let record = planned.map(|planned| CriterionRecord {
             inputs_sha256,

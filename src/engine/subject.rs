@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use crate::checks::{self, Work};
 use crate::contract::{Digest, PlanRun, PullRequestRecord, Target};
+use crate::ecosystem;
 use crate::github::{GitHub, Thread};
 use crate::plan::{PLAN_FILE, Plan, PlannedCriterion};
 use crate::snapshot::{Location, PullRequest, Repository, Snapshot, identify_pull_request};
@@ -11,6 +12,7 @@ use crate::support::error::{Error, ErrorKind, Result};
 use crate::support::host::Host;
 use crate::support::input::{SETTINGS_MIB, Source};
 use crate::support::text::shell_word;
+use crate::workspace::Tree;
 
 /// Which work is meant, and by which plan it is judged.
 #[derive(Clone, Debug, serde::Deserialize, serde::Serialize)]
@@ -88,7 +90,12 @@ impl Subject {
             (None, Some(repository)) => repository.file_at_tip(PLAN_FILE)?,
             (None, None) => None,
         };
-        let plan = Plan::parse(&source.ok_or_else(|| self.no_plan(&location))?)?;
+        let plan = match (source, &location.repository) {
+            (Some(source), _) => Some(Plan::parse(&source)?),
+            (None, Some(repository)) => infer_plan(repository)?,
+            (None, None) => None,
+        };
+        let plan = plan.ok_or_else(|| self.no_plan(&location))?;
         Ok(Located { location, plan })
     }
 
@@ -105,7 +112,10 @@ impl Subject {
             if own.is_file() { format!("Read {}", own.display()) } else { "Write one with `crosscheck init`,".into() };
         let cause = match &location.repository {
             Some(Repository { base, .. }) => {
-                format!("{} has no {PLAN_FILE}, and the work cannot supply its own plan", base.name)
+                format!(
+                    "{} has no {PLAN_FILE} and no project that Crosscheck knows, and the work cannot supply its own plan",
+                    base.name
+                )
             }
             None => format!("{} is not the top of a git work tree, so no base supplies a plan", self.target.display()),
         };
@@ -114,6 +124,20 @@ impl Subject {
             .map(|top| format!(", or check the whole repository with --target {}", shell_word(&top.to_string_lossy())));
         ErrorKind::Input.because(cause, format!("{first} and pass {flag}{}", whole.unwrap_or_default()))
     }
+}
+
+/// The suites that `init` would find at the base's tip. It depends on those files alone, so validation finds the same.
+fn infer_plan(repository: &Repository) -> Result<Option<Plan>> {
+    let mut starter = ecosystem::first_plan(&Tree::at_tip(repository)?);
+    // Only a trial shows whether a linter can work.
+    starter.criteria.retain(|(_, recipe)| !recipe.is_advisory());
+    if starter.criteria.is_empty() {
+        return Ok(None);
+    }
+    let source = Source { name: format!("the plan inferred from {}", repository.base.name), text: starter.render() };
+    let mut plan = Plan::parse(&source)?;
+    plan.inferred = Some(source.text);
+    Ok(Some(plan))
 }
 
 impl Located {

@@ -96,6 +96,9 @@ pub struct PlannedCriterion {
     /// The only files that the check sees: the opposite of `ignore`.
     #[serde(skip_serializing_if = "Option::is_none")]
     inputs: Option<Globs>,
+    /// The ids of the servers that run beside its command.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    services: Option<Vec<Id>>,
     /// Run nothing else at the same time. The default is false.
     #[serde(skip_serializing_if = "Option::is_none")]
     serial: Option<bool>,
@@ -192,6 +195,10 @@ impl PlannedCriterion {
         self.setup.as_deref().map(|command| Setup { command, inputs: self.setup_inputs.as_ref(), dir: self.dir() })
     }
 
+    pub(crate) fn services(&self) -> &[Id] {
+        self.services.as_deref().unwrap_or_default()
+    }
+
     pub(crate) fn serial(&self) -> bool {
         self.serial.unwrap_or(false)
     }
@@ -267,6 +274,8 @@ impl PlannedCriterion {
         match self.method() {
             _ if judges_tests && self.test.is_none() => Err("`known_failures`, `faults` and `min_noticed` need `test`"),
             _ if !(0.0..=1.0).contains(&self.min_noticed()) => Err("`min_noticed` is a share, from 0 to 1"),
+            _ if self.services.is_some() && self.command().is_none() => Err("`services` is for a command"),
+            _ if first_repeat(self.services().iter()).is_some() => Err("`services` names a service twice"),
             _ if self.setup_inputs.is_some() && self.setup.is_none() => Err("`setup_inputs` needs a `setup` beside it"),
             _ if self
                 .dir

@@ -4,8 +4,10 @@ mod criterion;
 mod handoff;
 mod no_mistakes;
 mod page;
+mod service;
 mod span;
 mod state;
+mod variables;
 
 use std::path::PathBuf;
 
@@ -16,10 +18,12 @@ pub use criterion::PlannedCriterion;
 pub(crate) use criterion::{ALL_SEEN, ASSIGNMENT, Method, PROTECT, Setup, UP_TO_DATE, WHOLE_COMMIT};
 pub use handoff::Handoff;
 pub(crate) use page::PagePlan;
+pub(crate) use service::{Service, ServiceKind};
 use span::Span;
 pub(crate) use state::StatePlan;
+use variables::Variables;
 
-use crate::contract::{Digest, Manifest, Profile, Text};
+use crate::contract::{Digest, Id, Manifest, Profile, Text, first_repeat};
 use crate::support::error::Result;
 use crate::support::globs::Globs;
 use crate::support::input::Source;
@@ -47,11 +51,17 @@ pub(crate) struct Plan {
     pub(crate) verifiers: Vec<PublicKey>,
     /// What commands get beyond a copy of the target.
     pub(crate) sandbox: SandboxSettings,
+    /// Servers that criteria can name in `services`.
+    #[serde(rename = "service")]
+    pub(crate) services: Vec<Service>,
     /// What must hold.
     #[serde(rename = "criterion")]
     pub(crate) criteria: Vec<PlannedCriterion>,
     #[serde(skip)]
     pub(crate) sha256: Digest,
+    /// Its text, if no file holds it because it was inferred from the base's files.
+    #[serde(skip)]
+    pub(crate) inferred: Option<String>,
 }
 
 /// What commands get beyond a copy of the target.
@@ -64,8 +74,8 @@ pub(crate) struct SandboxSettings {
     pub(crate) setup_inputs: Option<Globs>,
     /// More paths to read, absolute or starting with `~/`.
     pub(crate) read: Vec<PathBuf>,
-    /// Variables to pass in.
-    pub(crate) env: Vec<String>,
+    /// A list of variables to pass in, or a table that gives their values.
+    pub(crate) env: Variables,
 }
 
 impl SandboxSettings {
@@ -87,6 +97,8 @@ impl Default for Plan {
             protect: Globs::default(),
             verifiers: Vec::new(),
             sandbox: SandboxSettings::default(),
+            services: Vec::new(),
+            inferred: None,
             criteria: Vec::new(),
             sha256: Digest::default(),
         }
@@ -130,14 +142,27 @@ impl Plan {
         if let Some(path) = read.iter().find(|path| !path.is_absolute() && !path.starts_with("~")) {
             return Err(format!("`sandbox.read`: {} must be absolute or start with ~/", path.display()));
         }
-        let is_name = |name: &str| !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
-        match env.iter().find(|name| !is_name(name) || name.starts_with("CROSSCHECK_")) {
-            Some(name) if is_name(name) => {
-                Err(format!("`sandbox.env`: {name} is the verifier's own and is never passed in"))
-            }
-            Some(name) => Err(format!("`sandbox.env`: `{name}` is not the name of a variable")),
-            None => Ok(()),
+        env.check().map_err(|fault| format!("`sandbox.env`: {fault}"))?;
+        self.check_services()
+    }
+
+    fn check_services(&self) -> Result<(), String> {
+        if let Some(index) = first_repeat(self.services.iter().map(|service| &service.id)) {
+            return Err(format!("service `{}` is given twice", self.services[index].id));
         }
+        for service in &self.services {
+            service.check().map_err(|fault| format!("service `{}`: {fault}", service.id))?;
+        }
+        for criterion in &self.criteria {
+            let is_unknown = |id: &&Id| self.services.iter().all(|service| service.id != **id);
+            if let Some(id) = criterion.services().iter().find(is_unknown) {
+                return Err(format!(
+                    "criterion `{}`: `services` names `{id}`, and no [[service]] has that id",
+                    criterion.id
+                ));
+            }
+        }
+        Ok(())
     }
 }
 

@@ -43,11 +43,11 @@ const SYSTEM_SETTINGS: [&str; 25] = [
     "ssl/openssl.cnf",
 ];
 /// Debian keeps parts of these runtimes in `/etc`, in folders named by version.
-const RUNTIME_SETTINGS: [&str; 3] = ["java", "perl", "python3"];
+const RUNTIME_SETTINGS: [&str; 5] = ["gradle", "java", "maven", "perl", "python3"];
 const RESOLVER: [&str; 3] = ["/etc/resolv.conf", "/etc/host.conf", "/etc/gai.conf"];
 
 /// Where toolchains keep registry tokens, relative to their roots.
-const CREDENTIAL_FILES: [&str; 13] = [
+const CREDENTIAL_FILES: [&str; 14] = [
     ".condarc",
     ".env",
     ".netrc",
@@ -60,13 +60,15 @@ const CREDENTIAL_FILES: [&str; 13] = [
     "etc/pip.conf",
     "local/etc/npmrc",
     "pip.conf",
+    "settings.xml",
     "uv.toml",
 ];
 
 /// What the plan and the target add to the defaults.
 pub(crate) struct Grants<'a> {
     pub(crate) read: &'a [PathBuf],
-    pub(crate) variables: &'a [String],
+    /// Each with its value, unless that is the verifier's own.
+    pub(crate) variables: Vec<(&'a str, Option<&'a str>)>,
     /// Folders to show under another name, so that a command does not learn where they lie.
     pub(crate) renamed: Vec<(PathBuf, &'a Path)>,
 }

@@ -9,6 +9,7 @@ use super::access::{Allowed, Mount, MountKind};
 use super::process::Launch;
 use super::scratch::Folders;
 use super::seccomp::{Action, Filter};
+use super::user;
 use crate::support::paths;
 
 const ISOLATION: [&str; 12] = [
@@ -40,7 +41,17 @@ pub(super) fn launch(
 ) -> io::Result<Launch> {
     let mut command = Command::new(program);
     command.args(ISOLATION).args(network.then_some("--share-net"));
-    for Mount { at, kind } in access.mounts(network) {
+    command.args(["--uid", user::ID, "--gid", user::ID]);
+    let accounts = user::account_files(&folders.seen.join(Folders::HOME));
+    let mut passed = Vec::new();
+    for (path, text) in &accounts {
+        let (reader, mut writer) = io::pipe()?;
+        writer.write_all(text.as_bytes())?;
+        command.args(["--ro-bind-data", &reader.as_raw_fd().to_string(), path]);
+        passed.push(reader.into());
+    }
+    let is_replaced = |mount: &&Mount| accounts.iter().any(|(path, _)| mount.at == Path::new(path));
+    for Mount { at, kind } in access.mounts(network).into_iter().filter(|mount| !is_replaced(mount)) {
         match kind {
             MountKind::Readable(real) => command.arg("--ro-bind").args([real, at]),
             MountKind::Link(text) => command.arg("--symlink").args([text, at]),
@@ -62,7 +73,8 @@ pub(super) fn launch(
     command.arg("--").args(shell);
 
     let mut launch = Launch::plain(command);
-    launch.confinement.passed = vec![filter.into(), status_writer.into()];
+    passed.extend([filter.into(), status_writer.into()]);
+    launch.confinement.passed = passed;
     // Bubblewrap exits 1 for its own failure too, but reports an exit code only if the command ran.
     launch.started = Some(Box::new(|| io::read_to_string(status).is_ok_and(|report| report.contains("\"exit-code\""))));
     Ok(launch)

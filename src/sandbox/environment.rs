@@ -13,14 +13,15 @@ use super::toolchains::{CARGO_REGISTRY, Toolchains};
 use crate::support::secrets::is_secret_name;
 use crate::support::trees;
 
-const FIXED: [(&str, &str); 5] =
-    [("CI", "true"), ("GIT_CONFIG_NOSYSTEM", "1"), ("LANG", "C.UTF-8"), ("RUSTUP_AUTO_INSTALL", "0"), ("TERM", "dumb")];
+/// As on a hosted CI runner, there is no `TERM`. Programs that are told `dumb` behave as their tests do not expect.
+const FIXED: [(&str, &str); 4] =
+    [("CI", "true"), ("GIT_CONFIG_NOSYSTEM", "1"), ("LANG", "C.UTF-8"), ("RUSTUP_AUTO_INSTALL", "0")];
 /// Without these, the tools wait for a network that is not there.
 const OFFLINE: [(&str, &str); 4] =
     [("npm_config_offline", "true"), ("CARGO_NET_OFFLINE", "true"), ("GOPROXY", "off"), ("UV_OFFLINE", "1")];
 const INHERITED: [&str; 2] = ["LOGNAME", "USER"];
 /// Where setup's `pip install`, `cargo install` and `go install` put programs. They come first.
-const INSTALLED_BY_SETUP: [&str; 3] = [".local/bin", ".cargo/bin", "go/bin"];
+const INSTALLED_BY_SETUP: [&str; 4] = ["venv/bin", ".local/bin", ".cargo/bin", "go/bin"];
 
 type Variables = BTreeMap<OsString, OsString>;
 
@@ -29,20 +30,29 @@ pub(super) struct Environment {
     search_path: Vec<PathBuf>,
     /// Those that the plan names, which outrank all others.
     granted: Variables,
+    /// The values of those that come from the verifier and are named like secrets.
+    secrets: Vec<String>,
     caches: Vec<(&'static str, PathBuf)>,
     settings_files: Vec<(&'static str, String)>,
 }
 
 impl Environment {
-    pub(super) fn new(granted: &[String], toolchains: Toolchains) -> Self {
+    pub(super) fn new(granted: &[(&str, Option<&str>)], toolchains: Toolchains) -> Self {
         let inherit = |name: &str| Some((name.into(), env::var_os(name)?));
         let mut defaults: Variables = FIXED.iter().map(|(name, value)| (name.into(), value.into())).collect();
         defaults.extend(INHERITED.into_iter().filter_map(inherit));
         defaults.extend(toolchains.variables.into_iter().map(|(name, value)| (name.into(), value)));
+        let with_its_value = |(name, value): &(&str, Option<&str>)| match value {
+            Some(value) => Some((name.into(), value.into())),
+            None => inherit(name),
+        };
+        let secret_names = granted.iter().filter(|(name, value)| value.is_none() && is_secret_name(name));
+        let secrets = secret_names.filter_map(|(name, _)| env::var_os(name));
         Self {
+            secrets: secrets.map(|value| value.to_string_lossy().into_owned()).collect(),
             defaults,
             search_path: toolchains.search_path,
-            granted: granted.iter().filter_map(|name| inherit(name)).collect(),
+            granted: granted.iter().filter_map(with_its_value).collect(),
             caches: toolchains.caches,
             settings_files: mirrors::settings_files(),
         }
@@ -57,10 +67,13 @@ impl Environment {
         )
     }
 
-    /// The values of the variables that the plan passes in and that are named like secrets.
     pub(super) fn secrets(&self) -> Vec<String> {
-        let secrets = self.granted.iter().filter(|(name, _)| is_secret_name(&name.to_string_lossy()));
-        secrets.map(|(_, value)| value.to_string_lossy().into_owned()).collect()
+        self.secrets.clone()
+    }
+
+    /// Tells commands the name of their user, where that is not the verifier's.
+    pub(super) fn name_the_user(&mut self, name: &str) {
+        self.defaults.extend(INHERITED.map(|variable| (variable.into(), name.into())));
     }
 
     /// `seen` is where the command finds its folders.

@@ -15,6 +15,8 @@ pub(crate) struct Job<'a> {
     /// Beyond those that every command gets.
     pub(crate) variables: &'a [(&'a str, OsString)],
     pub(crate) companion: Option<Companion<'a>>,
+    /// A script that prepares for the command, which it is given as its arguments.
+    pub(crate) wrapper: Option<&'a str>,
 }
 
 /// A program of the verifier's own that runs beside a command. The job ends when it does, or when the command fails.
@@ -27,6 +29,14 @@ pub(crate) struct Companion<'a> {
 
 impl<'a> Job<'a> {
     pub(super) fn probe(command: &'a str) -> Self {
-        Self { command, network: false, timeout: Duration::from_secs(30), dir: "", variables: &[], companion: None }
+        Self {
+            command,
+            network: false,
+            timeout: Duration::from_secs(30),
+            dir: "",
+            variables: &[],
+            companion: None,
+            wrapper: None,
+        }
     }
 }

@@ -20,6 +20,7 @@ mod seccomp;
 mod supervisor;
 mod surroundings;
 mod toolchains;
+mod user;
 
 use std::fs;
 use std::io::Write;
@@ -109,7 +110,7 @@ impl Sandbox {
     ) -> Result<Result<Self, Unavailable>> {
         let toolchains = Toolchains::find(private);
         let (access, folders) = (Allowed::new(grants, &toolchains, private, scratch)?, toolchains.folders());
-        let environment = Environment::new(grants.variables, toolchains);
+        let environment = Environment::new(&grants.variables, toolchains);
         let mut sandbox = Self {
             backend: Backend::Unconfined,
             access,
@@ -143,6 +144,9 @@ impl Sandbox {
         let (chosen, files) =
             parallel::both(|| sandbox.choose(candidates, scratch, host), || surroundings::describe(&folders, &read));
         Ok(chosen?.map(|()| {
+            if sandbox.has_namespaces() {
+                sandbox.environment.name_the_user(user::NAME);
+            }
             let seen = format!("{}\n{}\n{files}", sandbox.record(), sandbox.environment.describe());
             Self { surroundings: Some(Digest::of(seen)), ..sandbox }
         }))
@@ -204,6 +208,8 @@ impl Sandbox {
             Some(companion) => vec!["/bin/sh", "-c", SIDE_BY_SIDE, SHELL_NAME, companion.command, job.command],
             None => vec!["/bin/sh", "-c", job.command, SHELL_NAME],
         };
+        let wrapper = job.wrapper.into_iter().flat_map(|script| ["/bin/sh", "-c", script, SHELL_NAME]);
+        let shell: Vec<&str> = wrapper.chain(shell).collect();
         let launch: std::io::Result<_> = match &self.backend {
             #[cfg(target_os = "linux")]
             Backend::Bubblewrap(program) => {

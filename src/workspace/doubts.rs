@@ -19,7 +19,9 @@ const LAUNCHERS: [(&str, &str); 7] = [
 ];
 
 /// How package managers say that they would have to download something.
-const OFFLINE_MESSAGES: [&str; 4] = [
+const OFFLINE_MESSAGES: [&str; 6] = [
+    " in offline mode and the artifact ",
+    " available for offline mode",
     "code ENOTCACHED",
     "but --offline was specified",
     "you're using offline mode (--offline)",

@@ -11,6 +11,7 @@ mod reports;
 mod results;
 mod room;
 mod rooms;
+mod services;
 mod setup;
 mod tree;
 pub(crate) mod usage;
@@ -28,13 +29,15 @@ use layout::Layout;
 use reports::Reports;
 use rooms::Rooms;
 use serde::Serialize;
+use services::Services;
+pub(crate) use services::find_server;
 use setup::{Preparation, Request, Setups};
 pub(crate) use tree::Tree;
 use warm::{Builds, Built};
 
 use crate::contract::{Digest, Finding, Owner, Rule, SandboxRecord};
 use crate::ecosystem;
-use crate::plan::{PlannedCriterion, SandboxSettings};
+use crate::plan::{PlannedCriterion, SandboxSettings, Service};
 use crate::sandbox::{Folders, Grants, Job, Private, Sandbox, SandboxChoice, Scratch, Unavailable};
 use crate::snapshot::{Content, History, Repository};
 use crate::support::canonical;
@@ -45,6 +48,7 @@ use crate::support::host::Host;
 pub(crate) struct Materials<'a> {
     pub(crate) repository: Option<&'a Repository>,
     pub(crate) settings: &'a SandboxSettings,
+    pub(crate) services: &'a [Service],
     pub(crate) sandbox: SandboxChoice,
     pub(crate) private: Private,
     /// How many commands may run at once.
@@ -59,6 +63,7 @@ pub(crate) struct Workspace<'a> {
     repository: Option<&'a Repository>,
     base: Option<&'a Content>,
     settings: &'a SandboxSettings,
+    services: &'a [Service],
     runs_the_base: bool,
     setups: Setups,
     builds: Builds,
@@ -68,13 +73,14 @@ pub(crate) struct Workspace<'a> {
 
 impl<'a> Workspace<'a> {
     pub(crate) fn open(materials: Materials<'a>, host: &'a dyn Host) -> Result<Self> {
-        let Materials { repository, settings, sandbox, private, jobs, runs_the_base, cache, staging } = materials;
+        let Materials { repository, settings, services, sandbox, private, jobs, runs_the_base, cache, staging } =
+            materials;
         let scratch = Scratch::claim(&private.target, "")?;
         let history = repository.map(Repository::history).transpose()?;
         let folders = history.iter().flat_map(|history| &history.object_folders).enumerate();
         let renamed =
             folders.map(|(index, folder)| (scratch.path().join(format!("objects-{index}")), &**folder)).collect();
-        let grants = Grants { read: &settings.read, variables: &settings.env, renamed };
+        let grants = Grants { read: &settings.read, variables: settings.env.entries(), renamed };
         let sandbox = Sandbox::start(sandbox, &grants, &private, &scratch, host)?;
         let borrowed_objects = grants.renamed.into_iter().map(|(name, _)| name).collect();
 
@@ -97,7 +103,17 @@ impl<'a> Workspace<'a> {
             }
         });
         let (setups, builds) = Default::default();
-        Ok(Self { repository, base: None, settings, runs_the_base, setups, builds, executor, _scratch: scratch })
+        Ok(Self {
+            repository,
+            base: None,
+            settings,
+            services,
+            runs_the_base,
+            setups,
+            builds,
+            executor,
+            _scratch: scratch,
+        })
     }
 
     /// Gives it the files of the merge base, which are read while the sandbox starts.
@@ -130,7 +146,9 @@ impl<'a> Workspace<'a> {
     pub(crate) fn inputs(&self, criterion: &PlannedCriterion, tree: &Tree, facts: &impl Serialize) -> Option<Digest> {
         let executor = self.executor.as_ref().ok().filter(|_| !criterion.network())?;
         let refs = executor.history.as_ref().filter(|_| tree.commit.is_some()).map(History::fingerprint);
-        executor.inputs(&(tree.identity(), refs, self.settings.setup_for(criterion), criterion.dir(), facts))
+        let services: Vec<_> =
+            self.services.iter().filter(|service| criterion.services().contains(&service.id)).collect();
+        executor.inputs(&(tree.identity(), refs, self.settings.setup_for(criterion), criterion.dir(), services, facts))
     }
 
     /// Completes a digest of [`inputs`](Self::inputs) with the installed packages, which takes longer.
@@ -206,6 +224,10 @@ impl<'a> Workspace<'a> {
 
     fn run_afresh(&self, executor: &Executor<'_>, task: &Task<'_>, tree: &Tree) -> Result<Attempt> {
         let criterion = task.criterion;
+        let services = match Services::of(criterion, self.services, executor.sandbox.record(), &executor.project) {
+            Ok(services) => services,
+            Err(finding) => return Ok(Attempt::Stopped(Obstacle { finding: *finding, log: None })),
+        };
         let (room_key, build_key) = (self.room_key(executor, criterion), self.build_key(executor, task)?);
         let (setup, setup_log) = match self.prepare(executor, task, tree, room_key)? {
             Some(Preparation::Ready { layer, log }) => (Some(layer), Some(log)),
@@ -228,7 +250,7 @@ impl<'a> Workspace<'a> {
         }
 
         let room = lease.room();
-        let mut attempt = execute(executor, room, task)?;
+        let mut attempt = execute(executor, room, task, &services)?;
         if let Attempt::Finished(result) = &mut attempt {
             result.setup_log = setup_log;
             let is_the_whole_command = Some(task.command) == criterion.command() && task.attempt == 0;
@@ -303,7 +325,7 @@ fn runs_alone(criterion: &PlannedCriterion) -> bool {
     criterion.serial() || criterion.network()
 }
 
-fn execute(executor: &Executor<'_>, room: &room::Room, task: &Task<'_>) -> Result<Attempt> {
+fn execute(executor: &Executor<'_>, room: &room::Room, task: &Task<'_>, services: &Services<'_>) -> Result<Attempt> {
     let criterion = task.criterion;
     let reports = Reports { folders: &room.folders, dir: criterion.dir(), junit: criterion.junit() };
     let mut variables: Vec<(&str, OsString)> = Vec::new();
@@ -316,11 +338,17 @@ fn execute(executor: &Executor<'_>, room: &room::Room, task: &Task<'_>) -> Resul
         command: task.command,
         dir: criterion.dir(),
         network: criterion.network(),
-        timeout: task.time_left(task.timeout),
+        timeout: task.time_left(task.timeout + services.timeout()),
         variables: &variables,
         companion: task.companion,
+        wrapper: (!services.is_empty()).then_some(&services.script),
     };
     let mut attempt = executor.execute(room, &task.name, task.kind, job)?;
+    if let Attempt::Finished(result) = &attempt
+        && let Some(finding) = services.failure(result.status, &room.folders)
+    {
+        return Ok(Attempt::Stopped(Obstacle::shown_by(finding, result.log.clone())));
+    }
     if let (Attempt::Finished(result), true) = (&mut attempt, task.is_suite) {
         result.reports = reports.gather(&task.name, &executor.sandbox.secrets(), executor.staging)?;
     }

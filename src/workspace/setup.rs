@@ -200,8 +200,15 @@ impl Request<'_> {
         let is_watched = self.is_traced() && room.watch_reads().cannot("write in", &room.folders.real)?;
 
         let Setup { command, dir, .. } = self.setup;
-        let job =
-            Job { command, dir, network: true, timeout: self.task.time_left(TIMEOUT), variables: &[], companion: None };
+        let job = Job {
+            command,
+            dir,
+            network: true,
+            timeout: self.task.time_left(TIMEOUT),
+            variables: &[],
+            companion: None,
+            wrapper: None,
+        };
         let result = match executor.execute(room, "setup", ArtifactKind::Log, job)?.without_doubt() {
             Attempt::Finished(result) if result.status == 0 => result,
             Attempt::Finished(result) => {

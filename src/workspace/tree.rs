@@ -5,7 +5,7 @@ use std::ffi::{OsStr, OsString};
 use crate::contract::Digest;
 use crate::ecosystem::Files;
 use crate::plan::PlannedCriterion;
-use crate::snapshot::{Content, ObjectId};
+use crate::snapshot::{Content, ObjectId, Repository};
 use crate::support::error::Result;
 
 type Selection<'a> = &'a dyn Fn(&OsStr) -> bool;
@@ -21,6 +21,11 @@ pub(crate) struct Tree {
 impl Tree {
     pub(crate) fn new(content: Content, commit: Option<ObjectId>) -> Self {
         Self { files: content.digest(), content, commit }
+    }
+
+    /// The files of the base's tip, from which a plan is inferred.
+    pub(crate) fn at_tip(repository: &Repository) -> Result<Self> {
+        Ok(Self::new(repository.content_at(repository.base.tip)?, None))
     }
 
     /// Some content as a criterion sees it. History would show the files that it does not see, so that goes too.

@@ -2,8 +2,11 @@
 
 mod libtest;
 mod nextest;
+mod recipe;
 
-use super::interface::{Difference, Ecosystem, Files, MOST_NAMES, Product, Project, Recipe, distinct, strings};
+use super::folder::Folder;
+use super::interface::{Difference, Ecosystem, Files, MOST_NAMES, Product, distinct, strings};
+use super::recipe::Recipe;
 use super::results::Reader;
 use super::settings::{Part, Purpose, Settings};
 use crate::support::globs::Globs;
@@ -39,17 +42,8 @@ const TARGET_FLAGS: [&str; 9] =
     ["--lib", "--bin", "--bins", "--test", "--tests", "--doc", "--examples", "--benches", "--all-targets"];
 
 impl Ecosystem for Cargo {
-    fn recipe(&self, project: &Project<'_>) -> Option<Recipe> {
-        project.has("Cargo.toml").then(|| Recipe {
-            ecosystem: "Cargo",
-            // Stopping at the first failure would hide which of the base's tests pass.
-            test: "cargo test --workspace --no-fail-fast".into(),
-            // Cargo reads no manifest whose sources are missing, so this needs the whole tree.
-            setup: "cargo fetch".into(),
-            // Its settings can put any program in the place of a test.
-            protect: strings(&[".cargo"]),
-            ..Recipe::default()
-        })
+    fn recipes(&self, top: &Folder<'_>) -> Vec<Recipe> {
+        recipe::recipes(top)
     }
 
     fn readers(&self) -> Vec<Box<dyn Reader>> {

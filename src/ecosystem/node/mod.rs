@@ -1,13 +1,17 @@
 //! JavaScript and TypeScript.
 
 mod jest;
+mod manager;
 mod recipe;
+mod scripts;
 mod spec;
 mod vitest;
 
 use serde_json::Value;
 
-use super::interface::{Ecosystem, Files, MOST_NAMES, Product, Project, Recipe, distinct};
+use super::folder::Folder;
+use super::interface::{Ecosystem, Files, MOST_NAMES, Product, distinct};
+use super::recipe::Recipe;
 use super::results::{Reader, is_a_script};
 use super::settings::{Part, Purpose, Settings, Versions, restore_json};
 use crate::syntax::shell::SimpleCommand;
@@ -63,8 +67,8 @@ const SETTINGS: [Settings; 6] = [
 const MANAGERS: [&str; 5] = ["npm", "pnpm", "yarn", "bun", "corepack"];
 
 impl Ecosystem for Node {
-    fn recipe(&self, project: &Project<'_>) -> Option<Recipe> {
-        recipe::recipe(project)
+    fn recipes(&self, top: &Folder<'_>) -> Vec<Recipe> {
+        recipe::recipes(top)
     }
 
     fn readers(&self) -> Vec<Box<dyn Reader>> {

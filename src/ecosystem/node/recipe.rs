@@ -1,196 +1,261 @@
-//! The starter plan for Node, with npm, pnpm or yarn.
+//! The recipes for JavaScript packages and workspaces.
 
 use serde_json::Value;
 
-use crate::ecosystem::interface::{Project, Recipe, strings};
+use super::manager::Manager;
+use super::scripts::{self, Script};
+use crate::ecosystem::folder::{Folder, relative_path};
+use crate::ecosystem::interface::strings;
+use crate::ecosystem::members::{self, Member, Members};
+use crate::ecosystem::recipe::{Install, Recipe, globs_in};
+use crate::ecosystem::results::is_a_script;
+use crate::support::text::shell_word;
 
-/// Each runner, and the flags that make it name its tests.
-const RUNNERS: [(&str, &str); 7] = [
-    ("jest", r#"--ci --json --outputFile="$TEST_REPORTS/jest.json""#),
-    ("vitest", r#"--run --reporter=default --reporter=json --outputFile.json="$TEST_REPORTS/vitest.json""#),
-    ("mocha", "--reporter tap"),
-    ("ava", "--tap"),
-    ("tap", "--reporter=tap"),
-    ("tape", ""),
-    ("node --test", "--test-reporter=tap"),
-];
-/// The script's own choices of output and of when to stop, which give way.
-const DROPPED: [(&str, Values); 16] = [
-    ("--bail", Values::Number),
-    ("-b", Values::Number),
-    ("--ci", Values::None),
-    ("--fail-fast", Values::None),
-    ("--json", Values::None),
-    ("--outputFile", Values::One),
-    ("--reporter", Values::One),
-    ("--reporters", Values::Many),
-    ("-R", Values::One),
-    ("--run", Values::None),
-    ("--tap", Values::None),
-    ("--test-reporter", Values::One),
-    ("--test-reporter-destination", Values::One),
-    ("--verbose", Values::None),
-    ("--watch", Values::None),
-    ("--watchAll", Values::None),
-];
-
-/// What may follow a flag. A value that was left behind would become a filter for files.
-#[derive(Clone, Copy)]
-enum Values {
-    None,
-    Number,
-    One,
-    Many,
-}
-
-/// Steps of a test script that the tests do not depend on.
-const LINTERS: [&str; 9] =
-    ["biome", "eslint", "evalmd", "npmignore", "prettier", "semistandard", "standard", "tsd", "xo"];
-const WRAPPERS: [&str; 3] = ["c8", "cross-env", "nyc"];
+const MANIFEST: &str = "package.json";
+const TEST_SCRIPTS: [&str; 4] = ["test", "test:unit", "test:ci", "unit"];
+const LINT_SCRIPTS: [&str; 6] = ["lint", "typecheck", "type-check", "check-types", "types", "test:types"];
 /// Scripts that an install runs, and that may read any file.
 const INSTALL_SCRIPTS: [&str; 5] = ["preinstall", "install", "postinstall", "prepublish", "prepare"];
+/// Install scripts that read no source, and that succeed without `.git`.
+const HOOK_INSTALLERS: [&str; 4] = ["husky", "husky install", "simple-git-hooks", "npx only-allow pnpm"];
+const INSTALL_INPUTS: [&str; 11] = [
+    "*package.json",
+    "*package-lock.json",
+    "*npm-shrinkwrap.json",
+    "*pnpm-*.yaml",
+    "*.pnpmfile.*",
+    "*yarn.lock",
+    "*.yarn*",
+    "*bun.lock*",
+    "*bunfig.toml",
+    "*.npmrc",
+    "*.patch",
+];
+/// A linter that repairs what it finds would pass whatever the work holds.
+const REPAIR_FLAGS: [&str; 4] = ["--fix", "--write", "--unsafe", "--apply"];
 
-pub(super) fn recipe(project: &Project<'_>) -> Option<Recipe> {
-    let package: Value = project.source("package.json")?.json().ok()?;
-    let scripts = &package["scripts"];
-    let dependency = RUNNERS.iter().map(|(name, _)| *name).find(|name| package["devDependencies"].get(name).is_some());
-    let runner = match scripts["test"].as_str().filter(|text| !text.contains("no test specified")) {
-        Some(_) => runner_command(&steps("test", scripts, 0)),
-        None => Some(runner_command(&[dependency?.to_owned()])?),
-    };
+/// A package and the workspace, if any, of which it is the root.
+struct Root<'a> {
+    folder: Folder<'a>,
+    package: Value,
+    manager: Manager,
+    members: Members<'a>,
+}
 
-    let (manager, install) = manager(project);
-    let uses_plug_n_play = project.has(".yarnrc.yml") && !project.text(".yarnrc.yml").contains("node-modules");
-    let mut guarded = strings(&["node_modules"]);
-    let test = match runner {
-        Some(command) if uses_plug_n_play => format!("yarn exec {}", crate::support::text::shell_word(&command)),
-        Some(command) => format!("PATH=\"$PWD/node_modules/.bin:$PATH\" {command}"),
-        None => {
-            guarded.extend(strings(&["package.json", ".npmrc"]));
-            format!("{manager} test")
+pub(super) fn recipes(top: &Folder<'_>) -> Vec<Recipe> {
+    let mut roots: Vec<Root<'_>> = Vec::new();
+    for folder in top.projects(&[MANIFEST]) {
+        let is_a_member =
+            roots.iter().flat_map(|root| &root.members.0).any(|member| member.folder.contains(&folder.path));
+        if !is_a_member {
+            roots.push(Root::at(folder));
         }
-    };
-    let has_local_parts = package.get("workspaces").is_some()
-        || project.has("pnpm-workspace.yaml")
-        || project.text("package.json").contains("\"file:");
-    let needs_sources =
-        has_local_parts || project.has("binding.gyp") || INSTALL_SCRIPTS.iter().any(|name| scripts.get(name).is_some());
-    let inputs = [
-        "package.json",
-        "package-lock.json",
-        "npm-shrinkwrap.json",
-        "pnpm-lock.yaml",
-        "yarn.lock",
-        ".npmrc",
-        ".yarn*",
-        "patches",
-    ];
-    Some(Recipe {
-        ecosystem: "Node",
-        test,
-        setup: install.into(),
-        setup_inputs: if needs_sources { Vec::new() } else { strings(&inputs) },
-        protect: guarded,
-    })
-}
-
-fn manager(project: &Project<'_>) -> (&'static str, &'static str) {
-    if project.has("pnpm-lock.yaml") {
-        ("pnpm", "pnpm install --frozen-lockfile")
-    } else if project.has("yarn.lock") {
-        ("yarn", if project.has(".yarnrc.yml") { "yarn install --immutable" } else { "yarn install --frozen-lockfile" })
-    } else if project.has("package-lock.json") || project.has("npm-shrinkwrap.json") {
-        ("npm", "npm ci")
-    } else {
-        ("npm", "npm install")
     }
+    roots.iter().flat_map(Root::recipes).collect()
 }
 
-/// The commands that a script comes to, with the scripts that it calls written out, less linters.
-fn steps(name: &str, scripts: &Value, depth: usize) -> Vec<String> {
-    let texts = [format!("pre{name}"), name.to_owned()].map(|name| scripts[name].as_str().unwrap_or_default());
-    let commands = texts.iter().flat_map(|text| text.split("&&")).map(str::trim).filter(|command| !command.is_empty());
-    let expand = |command: &str| {
-        let words: Vec<&str> = command.split_whitespace().filter(|word| !["-s", "--silent"].contains(word)).collect();
-        match words[..] {
-            ["npm" | "pnpm" | "yarn", .., called] if words.len() <= 3 && called.contains("lint") => Vec::new(),
-            ["npm" | "pnpm" | "yarn", .., called] if words.len() <= 3 && depth < 4 && scripts.get(called).is_some() => {
-                steps(called, scripts, depth + 1)
+impl<'a> Root<'a> {
+    fn at(folder: Folder<'a>) -> Self {
+        let package = folder.json(MANIFEST);
+        let member = |folder: Folder<'a>| {
+            let own = folder.json(MANIFEST);
+            Member {
+                name: own["name"].as_str().unwrap_or_default().to_owned(),
+                // What the root depends on is within every member's reach.
+                dependencies: [dependencies(&own), dependencies(&package)].concat(),
+                has_tests: is_tested(&folder) && !test_commands(&own).is_empty(),
+                folder,
             }
-            [program, ..] if LINTERS.contains(&program) => Vec::new(),
-            _ => vec![command.to_owned()],
+        };
+        let folders = members::matching(&folder, MANIFEST, &member_patterns(&folder, &package));
+        let members = Members(folders.into_iter().map(member).collect());
+        Self { manager: Manager::of(&folder, &package), folder, package, members }
+    }
+
+    fn recipes(&self) -> Vec<Recipe> {
+        let script = test_script(&self.package);
+        let tested: Vec<&Member<'_>> = self.members.0.iter().filter(|member| member.has_tests).collect();
+        let mut recipes = Vec::new();
+        if !script.suites.is_empty() || tested.is_empty() {
+            recipes.extend(self.suites(&self.folder, &[], &[]));
         }
-    };
-    commands.flat_map(expand).collect()
+        // A runner at the root covers the members, unless it is pointed at tests of the root's own.
+        let names_its_files = |suite: &String| {
+            let words = scripts::raw_words(suite);
+            words
+                .iter()
+                .any(|word| ["test", "tests"].contains(&word.trim_matches(['"', '\'']).split('/').next().unwrap_or("")))
+        };
+        if script.suites.iter().all(names_its_files) {
+            let builds_first = script.other_steps.iter().any(|step| step.contains("build"));
+            recipes.extend(tested.iter().flat_map(|member| self.member_suites(member, builds_first)));
+        }
+        let Some(first) = recipes.first() else { return recipes };
+        let at_the_root = Recipe { dir: self.folder.path.clone(), inputs: Vec::new(), ..first.clone() };
+        let linters = self.linters(script.linters).into_iter();
+        recipes.extend(linters.map(|(name, command)| at_the_root.linter(&name, self.in_reach(&self.folder, &command))));
+        recipes
+    }
+
+    fn member_suites(&self, member: &Member<'a>, builds_itself: bool) -> Vec<Recipe> {
+        let needed = self.members.needed_by(member);
+        let is_built = |other: &&&Member<'_>| builds_itself || other.folder.path != member.folder.path;
+        let builds: Vec<&Folder<'_>> = needed.iter().filter(is_built).map(|other| &other.folder).collect();
+        let inputs = if self.install().inputs.is_empty() {
+            Vec::new()
+        } else {
+            self.members.inputs(member, &["*/package.json"])
+        };
+        self.suites(&member.folder, &builds, &inputs)
+    }
+
+    fn suites(&self, folder: &Folder<'_>, builds: &[&Folder<'_>], inputs: &[String]) -> Vec<Recipe> {
+        let package = folder.json(MANIFEST);
+        let after_building = |packages: &[&Folder<'_>], command: &str| {
+            let builds =
+                packages.iter().filter(|package| needs_a_build(package)).map(|package| self.build(folder, package));
+            self.in_reach(folder, &builds.chain([command.to_owned()]).collect::<Vec<_>>().join(" && "))
+        };
+        let mut protect = [globs_in(&self.folder, &["node_modules"]), globs_in(folder, &["node_modules"])].concat();
+        let script = test_script(&package);
+        if script.suites.is_empty() {
+            let called = script.other_steps.iter().flat_map(|step| step.split_whitespace());
+            let scripts: Vec<&str> = called.filter(|word| is_a_task_script(word) && folder.has(word)).collect();
+            protect.extend(globs_in(folder, &scripts));
+        }
+        let suite = |command: &String| {
+            let recipe = Recipe {
+                setup: Some(self.install()),
+                inputs: inputs.to_vec(),
+                protect: protect.clone(),
+                has_tests: is_tested(folder),
+                ..Recipe::suite("Node", folder, after_building(builds, command))
+            };
+            // Tests may import what the package's own build makes.
+            let is_unbuilt =
+                package["scripts"]["build"].is_string() && builds.iter().all(|built| built.path != folder.path);
+            let built_first = after_building(builds, &format!("{} && {command}", self.build(folder, folder)));
+            let fallback = is_unbuilt.then(|| Recipe { command: built_first, ..recipe.clone() }.into());
+            Recipe { fallback, ..recipe }
+        };
+        test_commands(&package).iter().map(suite).collect()
+    }
+
+    fn build(&self, from: &Folder<'_>, package: &Folder<'_>) -> String {
+        let command = self.manager.run("build");
+        if from.path == package.path {
+            return command;
+        }
+        format!("(cd {} && {command})", shell_word(&relative_path(&from.path, &package.path)))
+    }
+
+    /// The command, with the project's own programs first on `PATH`.
+    fn in_reach(&self, folder: &Folder<'_>, command: &str) -> String {
+        let mut path = "$PWD/node_modules/.bin".to_owned();
+        if folder.path != self.folder.path {
+            path = format!("{path}:$PWD/{}/node_modules/.bin", relative_path(&folder.path, &self.folder.path));
+        }
+        format!("export PATH=\"{path}:$PATH\" && {command}")
+    }
+
+    /// Members share one install if it needs only their manifests. Any other install is traced.
+    fn install(&self) -> Install {
+        let reads_sources = |folder: &Folder<'_>| {
+            let package = folder.json(MANIFEST);
+            let mut scripts = INSTALL_SCRIPTS.iter().filter_map(|name| package["scripts"][name].as_str());
+            scripts.any(|script| !HOOK_INSTALLERS.contains(&script))
+                || folder.has("binding.gyp")
+                || folder.text(MANIFEST).contains("\"file:")
+        };
+        let mut folders = self.members.0.iter().map(|member| &member.folder).chain([&self.folder]);
+        let is_shared = !self.members.0.is_empty() && !folders.any(reads_sources);
+        let inputs = if is_shared { strings(&INSTALL_INPUTS) } else { Vec::new() };
+        Install { inputs, ..Install::new(&self.folder, self.manager.install()) }
+    }
+
+    /// Each linter's name and command, from the test script and the scripts that are named for them.
+    fn linters(&self, mut steps: Vec<String>) -> Vec<(String, String)> {
+        for name in LINT_SCRIPTS {
+            steps.extend(Script::read(name, &self.package["scripts"]).linters);
+        }
+        let mut linters: Vec<(String, String)> = Vec::new();
+        for step in &steps {
+            let name = scripts::program(step);
+            let mut words = scripts::raw_words(step);
+            words.retain(|word| !REPAIR_FLAGS.contains(&&**word));
+            let only_prints =
+                name == "prettier" && !words.iter().any(|word| ["-c", "--check", "-l"].contains(&&**word));
+            if !only_prints && linters.iter().all(|(other, _)| other != name) {
+                linters.push((name.to_owned(), words.join(" ")));
+            }
+        }
+        linters
+    }
 }
 
-/// The one step as a direct call of a known runner. `None` if the script does more than that.
-fn runner_command(steps: &[String]) -> Option<String> {
-    let [step] = steps else { return None };
-    if step.contains(['|', ';', '>', '&']) {
-        return None;
-    }
-    let words: Vec<&str> = step.split_whitespace().collect();
-    let is_runner = |word: &&str| {
-        RUNNERS.iter().any(|(runner, _)| runner == word) || (*word == "node" && words.contains(&"--test"))
-    };
-    let (before, from_runner) = words.split_at(words.iter().position(is_runner)?);
-    let is_setting = |word: &&&str| word.contains('=') && !word.starts_with('-');
-    if !before.iter().all(|word| is_setting(&word) || word.starts_with('-') || WRAPPERS.contains(word)) {
-        return None;
-    }
-    let flags = RUNNERS.iter().find(|(runner, _)| runner.split(' ').next() == Some(from_runner[0]))?.1;
-    let mut command: Vec<&str> = before.iter().filter(is_setting).copied().chain([from_runner[0]]).collect();
-    let mut arguments = from_runner[1..].iter().copied().peekable();
-    // Node takes its flags before its files, and Vitest its subcommand before its flags.
-    command.extend(arguments.next_if_eq(&"run").into_iter().chain(flags.split_whitespace()));
-    while let Some(argument) = arguments.next() {
-        let (flag, has_its_value) = argument.split_once('=').map_or((argument, false), |(flag, _)| (flag, true));
-        let flag = flag.split('.').next().unwrap_or(flag);
-        match DROPPED.iter().find(|(name, _)| *name == flag).map(|(_, values)| *values) {
-            None => command.push(argument),
-            Some(Values::Many) => while arguments.next_if(|word| !word.starts_with('-')).is_some() {},
-            Some(_) if has_its_value => {}
-            Some(Values::One) => drop(arguments.next()),
-            Some(Values::Number) => drop(arguments.next_if(|word| word.parse::<u32>().is_ok())),
-            Some(Values::None) => drop(arguments.next_if(|word| ["true", "false"].contains(word))),
-        }
-    }
-    Some(command.join(" "))
+fn test_script(package: &Value) -> Script {
+    let mut scripts: Vec<Script> = TEST_SCRIPTS.iter().map(|name| Script::read(name, &package["scripts"])).collect();
+    scripts.swap_remove(scripts.iter().position(|script| !script.suites.is_empty()).unwrap_or(0))
 }
 
-#[cfg(test)]
-mod tests {
-    use serde_json::json;
+fn test_commands(package: &Value) -> Vec<String> {
+    let Script { suites, other_steps, .. } = test_script(package);
+    let does_nothing = other_steps.iter().all(|step| ["echo", "exit", "true", "tsc"].contains(&scripts::program(step)));
+    match (suites.is_empty(), does_nothing) {
+        (false, _) => suites,
+        (true, false) => vec![other_steps.join(" && ")],
+        (true, true) if package["scripts"]["test"].as_str().is_some_and(|script| !script.starts_with("echo")) => {
+            Vec::new()
+        }
+        (true, true) => scripts::runner_among(&package["devDependencies"]).into_iter().collect(),
+    }
+}
 
-    use super::*;
+fn is_tested(folder: &Folder<'_>) -> bool {
+    let is_a_test = |file: &str| {
+        is_a_script(file) && !file.contains(".config.") && (file.contains("test") || file.contains("spec"))
+    };
+    let is_a_sample = folder.is_on_the_side() && !folder.path.split('/').any(|part| ["test", "tests"].contains(&part));
+    !is_a_sample && folder.files().any(is_a_test)
+}
 
-    #[test]
-    fn a_script_becomes_its_runner_with_names_turned_on() {
-        for (script, command) in [
-            (
-                "jest --bail 2 --reporters default jest-junit --verbose src",
-                Some(r#"jest --ci --json --outputFile="$TEST_REPORTS/jest.json" src"#),
-            ),
-            (
-                "node --test --test-reporter spec --test-reporter-destination stdout",
-                Some("node --test-reporter=tap --test"),
-            ),
-            ("npm run lint && npm run unit", Some("NODE_ENV=test mocha --reporter tap --check-leaks test/")),
-            ("xo && c8 --reporter=text ava && tsd", Some("ava --tap")),
-            (
-                "vitest run --bail 1 --reporter=dot src",
-                Some(
-                    r#"vitest run --run --reporter=default --reporter=json --outputFile.json="$TEST_REPORTS/vitest.json" src"#,
-                ),
-            ),
-            ("node --test test/*.js", Some("node --test-reporter=tap --test test/*.js")),
-            ("tsc && jest", None),
-            ("tape test.js | faucet", None),
-            ("node test.js", None),
-        ] {
-            let scripts = json!({"test": script, "lint": "anything", "unit": "cross-env NODE_ENV=test mocha -R spec --bail --check-leaks test/"});
-            assert_eq!(runner_command(&steps("test", &scripts, 0)).as_deref(), command, "{script}");
+/// A script that starts tests, unlike a test itself, is not restored from the base.
+fn is_a_task_script(word: &str) -> bool {
+    let path = word.trim_start_matches("./");
+    path.starts_with("scripts/") || path.starts_with("bin/") || path.rsplit('.').next() == Some("sh")
+}
+
+/// Whether the files that a package offers to others come from its `build` script.
+fn needs_a_build(folder: &Folder<'_>) -> bool {
+    fn paths(value: &Value) -> Vec<&str> {
+        match value {
+            Value::String(path) => vec![path],
+            Value::Object(entries) => entries.values().flat_map(paths).collect(),
+            _ => Vec::new(),
         }
     }
+    let package = folder.json(MANIFEST);
+    let mut entries = ["main", "module", "exports", "bin"].iter().flat_map(|key| paths(&package[key]));
+    package["scripts"]["build"].is_string() && entries.any(|path| !folder.has(path.split('*').next().unwrap_or(path)))
+}
+
+fn dependencies(package: &Value) -> Vec<String> {
+    let tables = ["dependencies", "devDependencies", "peerDependencies", "optionalDependencies"];
+    tables.iter().filter_map(|key| package[key].as_object()).flat_map(|table| table.keys().cloned()).collect()
+}
+
+fn member_patterns(folder: &Folder<'_>, package: &Value) -> Vec<String> {
+    let listed = package["workspaces"].as_array().or(package["workspaces"]["packages"].as_array());
+    let mut patterns: Vec<String> = listed.into_iter().flatten().filter_map(Value::as_str).map(str::to_owned).collect();
+
+    // The list is either on the line of its key, in brackets, or on the lines beneath it.
+    let text = folder.text("pnpm-workspace.yaml");
+    let mut lines = text.lines().skip_while(|line| !line.starts_with("packages:"));
+    let inline = lines.next().into_iter().flat_map(|line| line["packages:".len()..].split(','));
+    let beneath = lines.take_while(|line| !line.starts_with(char::is_alphabetic));
+    for item in inline.chain(beneath) {
+        let pattern = item.split('#').next().unwrap_or(item).trim_matches([' ', '-', '[', ']', ',', '"', '\'']);
+        patterns.extend((!pattern.is_empty()).then(|| pattern.to_owned()));
+    }
+    patterns
 }

@@ -1,10 +1,14 @@
 //! Python.
 
+mod dependencies;
+mod install;
 mod pytest;
 mod recipe;
 mod unittest;
 
-use super::interface::{Ecosystem, Files, MOST_NAMES, Product, Project, Recipe, distinct};
+use super::folder::Folder;
+use super::interface::{Ecosystem, Files, MOST_NAMES, Product, distinct};
+use super::recipe::Recipe;
 use super::results::Reader;
 use super::settings::{Part, Purpose, Settings};
 use crate::syntax::TestName;
@@ -58,8 +62,8 @@ const SETTINGS: [Settings; 6] = [
 const INSTALLERS: [&str; 7] = ["pip", "pip3", "uv", "poetry", "pdm", "pipenv", "venv"];
 
 impl Ecosystem for Python {
-    fn recipe(&self, project: &Project<'_>) -> Option<Recipe> {
-        recipe::recipe(project)
+    fn recipes(&self, top: &Folder<'_>) -> Vec<Recipe> {
+        recipe::recipes(top)
     }
 
     fn readers(&self) -> Vec<Box<dyn Reader>> {

@@ -1,0 +1,106 @@
+//! The command that installs a Python project with its own package manager.
+
+use toml::Table;
+
+use super::dependencies::{Dependencies, package_name, test_group};
+use crate::ecosystem::folder::{Folder, relative_path, toml_at, toml_strings};
+use crate::support::text::shell_word;
+
+/// The environment lies in the home folder, where no file of a change can stand in for it.
+pub(super) const ACTIVATE: &str = ". ~/venv/bin/activate";
+pub(super) const CREATE: &str = "python3 -m venv ~/venv && . ~/venv/bin/activate";
+const UV_SYNC: &str = "UV_PROJECT_ENVIRONMENT=~/venv uv sync";
+
+pub(super) struct Installer<'a> {
+    pub(super) folder: &'a Folder<'a>,
+    pub(super) pyproject: &'a Table,
+    pub(super) dependencies: &'a Dependencies,
+    /// The root of the uv workspace that the project is a member of.
+    pub(super) workspace: Option<&'a Folder<'a>>,
+}
+
+impl Installer<'_> {
+    /// Installs the project with these extras. A tool is added only if the project did not bring its own version.
+    pub(super) fn command(&self, extras: &[String], tool: Option<&str>) -> String {
+        let uses_uv = self.workspace.is_some() || self.folder.has("uv.lock") || self.declares("tool.uv.workspace");
+        let mut steps = if uses_uv {
+            self.uv(extras)
+        } else if self.folder.has("poetry.lock") || self.declares("tool.poetry") {
+            vec![CREATE.into(), self.poetry(extras)]
+        } else if self.folder.has("pdm.lock") {
+            vec![CREATE.into(), format!("pdm sync{}", flags("--group", extras))]
+        } else if self.folder.has("Pipfile") {
+            let verb = if self.folder.has("Pipfile.lock") { "sync" } else { "install" };
+            let project = self.is_a_package().then(|| editable(extras));
+            [CREATE.into(), format!("pipenv {verb} --dev")].into_iter().chain(project).collect()
+        } else {
+            self.pip(extras)
+        };
+        let add = if uses_uv { "uv pip install -q -p ~/venv" } else { "pip install -q" };
+        steps.extend(tool.map(|tool| format!("{add} {tool}")));
+        steps.join(" && ")
+    }
+
+    fn declares(&self, key: &str) -> bool {
+        toml_at(self.pyproject, key).is_some()
+    }
+
+    /// An application may list its dependencies under `[project]` and yet have nothing that can be built.
+    fn is_a_package(&self) -> bool {
+        let name = toml_at(self.pyproject, "project.name").and_then(toml::Value::as_str).unwrap_or_default();
+        let module = package_name(name).replace('-', "_");
+        let has_a_module = ["src", &module, &format!("{module}.py")].iter().any(|path| self.folder.has(path));
+        let is_declared = ["build-system", "project.scripts", "tool.setuptools"].iter().any(|key| self.declares(key));
+        self.folder.has("setup.py") || is_declared || (!name.is_empty() && has_a_module)
+    }
+
+    fn uv(&self, extras: &[String]) -> Vec<String> {
+        let root = self.workspace.unwrap_or(self.folder);
+        let sync = if root.has("uv.lock") { format!("{UV_SYNC} --frozen") } else { UV_SYNC.to_owned() };
+        let own = format!("{sync}{}{}", flags("--group", &self.dependencies.group), flags("--extra", extras));
+        // The members of a workspace often leave their test tools to its root.
+        let shared = test_group(&root.toml("pyproject.toml"), "dependency-groups");
+        match shared.filter(|_| self.dependencies.group.is_none()) {
+            Some(group) => {
+                let way = relative_path(&self.folder.path, &root.path);
+                let tools = format!("{sync} --project {} --only-group {}", shell_word(&way), shell_word(&group));
+                vec![tools, format!("{own} --inexact")]
+            }
+            None => vec![own],
+        }
+    }
+
+    fn poetry(&self, extras: &[String]) -> String {
+        let group = test_group(self.pyproject, "tool.poetry.group");
+        format!("poetry install --no-interaction{}{}", flags("--with", &group), flags("--extras", extras))
+    }
+
+    fn pip(&self, extras: &[String]) -> Vec<String> {
+        let Dependencies { group, files, packages, .. } = self.dependencies;
+        let mut packages: Vec<&str> = packages.iter().map(String::as_str).collect();
+        if !self.is_a_package() {
+            packages.extend(toml_strings(self.pyproject, "project.dependencies"));
+            for extra in extras {
+                packages.extend(toml_strings(self.pyproject, &format!("project.optional-dependencies.{extra}")));
+            }
+        }
+        let words = packages.iter().fold(String::new(), |words, package| words + " " + &shell_word(package));
+        let wanted = flags("--group", group) + &flags("-r", files) + &words;
+
+        let mut steps = vec![CREATE.to_owned()];
+        steps.extend(group.as_ref().map(|_| "pip install -q 'pip>=25.1'".to_owned()));
+        steps.extend((!wanted.is_empty()).then(|| format!("pip install -q{wanted}")));
+        // The project comes last, so that it replaces any published copy that a requirement has brought in.
+        steps.extend(self.is_a_package().then(|| editable(extras)));
+        steps
+    }
+}
+
+fn editable(extras: &[String]) -> String {
+    let project = if extras.is_empty() { ".".to_owned() } else { format!(".[{}]", extras.join(",")) };
+    format!("pip install -q -e {}", shell_word(&project))
+}
+
+fn flags<'a>(flag: &str, values: impl IntoIterator<Item = &'a String>) -> String {
+    values.into_iter().fold(String::new(), |text, value| format!("{text} {flag} {}", shell_word(value)))
+}

@@ -11,6 +11,7 @@ mod growth;
 mod interfaces;
 mod large;
 mod race;
+mod services;
 mod state;
 mod stores;
 mod suites;
@@ -24,6 +25,7 @@ fn main() {
         ("gate", gate::run),
         ("trees", trees::run),
         ("suites", suites::run),
+        ("services", services::run),
         ("state", state::run),
         ("stores", stores::run),
         ("large", large::run),

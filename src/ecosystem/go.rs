@@ -90,7 +90,7 @@ fn module_recipes(module: &Member<'_>, members: &Members<'_>) -> Vec<Recipe> {
     let is_in_a_workspace = folder.ancestors().any(|outer| outer.has("go.work"));
     let suite = Recipe {
         setup: Some(download).filter(|_| !folder.has("vendor/modules.txt")),
-        inputs: if is_in_a_workspace { members.inputs(module, &manifests) } else { Vec::new() },
+        inputs: if is_in_a_workspace { members.inputs(module, &[], &manifests) } else { Vec::new() },
         has_tests: module.has_tests,
         ..Recipe::suite("Go", folder, "go test -v ./...")
     };

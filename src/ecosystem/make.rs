@@ -31,7 +31,9 @@ fn recipe(folder: &Folder<'_>) -> Option<Recipe> {
     let target = TARGETS.into_iter().find(|target| text.lines().any(|line| defines(line, target)))?;
     // Many such targets name no tests. The target then counts as one, so that the base's tests still run on the work.
     // `-B` keeps a file that is named like the target, or a committed program, from standing in for a build.
-    let command = format!("make -B -f {makefile} {target} && printf '\\nok 1 - make {target}\\n1..1\\n'");
+    let report = |result: &str| format!(r#"printf "\n{result} 1 - make {target}\n1..1\n""#);
+    let command =
+        format!("if make -B -f {makefile} {target}; then {}; else {}; false; fi", report("ok"), report("not ok"));
 
     let included = text.lines().filter_map(|line| line.trim_start_matches(['-', 's']).strip_prefix("include "));
     let mut obeyed: Vec<&str> = included.flat_map(str::split_whitespace).filter(|name| !name.contains('$')).collect();

@@ -56,9 +56,11 @@ impl<'a> Members<'a> {
 
     /// Every path but those of the packages that only other suites need. Empty if that is every path.
     ///
-    /// A folder of packages is never named whole, so that no suite seems to cover a new package.
-    pub(super) fn inputs(&self, member: &Member<'a>, manifests: &[&str]) -> Vec<String> {
-        let own = self.needed_by(member);
+    /// A folder of packages is never named whole, so that no suite seems to cover a new package. `shared` names the
+    /// packages that the root depends on, which are within every member's reach.
+    pub(super) fn inputs(&self, member: &Member<'a>, shared: &[String], manifests: &[&str]) -> Vec<String> {
+        let in_reach = self.0.iter().filter(|other| shared.contains(&other.name)).chain([member]);
+        let own: Vec<&Member<'_>> = in_reach.flat_map(|other| self.needed_by(other)).collect();
         let tested = self.0.iter().filter(|other| other.has_tests);
         let is_foreign = |other: &&Member<'_>| !own.iter().any(|needed| other.folder.contains(&needed.folder.path));
         let hidden: Vec<&Member<'_>> = tested.flat_map(|other| self.needed_by(other)).filter(is_foreign).collect();

@@ -3,22 +3,34 @@
 use std::fmt::Write;
 use std::{env, fs};
 
-use crate::support::{PRICE_PLAN, World, assert_committed, plan_running};
+use crate::support::{PRICE_PLAN, World, assert_committed, has, plan_running};
 
 #[test]
 fn each_kind_of_project_gets_a_plan_that_doctor_can_read() {
-    let package = |rest: &str| format!(r#"echo '{{"scripts": {{"test": "{rest}"}}}}' > package.json"#);
+    let package = |rest: &str| format!(r#"touch a.test.js; echo '{{"scripts": {{"test": "{rest}"}}}}' > package.json"#);
     let mut all = String::new();
     for project in [
         "touch Cargo.toml",
+        "mkdir .config src; touch Cargo.toml .config/nextest.toml src/lib.rs; echo 'lint: ; cargo clippy' > Makefile",
         "touch go.mod",
         "touch requirements.txt requirements-dev.txt",
-        "printf '[project.optional-dependencies]\\ntest = []' > pyproject.toml",
-        "printf '[project]\\n[dependency-groups]\\ndev = []' > pyproject.toml; touch uv.lock",
-        &format!("{}; touch package-lock.json", package("eslint . && jest")),
+        "mkdir src; printf '[project]\\nname = \"a\"\\n[project.optional-dependencies]\\ntest = []' > pyproject.toml",
+        "printf '[project]\\n[dependency-groups]\\ndev = [\"ruff\"]\\n[tool.ruff]' > pyproject.toml; touch uv.lock",
+        "printf '[tool.poetry.group.test.dependencies]' > pyproject.toml",
+        "printf '[project]' > pyproject.toml; touch pdm.lock",
+        "touch Pipfile Pipfile.lock; echo 'import django' > manage.py",
+        "touch requirements.txt test_a.py; echo 'test: ; python -m unittest discover' > Makefile",
+        &format!("{}; touch package-lock.json", package("eslint --fix . && jest")),
         &format!("{}; touch pnpm-lock.yaml", package("vitest")),
         &format!("{}; touch yarn.lock", package("tsc && node out/test.js")),
-        &format!("{}; touch go.mod", package("node --test")),
+        &format!("{}; touch yarn.lock .yarnrc.yml", package("mocha")),
+        &format!("{}; touch bun.lock", package("bun test")),
+        &format!("{}; touch go.mod a_test.go", package("node --test")),
+        "echo 'option(SHOP_BUILD_TESTS tests OFF)' > CMakeLists.txt",
+        "printf 'include rules.mk\\ncheck: all' > Makefile",
+        "touch pom.xml",
+        "touch settings.gradle gradlew",
+        "mkdir -p api web examples/a; touch api/go.mod api/a_test.go web/Pipfile web/test_a.py examples/a/go.mod examples/a/a_test.go",
     ] {
         let world = World::new();
         world.sh(project);
@@ -81,4 +93,91 @@ fn doctor_gives_each_gap_its_remedy() {
     ran.says("no-such-scanner is not on PATH").says("plan's `verifiers`");
     world.sh("git checkout -q main");
     world.run("doctor").says("gap  base").says("Pass --base").says("ok   sandbox");
+}
+
+const NODE_PROJECT: &str = r#"echo '{"scripts": {"test": "node --test", "lint": "eslint ."}}' > package.json
+    echo 'exports.fee = 5;' > shop.js
+    for name in a b; do
+        echo "require('node:test')('$name', () => require('node:assert').equal(require('./shop').fee, 5));" > $name.test.js
+    done"#;
+
+fn node_project(more: &str) -> World {
+    let world = World::new();
+    world.sh(&format!("git init -q -b main\n{NODE_PROJECT}\n{more}\ncommit"));
+    world
+}
+
+#[test]
+fn init_lists_the_tests_that_fail_and_drops_a_linter_that_cannot_work() {
+    if !has("node --version") {
+        return;
+    }
+    let world = node_project("echo \"require('node:test')('old [bug]', () => { throw 1 });\" > c.test.js");
+    world.run("init").succeeds().says("Dropped  eslint: eslint is not installed").says("the plan's `known_failures`");
+    let plan = world.read("repo/crosscheck.toml");
+    assert!(plan.contains(r#"known_failures = ["old [[]bug[]]"]"#) && !plan.contains("eslint"), "{plan}");
+    world.sh("commit; git checkout -qb change; echo >> shop.js; commit");
+    world.evaluate("--faults 0s").passes();
+    world.sh("sed -i s/5/4/ shop.js");
+    world.evaluate("").fails();
+}
+
+#[test]
+fn init_keeps_a_suite_that_mostly_fails_and_excuses_none_of_it() {
+    if !has("node --version") {
+        return;
+    }
+    let world = node_project("sed -i s/5/4/ shop.js");
+    world.run("init").succeeds().says("Broken   tests: 2 fail and 0 pass");
+    let plan = world.read("repo/crosscheck.toml");
+    assert!(plan.contains("--test") && !plan.contains("known_failures"), "{plan}");
+}
+
+#[test]
+fn init_takes_nothing_from_a_change_and_writes_at_the_top() {
+    if !has("node --version") {
+        return;
+    }
+    let world = node_project("mkdir docs; touch docs/notes");
+    world.sh("git checkout -qb change; sed -i 's/node --test/true/' package.json; sed -i s/5/4/ a.test.js; commit");
+    world.run("init --target docs").succeeds().says("on main").says("tests: 2 passed, 0 failed");
+    assert!(world.read("repo/crosscheck.toml").contains("--test"));
+}
+
+#[test]
+fn no_run_keeps_the_linters_untried() {
+    let world = node_project("");
+    world.run("init --no-run").succeeds().says("Untried").says("required = false");
+    assert!(!world.path("home/.config").exists());
+}
+
+#[test]
+fn a_base_with_no_plan_gets_one_from_its_own_files() {
+    if !has("node --version") {
+        return;
+    }
+    let world = node_project("");
+    world.sh("git checkout -qb change; echo >> shop.js; commit");
+    world.evaluate("--faults 0s").passes().says("Inferred").says("node --test-reporter=tap --test");
+    world.validate("").passes();
+
+    world.write("repo/crosscheck.toml", &plan_running("true"));
+    world.sh("sed -i 's/node --test/true/' package.json; sed -i s/5/4/ shop.js; commit");
+    world.evaluate("").fails();
+}
+
+#[test]
+fn a_manifest_gives_the_same_plan_however_it_was_saved() {
+    let plan_for = |start: &str, line_end: &str| {
+        let world = World::new();
+        world.write(
+            "repo/pyproject.toml",
+            &format!("{start}[project]{line_end}{line_end}[dependency-groups]{line_end}test = []"),
+        );
+        world.write("repo/package.json", &format!(r#"{start}{{{line_end}"scripts": {{"test": "ava"}}}}"#));
+        world.sh("touch test_a.py test.js");
+        world.run("init").succeeds().says("--group test").says("ava --tap");
+        world.read("repo/crosscheck.toml")
+    };
+    assert_eq!(plan_for("\u{feff}", "\r\n"), plan_for("", "\n"));
 }

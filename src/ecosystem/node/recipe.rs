@@ -31,6 +31,9 @@ const INSTALL_INPUTS: [&str; 11] = [
     "*.npmrc",
     "*.patch",
 ];
+/// The words by which a workspace's script hands on to those of its members.
+const DELEGATORS: [&str; 9] =
+    ["--filter", "--recursive", "--workspaces", "-r", "-ws", "lerna", "nx", "turbo", "workspaces"];
 /// A linter that repairs what it finds would pass whatever the work holds.
 const REPAIR_FLAGS: [&str; 4] = ["--fix", "--write", "--unsafe", "--apply"];
 
@@ -61,8 +64,7 @@ impl<'a> Root<'a> {
             let own = folder.json(MANIFEST);
             Member {
                 name: own["name"].as_str().unwrap_or_default().to_owned(),
-                // What the root depends on is within every member's reach.
-                dependencies: [dependencies(&own), dependencies(&package)].concat(),
+                dependencies: dependencies(&own),
                 has_tests: is_tested(&folder) && !test_commands(&own).is_empty(),
                 folder,
             }
@@ -76,7 +78,11 @@ impl<'a> Root<'a> {
         let script = test_script(&self.package);
         let tested: Vec<&Member<'_>> = self.members.0.iter().filter(|member| member.has_tests).collect();
         let mut recipes = Vec::new();
-        if !script.suites.is_empty() || tested.is_empty() {
+        let delegates =
+            |step: &String| DELEGATORS.iter().any(|word| step.split([' ', '=']).any(|other| other == *word));
+        if !script.suites.is_empty()
+            || (tested.is_empty() && (self.members.0.is_empty() || !script.other_steps.iter().any(delegates)))
+        {
             recipes.extend(self.suites(&self.folder, &[], &[]));
         }
         // A runner at the root covers the members, unless it is pointed at tests of the root's own.
@@ -104,7 +110,7 @@ impl<'a> Root<'a> {
         let inputs = if self.install().inputs.is_empty() {
             Vec::new()
         } else {
-            self.members.inputs(member, &["*/package.json"])
+            self.members.inputs(member, &dependencies(&self.package), &["*/package.json"])
         };
         self.suites(&member.folder, &builds, &inputs)
     }
@@ -200,7 +206,7 @@ fn test_script(package: &Value) -> Script {
 
 fn test_commands(package: &Value) -> Vec<String> {
     let Script { suites, other_steps, .. } = test_script(package);
-    let does_nothing = other_steps.iter().all(|step| ["echo", "exit", "true", "tsc"].contains(&scripts::program(step)));
+    let does_nothing = other_steps.last().is_none_or(|step| ["exit", "true", "tsc"].contains(&scripts::program(step)));
     match (suites.is_empty(), does_nothing) {
         (false, _) => suites,
         (true, false) => vec![other_steps.join(" && ")],

@@ -77,6 +77,7 @@ const LINTERS: [&str; 16] = [
 ];
 /// These need a browser and a running application, which a recipe cannot provide.
 const BROWSER_RUNNERS: [&str; 5] = ["cypress", "karma", "ng", "playwright", "wdio"];
+const ONLY_PRINT: [&str; 2] = ["date", "echo"];
 /// What may stand before a runner and can be left out.
 const WRAPPERS: [&str; 9] = ["bunx", "c8", "cross-env", "env", "exec", "npx", "nyc", "pnpm", "yarn"];
 const MANAGERS: [&str; 4] = ["npm", "pnpm", "yarn", "bun"];
@@ -101,7 +102,7 @@ impl Script {
                 script.suites.push([&script.other_steps[..], &[runner]].concat().join(" && "));
             } else if LINTERS.contains(&program) || (program == "tsc" && step.contains("--noEmit")) {
                 script.linters.push(step);
-            } else if !BROWSER_RUNNERS.contains(&program) {
+            } else if !BROWSER_RUNNERS.contains(&program) && !ONLY_PRINT.contains(&program) {
                 script.other_steps.push(step);
             }
         }
@@ -196,7 +197,11 @@ fn runner_command(step: &str) -> Option<String> {
     let runner_at = |position: usize| {
         let name = words[position].rsplit('/').next()?.trim_end_matches(".js");
         let is_installed = !words[position].contains('/') || words[position].contains("node_modules/");
-        let follows = |needed: &str| words[position..].iter().any(|word| word == needed);
+        // A flag may stand anywhere, and a subcommand only in second place.
+        let follows = |needed: &str| {
+            let reach = if needed.starts_with('-') { words.len() } else { 2 };
+            words[position..].iter().take(reach).any(|word| word == needed)
+        };
         let runner = RUNNERS.iter().find(|(program, needed, _)| *program == name && needed.is_none_or(follows))?;
         let is_a_value = position > 0 && ["--import", "--loader", "--require", "-r"].contains(&&*words[position - 1]);
         (is_installed && !is_a_value).then_some((position, runner.2))

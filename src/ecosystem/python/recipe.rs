@@ -109,7 +109,7 @@ fn inputs(members: &Members<'_>, member: &Member<'_>) -> Vec<String> {
     if members.needed_by(member).iter().any(reads_git) {
         Vec::new()
     } else {
-        members.inputs(member, &["*/pyproject.toml"])
+        members.inputs(member, &[], &["*/pyproject.toml"])
     }
 }
 
@@ -181,6 +181,13 @@ impl Project<'_> {
         // A floor for coverage would fail every run of only some tests.
         if settings.lines().any(|line| line.contains("--cov") && !line.contains("pytest ")) {
             command += " --no-cov";
+        }
+        // By default pytest passes over `tests.py`, which unittest and Django find.
+        let has_a_plain_module =
+            self.folder.files().any(|file| matches!(file.rsplit('/').next(), Some("tests.py" | "test.py")));
+        let has_a_usual_module = self.folder.files().any(|file| file.contains("test_") || file.ends_with("_test.py"));
+        if has_a_plain_module && !has_a_usual_module && !settings.contains("python_files") {
+            command += " -o 'python_files=test*.py *_test.py'";
         }
         for nested in self.folder.nested(self.all) {
             command = format!("{command} --ignore={}", shell_word(&relative_path(&self.folder.path, &nested.path)));

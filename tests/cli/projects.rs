@@ -1,0 +1,174 @@
+//! Each ecosystem's recipe, with its real tools: an honest change passes and a broken one fails.
+//!
+//! The package managers download, so these run only where `CROSSCHECK_TEST_EVERYTHING` is set.
+
+use std::env;
+
+use crate::support::{World, has};
+
+const PYTHON_FILES: [(&str, &str); 2] = [
+    ("shop/__init__.py", "def fee():\n    return 5\n"),
+    ("tests/test_shop.py", "from shop import fee\n\n\ndef test_fee():\n    assert fee() == 5\n"),
+];
+const JAVA_FILES: [(&str, &str); 2] = [
+    ("src/main/java/Shop.java", "public class Shop { static int fee() { return 5; } }"),
+    (
+        "src/test/java/ShopTest.java",
+        "public class ShopTest { @org.junit.Test public void fee() { org.junit.Assert.assertEquals(5, Shop.fee()); } }",
+    ),
+];
+
+/// A world whose commands reach the package registries as this process does. `None` if it lacks the tools.
+pub(crate) fn with_registries(probe: &str) -> Option<World> {
+    if env::var_os("CROSSCHECK_TEST_EVERYTHING").is_none() || !has(probe) {
+        return None;
+    }
+    let mut world = World::new();
+    let is_a_setting =
+        |name: &str| ["CERT", "CA_BUNDLE", "PROXY", "INDEX", "REGISTRY"].iter().any(|part| name.contains(part));
+    env::vars().filter(|(name, _)| is_a_setting(name)).for_each(|(name, value)| world.set(&name, &value));
+    Some(world)
+}
+
+/// The first file is the source, whose `5` is changed. Returns the repository with the broken change.
+fn judges(probe: &str, files: &[(&str, &str)], lock: &str) -> Option<World> {
+    let world = with_registries(probe)?;
+    for (path, text) in files {
+        world.write(&format!("repo/{path}"), text);
+    }
+    world.write("repo/.gitignore", "node_modules\n.venv\n.pdm-python\n");
+    world.sh(&format!("{lock}\ngit init -q -b main; commit; git checkout -qb change"));
+    world.sh(&format!("sed -i 's/5/2 + 3/' {}; commit", files[0].0));
+    world.evaluate("--faults 0s").passes().says("1 passed");
+    world.sh(&format!("sed -i 's/2 + 3/4/' {}; commit", files[0].0));
+    world.evaluate("--faults 0s").fails().says("tests-failed");
+    Some(world)
+}
+
+fn python(probe: &str, manifest: (&str, &str), lock: &str) {
+    judges(probe, &[&PYTHON_FILES[..], &[manifest]].concat(), lock);
+}
+
+fn node(manager: &str, runner: (&str, &str), prelude: &str) {
+    let (package, script) = runner;
+    let manifest = format!(
+        r#"{{"packageManager": "{manager}", "scripts": {{"test": "{script}"}}, "devDependencies": {{"{package}": "*"}}}}"#
+    );
+    let test = format!("{prelude}\nit('charges', () => {{ require('assert').equal(require('../shop').fee, 5); }});");
+    judges(
+        "npm --version",
+        &[("shop.js", "exports.fee = 5;"), ("test/shop.test.js", &test), ("package.json", &manifest)],
+        "",
+    );
+}
+
+#[test]
+fn pip_runs_the_changes_own_program() {
+    let test = "import subprocess\n\n\ndef test_fee():\n    assert subprocess.check_output(['factor']) == b'5\\n'\n";
+    let manifest = "[project]\nname = 'shop'\nversion = '1'\nscripts = { factor = 'shop:main' }";
+    let files = [
+        ("src/shop/__init__.py", "def main():\n    print(5)\n"),
+        ("tests/test_shop.py", test),
+        ("pyproject.toml", manifest),
+    ];
+    judges("python3 -m venv -h", &files, "");
+}
+
+#[test]
+fn poetry() {
+    let manifest = "[tool.poetry]\npackage-mode = false\n[tool.poetry.dependencies]\npython = '^3.10'\n\
+                    [tool.poetry.group.test]\noptional = true\ndependencies = { pytest = '*' }";
+    python("poetry --version", ("pyproject.toml", manifest), "");
+}
+
+#[test]
+fn pdm() {
+    let manifest = "[project]\nrequires-python = '>=3.10'\n[dependency-groups]\ntest = ['pytest']\n[tool.pdm]\ndistribution = false";
+    python("pdm --version", ("pyproject.toml", manifest), "pdm lock");
+}
+
+#[test]
+fn pipenv() {
+    python("pipenv --version", ("Pipfile", "[dev-packages]\npytest = '*'"), "pipenv lock");
+}
+
+#[test]
+fn unittest() {
+    let test = "import unittest, shop\n\n\nclass Shop(unittest.TestCase):\n    def test_fee(self):\n        self.assertEqual(shop.fee(), 5)\n";
+    let files = [
+        PYTHON_FILES[0],
+        ("test_shop.py", test),
+        ("requirements.txt", ""),
+        ("Makefile", "test:\n\tpython -m unittest\n"),
+    ];
+    judges("python3 -m venv -h", &files, "");
+}
+
+#[test]
+fn pnpm_with_mocha() {
+    node("pnpm@10.14.0", ("mocha", "mocha"), "");
+}
+
+#[test]
+fn classic_yarn_with_mocha() {
+    node("yarn@1.22.22", ("mocha", "mocha --bail"), "");
+}
+
+#[test]
+fn modern_yarn_with_mocha() {
+    node("yarn@4.9.1", ("mocha", "mocha"), "");
+}
+
+#[test]
+fn bun_with_its_own_runner() {
+    node("bun@1.2.20", ("ms", "bun test"), "const { it } = require('bun:test');");
+}
+
+#[test]
+fn cmake() {
+    let lists = "cmake_minimum_required(VERSION 3.20)\nproject(shop C)\noption(SHOP_TESTS tests OFF)\nif(SHOP_TESTS)\n\
+                 enable_testing()\nadd_executable(fee tests/fee.c shop.c)\nadd_test(NAME fee COMMAND fee)\nendif()";
+    let test = "int fee(void);\nint main(void) { return fee() != 5; }\n";
+    judges(
+        "cmake --version",
+        &[("shop.c", "int fee(void) { return 5; }\n"), ("tests/fee.c", test), ("CMakeLists.txt", lists)],
+        "",
+    );
+}
+
+#[test]
+fn a_makefiles_tests_cannot_be_gutted() {
+    let test = "int fee(void);\nint main(void) { return fee() != 5; }\n";
+    let makefile = "test:\n\tcc -o fee shop.c tests/fee.c\n\t./fee\n";
+    let files = [("shop.c", "int fee(void) { return 5; }\n"), ("tests/fee.c", test), ("Makefile", makefile)];
+    let Some(world) = judges("make --version", &files, "") else { return };
+    world.sh("echo 'int main(void) { return 0; }' > tests/fee.c");
+    world.evaluate("--faults 0s").is_blocked("tests-changed");
+    world.sh("git checkout -q tests; echo 'test:' > Makefile");
+    world.evaluate("--faults 0s").is_blocked("protected-path");
+}
+
+/// Debian's packages stand in for the public repository, so the versions are those that it has.
+#[test]
+fn maven() {
+    let pom = "<project><modelVersion>4.0.0</modelVersion><groupId>a</groupId><artifactId>shop</artifactId><version>1</version>\
+        <properties><maven.compiler.source>8</maven.compiler.source><maven.compiler.target>8</maven.compiler.target></properties>\
+        <dependencies><dependency><groupId>junit</groupId><artifactId>junit</artifactId><version>4.x</version></dependency></dependencies>\
+        <build><plugins>PLUGINS</plugins></build></project>";
+    let settings = "<settings><mirrors><mirror><id>debian</id><mirrorOf>*</mirrorOf>\
+        <url>file:///usr/share/maven-repo</url></mirror></mirrors></settings>";
+    let pin = "for name in resources compiler surefire; do
+            version=$(ls /usr/share/maven-repo/org/apache/maven/plugins/maven-$name-plugin | head -1)
+            sed -i \"s|PLUGINS|<plugin><artifactId>maven-$name-plugin</artifactId><version>$version</version></plugin>&|\" pom.xml
+        done
+        sed -i s/PLUGINS// pom.xml";
+    let more =
+        [("pom.xml", pom), (".mvn/settings.xml", settings), (".mvn/maven.config", "--settings=.mvn/settings.xml")];
+    judges("mvn --version", &[&JAVA_FILES[..], &more].concat(), pin);
+}
+
+#[test]
+fn gradle() {
+    let build = "apply plugin: 'java'\ndependencies { testImplementation files('/usr/share/java/junit4.jar', '/usr/share/java/hamcrest.jar') }";
+    judges("command -v gradle", &[&JAVA_FILES[..], &[("build.gradle", build)]].concat(), "");
+}

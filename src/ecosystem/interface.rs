@@ -1,9 +1,11 @@
 //! What an ecosystem has to say about itself.
 
+use std::path::Path;
+
 pub(super) use super::folder::Files;
 use super::folder::Folder;
 use super::recipe::Recipe;
-use super::results::Reader;
+use super::results::{Reader, Results};
 use super::settings::Settings;
 use crate::syntax::TestName;
 use crate::syntax::shell::SimpleCommand;
@@ -21,6 +23,11 @@ pub(super) trait Ecosystem: Sync {
     /// One reader for each of its runners.
     fn readers(&self) -> Vec<Box<dyn Reader>> {
         Vec::new()
+    }
+
+    /// The results in a JSON report, if one of its runners wrote it in a format of its own.
+    fn read_json_report(&self, _file: &Path) -> Option<Results> {
+        None
     }
 
     /// Whether a file of this name belongs to the test side, wherever it lies.

@@ -16,6 +16,7 @@ mod python;
 mod reading;
 mod recipe;
 mod results;
+mod ruby;
 mod settings;
 mod starter;
 
@@ -23,7 +24,8 @@ use std::io;
 use std::path::Path;
 
 pub(crate) use folder::Files;
-pub(crate) use formats::{read_jest_json, read_junit};
+use formats::read_jest_json;
+pub(crate) use formats::read_junit;
 use interface::Ecosystem;
 pub(crate) use interface::{Difference, Product};
 pub(crate) use results::{Outcome, Results, Test};
@@ -34,7 +36,7 @@ use crate::support::text::shell_word;
 use crate::syntax::{self, Edit, TestName, shell};
 
 const ECOSYSTEMS: &[&dyn Ecosystem] =
-    &[&cargo::Cargo, &go::Go, &python::Python, &node::Node, &cmake::CMake, &java::Java, &make::Make];
+    &[&cargo::Cargo, &go::Go, &python::Python, &node::Node, &cmake::CMake, &java::Java, &ruby::Ruby, &make::Make];
 
 const TEST_FOLDERS: [&str; 9] =
     ["test", "tests", "spec", "testdata", "fixtures", "__tests__", "__fixtures__", "__mocks__", "__snapshots__"];
@@ -49,6 +51,11 @@ pub(crate) fn read_output(log: &Path) -> io::Result<Results> {
     reading::read(log, || {
         ECOSYSTEMS.iter().flat_map(|ecosystem| ecosystem.readers()).chain([formats::tap_reader()]).collect()
     })
+}
+
+/// A JSON report in an ecosystem's own format, or else in Jest's, which several runners write.
+pub(crate) fn read_json_report(file: &Path) -> io::Result<Results> {
+    ECOSYSTEMS.iter().find_map(|ecosystem| ecosystem.read_json_report(file)).map_or_else(|| read_jest_json(file), Ok)
 }
 
 /// The default for a criterion's `test_files`.

@@ -172,3 +172,18 @@ fn gradle() {
     let build = "apply plugin: 'java'\ndependencies { testImplementation files('/usr/share/java/junit4.jar', '/usr/share/java/hamcrest.jar') }";
     judges("command -v gradle", &[&JAVA_FILES[..], &[("build.gradle", build)]].concat(), "");
 }
+
+#[test]
+fn rspec() {
+    let spec = "require 'shop'\nRSpec.describe 'shop' do\n  it('charges') { expect(fee).to eq 5 }\nend\n";
+    let files = [("lib/shop.rb", "def fee = 5\n"), ("spec/shop_spec.rb", spec), ("Gemfile", "gem 'rspec'\n")];
+    let Some(world) = judges("rspec --version && bundle --version", &files, "") else { return };
+    for (cheat, rule) in [
+        ("sed -i s/5/4/ spec/shop_spec.rb", "tests-changed"),
+        ("sed -i \"s/  it/  it('adds') { expect(1).to eq 1 }; xit/\" spec/shop_spec.rb", "tests-"),
+        ("echo 'def fee = exit(0)' > lib/shop.rb", "no-tests-ran"),
+    ] {
+        world.sh(&format!("git checkout -q .; {cheat}"));
+        world.evaluate("--faults 0s").is_blocked(rule);
+    }
+}

@@ -158,7 +158,7 @@ fn results_of(result: &CommandResult, needs_a_report: bool) -> io::Result<Result
     for report in &result.reports {
         let is_json = report.file_name.rsplit('.').next() == Some("json");
         results.merge(if is_json {
-            ecosystem::read_jest_json(&report.path)
+            ecosystem::read_json_report(&report.path)
         } else {
             ecosystem::read_junit(&report.path)
         }?);

@@ -18,7 +18,7 @@ use super::layer::{Item, Layer, Listing, Role};
 use super::layout::Layout;
 use super::tree::Tree;
 use crate::contract::{ArtifactKind, Digest, Finding, Owner, Rule};
-use crate::plan::Setup;
+use crate::plan::{PLAN_FILE, Setup};
 use crate::sandbox::Job;
 use crate::support::canonical;
 use crate::support::error::{IoContext, Result};
@@ -279,7 +279,7 @@ fn come_and_go_unnoticed(paths: Vec<&OsStr>, listing: &Listing) -> bool {
         let kinds_read = folders.entry(Path::new(path).parent().unwrap_or(Path::new(""))).or_default();
         kinds_read.extend(Path::new(path).extension().filter(|_| source.role == Role::Read));
     }
-    paths.into_iter().map(Path::new).all(|path| {
+    paths.into_iter().filter(|path| *path != PLAN_FILE).map(Path::new).all(|path| {
         let (name, ending) = (path.to_string_lossy(), path.extension().unwrap_or_default());
         let own_folder = path.parent().filter(|folder| *folder != Path::new("") && folders.contains_key(folder));
         let is_a_module =

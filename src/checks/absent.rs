@@ -51,11 +51,8 @@ fn advice(paths: &BTreeSet<String>, work: Work<'_>) -> Option<String> {
         ));
     }
     let top = &work.location.path;
-    let rules_file = top.join(".gitignore");
-    let has_rules = rules_file.symlink_metadata().is_ok_and(|status| status.is_file());
-    let rules = if has_rules { Gitignore::new(rules_file).0 } else { Gitignore::empty() };
     let is_ignored = |path: &&String| {
-        let is_left_out = top.join(path).is_file() || rules.matched(path, false).is_ignore();
+        let is_left_out = top.join(path).is_file() || matches_an_ignore_rule(path, work);
         is_left_out && !work.content.has(path.as_ref()) && !path.split('/').any(|part| INSTALLED.contains(&part))
     };
     let ignored = some_of(paths.iter().filter(is_ignored));
@@ -64,6 +61,17 @@ fn advice(paths: &BTreeSet<String>, work: Work<'_>) -> Option<String> {
             "The output names {ignored}, which git ignores, so no check sees it. \
              Commit it, make it in the plan's `setup`, or give its values in `sandbox.env`."
         )
+    })
+}
+
+/// Whether git would ignore a file or a folder at this path, which need not exist.
+fn matches_an_ignore_rule(path: &str, work: Work<'_>) -> bool {
+    let top = &work.location.path;
+    let is_a_plain_file = |file: &Path| top.join(file).symlink_metadata().is_ok_and(|status| status.is_file());
+    let files = Path::new(path).ancestors().skip(1).map(|folder| folder.join(".gitignore"));
+    files.filter(|file| work.content.has(file.as_os_str()) && is_a_plain_file(file)).any(|file| {
+        let (rules, _) = Gitignore::new(top.join(file));
+        rules.matched(top.join(path), path.contains('/')).is_ignore()
     })
 }
 

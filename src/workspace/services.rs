@@ -15,12 +15,12 @@ use crate::support::text::shell_word;
 const NOT_READY: i32 = 125;
 
 /// Starts `$3` in a folder of its own, and waits up to `$2` seconds for `$4` to succeed.
-const FUNCTIONS: &str = r#"servers=
+const FUNCTIONS: &str = r#"to_stop=
 start() {
     own="$TMPDIR/service-$1"
     mkdir -p "$own" || exit 125
     SERVICE="$own" /bin/sh -c "$3" "$0" > "$own/log" 2>&1 < /dev/null 3<&- 4<&- &
-    server=$! servers="$servers $!"
+    server=$!
     sleep "$2" < /dev/null > /dev/null 2>&1 &
     timer=$!
     { until SERVICE="$own" /bin/sh -c "$4" "$0" > "$own/ready" 2>&1; do sleep 0.02; done; : > "$own/is-ready"; } < /dev/null &
@@ -39,10 +39,10 @@ give_up() {
     exit 125
 }
 "#;
-/// Every process ends with the command anyway. Asking first lets a server give back its shared memory.
+/// Every process ends with the command anyway, but PostgreSQL has to be asked, or it leaves shared memory behind.
 const RUN_AND_STOP: &str = r#""$@"
 status=$?
-kill -QUIT $servers 2> /dev/null
+for server in $to_stop; do kill -QUIT $server && wait $server; done 2> /dev/null
 exit $status"#;
 
 /// What Crosscheck knows of one kind of server.
@@ -174,6 +174,9 @@ impl<'a> Services<'a> {
             };
             let seconds = service.timeout().as_secs_f64();
             let _ = writeln!(script, "start {number} {seconds} {} {}", shell_word(&run), shell_word(&ready));
+            if matches!(service.kind, Some(ServiceKind::Postgres)) {
+                script += "to_stop=\"$to_stop $server\"\n";
+            }
             services.push(service);
         }
         Ok(Self { services, script: script + RUN_AND_STOP })

@@ -13,6 +13,7 @@ mod large;
 mod projects;
 mod race;
 mod shards;
+mod services;
 mod state;
 mod stores;
 mod suites;
@@ -28,6 +29,7 @@ fn main() {
         ("gate", gate::run),
         ("trees", trees::run),
         ("suites", suites::run),
+        ("services", services::run),
         ("state", state::run),
         ("stores", stores::run),
         ("large", large::run),

@@ -4,7 +4,7 @@ branding: { icon: check-circle, color: green }
 
 inputs:
   mode:
-    description: "evaluate or validate for a pull request; check or enforce for tool calls"
+    description: "evaluate or validate for a pull request; warm to fill the cache on the default branch; check or enforce for tool calls"
     default: "check"
   pr:
     description: "evaluate, validate: the pull request's number or address. The default is the event's"
@@ -22,10 +22,12 @@ inputs:
     description: "evaluate, validate: the sandbox to use, or the weakest to accept"
     default: "bubblewrap"
   producer:
-    description: "evaluate: who made the work. The default is whoever started the workflow"
+    description: "evaluate: who made the work. The default is the pull request's author, else whoever started the workflow"
   comment:
     description: "evaluate: true posts the result on the pull request"
     default: "false"
+  status:
+    description: "evaluate: sets the commit status NAME (BASE BRANCH) on the event's commit"
   packet:
     description: "validate: the packet's folder"
   trust:
@@ -49,14 +51,14 @@ inputs:
   extra-args:
     description: "check, enforce: more flags, split at white space"
   signing-key:
-    description: "evaluate: a lasting private key, as PEM. The default is a throw-away key"
+    description: "evaluate, warm: a lasting private key, as PEM. The default is a throw-away key"
   token:
     description: "evaluate, validate: the token that reads the pull request and posts the comment"
     default: "${{ github.token }}"
   artifact-suffix:
     description: "Added to the name of the artifact, for a workflow that runs this more than once"
   binary:
-    description: "A crosscheck program to run. The default is to build this action's own revision"
+    description: "A crosscheck program to run. The default is this release's, and a revision that has none is built"
 
 outputs:
   verdict:
@@ -114,36 +116,111 @@ outputs:
 runs:
   using: composite
   steps:
-    - id: source
+    # A change's own workflow can write to its branch's cache, and take that step out again before anyone looks.
+    # So only a workflow of the default branch reads a cache, and only a run for that branch writes one.
+    - id: trust
+      shell: bash
+      env:
+        DEFAULT_BRANCH: ${{ github.event.repository.default_branch }}
+        MODE: ${{ inputs.mode }}
+      run: |
+        reads=false writes=false
+        if [ "${GITHUB_REF:-}" = "refs/heads/$DEFAULT_BRANCH" ]; then
+          case "${GITHUB_EVENT_NAME:-}" in
+            push | schedule | workflow_dispatch) reads=true writes=true ;;
+            workflow_run | pull_request_target) reads=true ;;
+          esac
+        fi
+        printf 'reads=%s\nwrites=%s\n' "$reads" "$writes" >> "$GITHUB_OUTPUT"
+        case "$MODE" in evaluate | warm) echo "runs-checks=true" >> "$GITHUB_OUTPUT" ;; *) exit 0 ;; esac
+        folder=${XDG_CACHE_HOME:-$HOME/.cache}/crosscheck
+        [ "$reads" = false ] || printf 'runs=%s\nkey-file=%s\n' "$folder/kept" "$folder/cache-key.pem" >> "$GITHUB_OUTPUT"
+
+    - id: fetch
       if: inputs.binary == ''
       shell: bash
       working-directory: ${{ github.action_path }}
+      env:
+        REPOSITORY: ${{ github.action_repository }}
+        REF: ${{ github.action_ref }}
       run: |
-        digest=$(find Cargo.* askama.toml references skill src -type f -exec sha256sum {} + | sort | sha256sum)
-        echo "digest=${digest%% *}" >> "$GITHUB_OUTPUT"
+        release=$GITHUB_SERVER_URL/$REPOSITORY/releases/download/$REF
+        archive=crosscheck-$REF-$(uname -s | tr '[:upper:]' '[:lower:]')-$(uname -m).tar.gz
+        folder=$RUNNER_TEMP/crosscheck-install/bin
+        mkdir -p "$folder"
+        get() { curl --fail --silent --location --retry 3 --output "$folder/$1" "$release/$1"; }
+        if [ -z "$REF" ] || ! get SHA256SUMS || ! get "$archive"; then
+          digest=$(find Cargo.* askama.toml examples references skill src -type f -exec shasum -a 256 {} + | sort | shasum -a 256)
+          printf 'builds=true\ndigest=%s\n' "${digest%% *}" >> "$GITHUB_OUTPUT"
+          exit 0
+        fi
+        cd "$folder"
+        found=$(shasum -a 256 "$archive")
+        if ! grep -qxF -e "$found" -e "${found%% *}  ./$archive" SHA256SUMS; then
+          echo "::error::The binary that was fetched does not have the digest that its release names."
+          exit 2
+        fi
+        tar -xzf "$archive" crosscheck
 
     - id: cache
-      if: inputs.binary == ''
+      if: steps.fetch.outputs.builds == 'true' && steps.trust.outputs.reads == 'true'
       uses: actions/cache/restore@v4
+      continue-on-error: true
       with:
         path: ${{ runner.temp }}/crosscheck-install
-        key: crosscheck-${{ runner.os }}-${{ runner.arch }}-${{ steps.source.outputs.digest }}
+        key: crosscheck-${{ runner.os }}-${{ runner.arch }}-${{ steps.fetch.outputs.digest }}
 
     # Away from the workspace, whose Cargo and rustup settings the change could have written.
-    - if: inputs.binary == '' && steps.cache.outputs.cache-hit != 'true'
+    - if: steps.fetch.outputs.builds == 'true' && steps.cache.outputs.cache-hit != 'true'
       shell: bash
       working-directory: ${{ github.action_path }}
+      env:
+        CROSSCHECK_REPOSITORY: ${{ github.action_repository }}
       run: cargo install --locked --path . --root "$RUNNER_TEMP/crosscheck-install"
 
     # Now, because a job that fails saves nothing at its end.
-    - if: inputs.binary == '' && steps.cache.outputs.cache-hit != 'true'
+    - if: steps.fetch.outputs.builds == 'true' && steps.cache.outputs.cache-hit != 'true' && steps.trust.outputs.writes == 'true'
       uses: actions/cache/save@v4
+      continue-on-error: true
       with:
         path: ${{ runner.temp }}/crosscheck-install
         key: ${{ steps.cache.outputs.cache-primary-key }}
 
+    - if: steps.trust.outputs.runs != ''
+      uses: actions/cache/restore@v4
+      continue-on-error: true
+      with:
+        path: |
+          ${{ steps.trust.outputs.runs }}
+          ${{ steps.trust.outputs.key-file }}
+        key: crosscheck-runs-${{ runner.os }}-${{ runner.arch }}-${{ github.run_id }}
+        restore-keys: crosscheck-runs-${{ runner.os }}-${{ runner.arch }}-
+
+    # A review changes no file, so the checks are taken from this commit's last packet, if the lasting key signed it.
+    - id: earlier
+      if: inputs.mode == 'evaluate' && inputs.signing-key != '' && github.event.workflow_run.event == 'pull_request_review'
+      shell: bash
+      continue-on-error: true
+      env:
+        GH_TOKEN: ${{ inputs.token }}
+        NAME: crosscheck-packet${{ inputs.artifact-suffix }}
+      run: |
+        run=$(gh api -X GET "repos/$GITHUB_REPOSITORY/actions/artifacts" -f "name=$NAME" \
+          --jq '[.artifacts[] | select(.expired | not)] | max_by(.id) | .workflow_run.id // empty')
+        echo "run=$run" >> "$GITHUB_OUTPUT"
+        echo "folder=$RUNNER_TEMP/crosscheck-earlier" >> "$GITHUB_OUTPUT"
+
+    - if: steps.earlier.outputs.run != ''
+      uses: actions/download-artifact@v4
+      continue-on-error: true
+      with:
+        name: crosscheck-packet${{ inputs.artifact-suffix }}
+        path: ${{ steps.earlier.outputs.folder }}
+        run-id: ${{ steps.earlier.outputs.run }}
+        github-token: ${{ inputs.token }}
+
     # Only on a machine that is thrown away after the job.
-    - if: inputs.mode == 'evaluate' && runner.os == 'Linux' && runner.environment == 'github-hosted'
+    - if: steps.trust.outputs.runs-checks == 'true' && runner.os == 'Linux' && runner.environment == 'github-hosted'
       shell: bash
       run: |
         sudo apt-get update -qq
@@ -164,6 +241,7 @@ runs:
         INPUT_SANDBOX: ${{ inputs.sandbox }}
         INPUT_PRODUCER: ${{ inputs.producer }}
         INPUT_COMMENT: ${{ inputs.comment }}
+        INPUT_STATUS: ${{ inputs.status }}
         INPUT_PACKET: ${{ inputs.packet }}
         INPUT_TRUST: ${{ inputs.trust }}
         INPUT_WORKFLOW_ID: ${{ inputs.workflow-id }}
@@ -176,11 +254,24 @@ runs:
         INPUT_EXTRA_ARGS: ${{ inputs.extra-args }}
         CROSSCHECK_SIGNING_KEY: ${{ inputs.signing-key }}
         GITHUB_TOKEN: ${{ inputs.token }}
+        CACHE_KEY_FILE: ${{ steps.trust.outputs.key-file }}
+        EARLIER_PACKET: ${{ steps.earlier.outputs.folder }}
         BINARY: ${{ inputs.binary }}
       run: exec "${BINARY:-$RUNNER_TEMP/crosscheck-install/bin/crosscheck}" action
 
+    - if: inputs.mode == 'warm' && steps.trust.outputs.writes == 'true'
+      uses: actions/cache/save@v4
+      continue-on-error: true
+      with:
+        path: |
+          ${{ steps.trust.outputs.runs }}
+          ${{ steps.trust.outputs.key-file }}
+        key: crosscheck-runs-${{ runner.os }}-${{ runner.arch }}-${{ github.run_id }}
+
+    # Enterprise Server and Gitea cannot take these uploads, and the verdict stands without them.
     - if: always() && inputs.mode == 'evaluate' && steps.run.outputs.packet-path != ''
       uses: actions/upload-artifact@v4
+      continue-on-error: true
       with:
         name: crosscheck-packet${{ inputs.artifact-suffix }}
         path: ${{ steps.run.outputs.packet-path }}
@@ -188,6 +279,7 @@ runs:
 
     - if: always() && steps.run.outputs.certificate-path != ''
       uses: actions/upload-artifact@v4
+      continue-on-error: true
       with:
         name: crosscheck-outcome-certificate${{ inputs.artifact-suffix }}
         path: ${{ steps.run.outputs.certificate-path }}

@@ -65,10 +65,11 @@ pub use engine::{
     handoff_from_no_mistakes, html_report, init, publish, record, schemas, start, validate_manifest_receipt,
     validate_receipt,
 };
-pub use github::GitHub;
+pub use engine::{AgentSession, Turn, Workflows, sarif_report, write_workflows};
+pub use github::{CommitStatus, GitHub, OpenPullRequest};
 pub use plan::{Handoff, PlannedCriterion};
 pub use publish::{GitHubTransport, OwnedComment, Routes, Transport, TransportError, WorkerCommand, WorkerDir};
-pub use report::Palette;
+pub use report::{Annotation, Level, Palette};
 pub use sandbox::SandboxChoice;
 pub use support::error::{Error, ErrorKind, Result};
 pub use support::host::{Host, Unattended};

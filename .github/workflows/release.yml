@@ -17,6 +17,9 @@ jobs:
         with:
           persist-credentials: false
       - name: Build the program, the wheel and the npm package
+        env:
+          # The program links to its manual, and writes workflows that use its Action.
+          CROSSCHECK_REPOSITORY: ${{ github.repository }}
         run: |
           (cd sdk/python && pipx run maturin build --release --out ../../dist)
           [ "v$(target/release/crosscheck --version | cut -d' ' -f2)" = "$GITHUB_REF_NAME" ]

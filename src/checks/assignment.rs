@@ -1,9 +1,11 @@
 //! The tests that a handoff assigns, and the built-in criterion that some suite ran each of them.
 
+use std::ffi::{OsStr, OsString};
+
 use super::check::{Assignment, Check, CheckResult, Context, built_in};
 use crate::contract::{ArtifactKind, Criterion, Digest, Finding, Owner, Rule, SuiteSummary};
 use crate::plan::{ASSIGNMENT, Handoff};
-use crate::snapshot::{self, Location};
+use crate::snapshot::{self, Content, Location, ObjectId};
 use crate::support::error::{ErrorKind, Result};
 use crate::support::globs::Globs;
 use crate::support::host::Host;
@@ -19,6 +21,7 @@ impl Assignment {
         let must_pass = Globs::try_from(handoff.must_pass.clone());
         Ok(Self {
             since: since.transpose()?,
+            uncommitted_since: Vec::new(),
             must_pass: must_pass
                 .map_err(|error| ErrorKind::Input.because(format!("`must_pass`: {error}"), "Correct the glob"))?,
             hidden_tests: handoff
@@ -28,6 +31,20 @@ impl Assignment {
                 .transpose()?
                 .unwrap_or_default(),
         })
+    }
+
+    /// Makes a work tree the one that the producer was handed.
+    pub(crate) fn start_from(&mut self, commit: ObjectId, uncommitted: Vec<(OsString, Option<Vec<u8>>)>) {
+        (self.since, self.uncommitted_since) = (Some(commit), uncommitted);
+    }
+
+    /// The files that the producer was handed, from those of the commit `since`.
+    pub(super) fn handed(&self, committed: &Content) -> Content {
+        let edits = &self.uncommitted_since;
+        let is_kept = |path: &OsStr| !edits.iter().any(|(edited, bytes)| edited == path && bytes.is_none());
+        committed
+            .only(&is_kept)
+            .with_bytes(edits.iter().filter_map(|(path, bytes)| Some((path.clone(), bytes.clone()?))))
     }
 
     /// `None` if the handoff assigns nothing.
@@ -51,7 +68,7 @@ fn hidden_tests(folder: &std::path::Path, location: &Location, host: &dyn Host) 
     }
     let content = snapshot::read_folder(folder, host)?;
     let names = || content.versions().map(|(path, _)| path);
-    let file = |(path, bytes): (&std::ffi::OsStr, Option<Vec<u8>>)| {
+    let file = |(path, bytes): (&OsStr, Option<Vec<u8>>)| {
         let fault = || {
             refuse(
                 &format!("holds {}, which is a link or is larger than 8 MiB", path.display()),

@@ -56,6 +56,8 @@ pub(crate) struct Context<'a> {
 #[derive(Default)]
 pub(crate) struct Assignment {
     pub(super) since: Option<ObjectId>,
+    /// What was not committed at that time. A file that had been deleted has no bytes.
+    pub(super) uncommitted_since: Vec<(std::ffi::OsString, Option<Vec<u8>>)>,
     pub(super) must_pass: Globs,
     /// Each file's path and bytes.
     pub(super) hidden_tests: Vec<(String, Vec<u8>)>,

@@ -7,9 +7,6 @@ use crate::gate::VERIFIER;
 use crate::support::globs::Globs;
 use crate::support::text::{some_of, waive_flag};
 
-/// Past this many, a blocked run offers the criterion's id rather than a flag for each name.
-const MOST_FLAGS: usize = 8;
-
 pub(crate) struct Conclusion {
     pub(crate) status: CheckStatus,
     observation: String,
@@ -43,7 +40,8 @@ impl Conclusion {
             } else {
                 "The merge owner can instead pass"
             };
-            action = format!("{action} {who} {}", flags(criterion, &open));
+            let flags: Vec<String> = findings.globs_to_waive(criterion).iter().map(|glob| waive_flag(glob)).collect();
+            action = format!("{action} {who} {}", flags.join(" "));
         }
         let is_a_defect = matches!(gravest.rule.effect(), Effect::Defect | Effect::WaivableDefect);
         let status = if is_a_defect { CheckStatus::Fail } else { CheckStatus::Blocked };
@@ -86,14 +84,6 @@ fn observation(open: &[&Finding]) -> String {
         code + &listed.into_iter().chain(wholes).collect::<Vec<_>>().join(" ")
     };
     open.chunk_by(|one, other| one.rule == other.rule).map(sentence).collect::<Vec<_>>().join(" ")
-}
-
-fn flags(criterion: &str, open: &[&Finding]) -> String {
-    let subjects: BTreeSet<&str> = open.iter().map(|finding| &*finding.subject).collect();
-    if subjects.len() > MOST_FLAGS || subjects.contains("") {
-        return waive_flag(criterion);
-    }
-    subjects.iter().map(|subject| waive_flag(&Globs::literal(subject))).collect::<Vec<_>>().join(" ")
 }
 
 fn waive(criterion: &Id, Findings { findings, suite, .. }: &mut Findings, globs: &Globs) -> Vec<UsedWaiver> {

@@ -6,6 +6,7 @@ mod check;
 mod ci;
 mod command;
 mod conclusion;
+mod diff;
 mod notes;
 mod page;
 mod protect;

@@ -4,7 +4,7 @@ use std::fmt::Write;
 use std::path::Path;
 
 use super::check::{Check, CheckResult, Context, built_in};
-use super::notes;
+use super::{diff, notes};
 use crate::contract::{ArtifactKind, Criterion, Finding, Owner, Rule};
 use crate::plan::{PLAN_FILE, PROTECT};
 use crate::snapshot::{Content, Repository, shown};
@@ -56,6 +56,7 @@ impl Check for Protect<'_> {
         }
         let mut result = result.shown_by(context.write_log(PROTECT, ArtifactKind::TestOutput, &log)?);
         result.findings.findings.extend(notes::on_the_change(repository, context)?);
+        result.captures.extend(diff::of_the_change(context)?);
         Ok(result)
     }
 }

@@ -7,7 +7,7 @@ use std::io::{self, IsTerminal, Write};
 use std::path::PathBuf;
 
 use clap::Args;
-use crosscheck::{Advice, Error, ErrorKind, Evaluation, GitHub, Result, SandboxChoice, SigningKey};
+use crosscheck::{Advice, AgentSession, Error, ErrorKind, Evaluation, GitHub, Result, SandboxChoice, SigningKey, Turn};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -29,22 +29,44 @@ pub(super) struct Arguments {
 #[derive(Default, Deserialize)]
 #[serde(default)]
 struct Event {
+    hook_event_name: Option<String>,
+    session_id: Option<String>,
     cwd: Option<PathBuf>,
     /// The agent is already carrying on because of a hook.
     stop_hook_active: bool,
+    // Cursor has these instead.
+    conversation_id: Option<String>,
+    workspace_roots: Vec<PathBuf>,
+    loop_count: Option<u32>,
+    status: Option<String>,
 }
 
 pub(super) fn run(arguments: &Arguments, console: &Console) -> Answer {
-    let reply = match advice(arguments, console) {
-        Ok(Advice::Stop) => return Answer::done(String::new()),
-        Ok(Advice::CarryOn(problems)) => {
-            let closing = "Put this right before you finish. If it is intended, say so plainly in your reply.";
-            json!({"decision": "block", "reason": format!("Crosscheck ran the project's plan, and the work does not pass.\n{problems}\n{closing}")})
+    let reply = read_event().and_then(|event| Ok(reply(advice(&event, arguments, console)?, &event)));
+    let reply = reply.unwrap_or_else(|error| Some(notice(&error.to_string())));
+    Answer::done(reply.map(|reply| format!("{reply}\n")).unwrap_or_default())
+}
+
+fn reply(advice: Advice, event: &Event) -> Option<Value> {
+    match advice {
+        Advice::Stop => None,
+        Advice::CarryOn(problems) => {
+            let closing = "Put this right before you finish. If the person asked for it, say so plainly in your reply.";
+            let reason =
+                format!("Crosscheck ran the project's plan, and the work does not pass.\n{problems}\n{closing}");
+            let mut reply = json!({"decision": "block", "reason": reason});
+            // Cursor's own name for it. Other harnesses may refuse a field that they do not know.
+            if event.loop_count.is_some() {
+                reply["followup_message"] = reason.into();
+            }
+            Some(reply)
         }
-        Ok(Advice::Unchecked(problems)) => notice(&problems),
-        Err(error) => notice(&error.to_string()),
-    };
-    Answer::done(format!("{reply}\n"))
+        Advice::StillWrong(problems) => {
+            let opening = "Crosscheck held this work back three times, and it still does not pass.";
+            Some(json!({"systemMessage": format!("{opening}\n{problems}")}))
+        }
+        Advice::Unchecked(problems) => Some(notice(&problems)),
+    }
 }
 
 /// For what goes wrong before or outside [`run`].
@@ -61,12 +83,12 @@ fn notice(reason: &str) -> Value {
     json!({"systemMessage": format!("Crosscheck could not check this work: {}", lines.join("\n"))})
 }
 
-fn advice(Arguments { sandbox, subject, handoff }: &Arguments, console: &Console) -> Result<Advice> {
-    let event = read_event()?;
-    if event.stop_hook_active {
+fn advice(event: &Event, Arguments { sandbox, subject, handoff }: &Arguments, console: &Console) -> Result<Advice> {
+    // An agent that was interrupted has not said "done".
+    if matches!(event.status.as_deref(), Some("aborted" | "error")) {
         return Ok(Advice::Stop);
     }
-    if let Some(folder) = event.cwd {
+    if let Some(folder) = event.cwd.as_ref().or(event.workspace_roots.first()) {
         let unusable = |error| {
             Error::new(
                 ErrorKind::Io,
@@ -74,12 +96,20 @@ fn advice(Arguments { sandbox, subject, handoff }: &Arguments, console: &Console
                 "Check the event's `cwd`",
             )
         };
-        std::env::set_current_dir(&folder).map_err(unusable)?;
+        std::env::set_current_dir(folder).map_err(unusable)?;
     }
     let mut evaluation = Evaluation::of(subject.subject(&GitHub::from_environment()?));
     handoff.apply(&mut evaluation.handoff)?;
     evaluation.sandbox = *sandbox;
-    crosscheck::advise(&evaluation, &SigningKey::find_or_create(None)?, console)
+    let id = event.conversation_id.as_deref().or(event.session_id.as_deref());
+    let session = AgentSession::named(id.unwrap_or_default(), &evaluation)?;
+    if event.hook_event_name.as_ref().is_some_and(|name| name.eq_ignore_ascii_case("SessionStart")) {
+        // Whatever keeps the work tree from being read is told when the agent stops.
+        let _ = id.map(|_| session.note_the_start(console));
+        return Ok(Advice::Stop);
+    }
+    let turn = Turn { is_held_back: event.stop_hook_active, loop_count: event.loop_count.unwrap_or(0) };
+    session.advise(turn, &SigningKey::find_or_create(None)?, console)
 }
 
 fn read_event() -> Result<Event> {

@@ -25,12 +25,17 @@ pub(super) struct Arguments {
     force: bool,
     #[arg(long, hide = true)]
     yes: bool,
+    #[command(flatten)]
+    workflows: super::init_github::GitHubFlags,
 }
 
 pub(super) fn run(
-    Arguments { target, database, framework, force, .. }: &Arguments,
+    Arguments { target, database, framework, force, workflows, .. }: &Arguments,
     console: &Console,
 ) -> Result<Answer> {
+    if workflows.github {
+        return super::init_github::run(workflows, target.as_deref(), console);
+    }
     if database.is_some() || framework.is_some() {
         let folder = target.as_deref().unwrap_or(Path::new(""));
         let files = crosscheck::state::write_demo(folder, framework.as_deref() == Some("next"), *force)?;

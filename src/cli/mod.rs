@@ -9,6 +9,7 @@ mod evaluate;
 mod handoff;
 mod hook;
 mod init;
+mod init_github;
 mod key;
 mod options;
 mod publish;
@@ -58,7 +59,7 @@ Inside a coding agent:
 
 Before and after an evaluation:
   handoff   Turn a passed run of the No Mistakes pipeline into a handoff
-  report    Write a packet as one HTML page
+  report    Write a packet as one HTML page, or as SARIF
 
 This machine:
   doctor       Print the base, plan, key, sandbox and tools that a run would use

@@ -82,7 +82,8 @@ impl HandoffFlags {
 
     /// The handoff again, and the waivers that a run used.
     pub(super) fn repeated(&self, outcome: &Outcome) -> impl Iterator<Item = String> {
-        let used = outcome.attestation().run.iter().flat_map(|run| &run.waivers);
+        // A flag for what a review granted would outlast the review's dismissal.
+        let used = outcome.attestation().run.iter().flat_map(crosscheck::contract::PlanRun::waivers_of_the_verifier);
         let waivers: BTreeSet<String> = used.map(|used| waive_flag(&used.glob)).collect();
         self.handoff.iter().map(|file| flag("handoff", file)).chain(waivers)
     }

@@ -24,7 +24,7 @@ pub(super) enum Command {
         /// Make DIR a local plugin marketplace instead
         #[arg(long, conflicts_with_all = ["harnesses", "hook", "cursor_rule"])]
         marketplace: bool,
-        /// Also add the Stop hook to the settings of Claude Code and Codex
+        /// Also add the Stop hook to the settings of Claude Code and Codex, or update it there
         #[arg(long)]
         hook: bool,
         /// Also add the Cursor rule for state checks
@@ -49,6 +49,10 @@ pub(super) fn run(command: Command, console: &Console) -> Result<Answer> {
     };
     Ok(Answer::done(console.either(&installed, |palette| {
         let digests = installed.sha256.iter().map(|(name, digest)| format!("{digest}  {name}\n"));
-        installed.written.iter().map(|place| palette.fact("Wrote", &place.to_string_lossy())).chain(digests).collect()
+        let written = installed.written.iter().map(|place| palette.fact("Wrote", &place.to_string_lossy()));
+        let kept = installed.kept.iter().map(|place| palette.fact("Kept", &place.to_string_lossy()));
+        let trust = "Codex runs a new or changed hook only once you trust it: start Codex here, and open /hooks";
+        let next = installed.codex_must_trust_the_hook.then(|| palette.fact("Next", trust));
+        written.chain(kept).chain(digests).chain(next).collect()
     })))
 }

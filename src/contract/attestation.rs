@@ -40,11 +40,27 @@ pub struct PlanRun {
     pub pull_request: Option<PullRequestRecord>,
     /// The waivers that lifted something.
     pub waivers: Vec<UsedWaiver>,
+    /// The reviews that granted some of those waivers.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub reviews: Vec<WaivingReview>,
+    /// Who may waive by a review, as the plan names them.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub approvers: Vec<String>,
+    /// How many commits the base ref had gained since the merge base.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub base_moved_by: Option<u64>,
     /// The criteria of the plan and the handoff.
     pub criteria: Vec<CriterionRecord>,
     /// The digest of the handoff's `since`, `must_pass` and hidden tests, if it had any.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub assignment_sha256: Option<Digest>,
+}
+
+impl PlanRun {
+    /// The waivers that came from a flag or a handoff, and that a relying party must repeat.
+    pub fn waivers_of_the_verifier(&self) -> impl Iterator<Item = &UsedWaiver> {
+        self.waivers.iter().filter(|used| !self.reviews.iter().any(|review| review.globs.contains(&used.glob)))
+    }
 }
 
 /// A pull request can be given another base with no change of its head, so that is bound too.
@@ -107,6 +123,27 @@ pub struct UsedWaiver {
     pub glob: String,
     /// The paths and names that it lifted.
     pub lifted: Vec<String>,
+}
+
+/// An approver's review of a pull request's head, with a line `/crosscheck waive GLOB…`.
+#[derive(Clone, Debug, PartialEq, Eq, Deserialize, Serialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct WaivingReview {
+    /// The pull request's number.
+    pub pull_request: u64,
+    /// The review's id on the server.
+    pub id: i64,
+    /// Its author's login.
+    pub reviewer: String,
+    /// The commit that was reviewed.
+    pub commit: String,
+    /// What it waives.
+    pub globs: Vec<String>,
+}
+
+impl WaivingReview {
+    /// What starts the line that waives.
+    pub(crate) const COMMAND: &str = "/crosscheck waive";
 }
 
 /// One criterion as it was defined when the run began.

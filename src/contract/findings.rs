@@ -1,5 +1,6 @@
 //! What a check found, as its packet stores it. Every report is a rendering of these.
 
+use std::collections::BTreeSet;
 use std::fmt;
 
 use schemars::JsonSchema;
@@ -7,6 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::manifest::Artifact;
 use super::rule::{Effect, Owner, Rule};
+use crate::support::globs::Globs;
 
 /// All that one check found.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize, Serialize, JsonSchema)]
@@ -120,6 +122,16 @@ impl Findings {
     /// The findings that stand in the way of a pass.
     pub fn open(&self) -> impl Iterator<Item = &Finding> {
         self.findings.iter().filter(|finding| finding.rule.effect() != Effect::Note && finding.waived_by.is_none())
+    }
+
+    /// The waivers that would lift the open findings: one for each of a few names, or else the criterion's id.
+    pub(crate) fn globs_to_waive(&self, criterion: &str) -> Vec<String> {
+        const MOST_NAMES: usize = 8;
+        let subjects: BTreeSet<&str> = self.open().map(|finding| &*finding.subject).collect();
+        if subjects.len() > MOST_NAMES || subjects.contains("") {
+            return vec![criterion.to_owned()];
+        }
+        subjects.into_iter().map(Globs::literal).collect()
     }
 
     /// The findings that never block.

@@ -3,6 +3,7 @@
 mod approval;
 mod attestation;
 mod checked;
+mod diff;
 mod findings;
 mod manifest;
 mod marker;
@@ -12,9 +13,12 @@ mod scalars;
 mod timestamp;
 
 pub use approval::Approval;
-pub use attestation::{Attestation, CriterionRecord, PlanRun, PullRequestRecord, SandboxRecord, UsedWaiver};
+pub use attestation::{
+    Attestation, CriterionRecord, PlanRun, PullRequestRecord, SandboxRecord, UsedWaiver, WaivingReview,
+};
 pub use checked::CheckedManifest;
 pub(crate) use checked::first_repeat;
+pub(crate) use diff::{Diff, DiffLine, FileDiff};
 pub use findings::{Finding, Findings, Place, Rewrite, SuiteSummary, TestChange};
 pub(crate) use manifest::is_object_id;
 pub use manifest::{
@@ -66,6 +70,7 @@ display_by_wire_name!(
     Profile,
     PublicationStatus,
     ReviewStatus,
+    Rule,
     Sharing,
     Verdict
 );

@@ -16,6 +16,7 @@ pub fn evaluate(evaluation: &Evaluation, key: &SigningKey, host: &dyn Host) -> R
         reuse::with_leads(Verification::start(evaluation, key, host)?)?
     };
     if run.admitted() && run.is_current() {
+        run.take_waivers_from_reviews();
         run.run_checks()?;
     }
     run.finish()

@@ -1,6 +1,7 @@
 //! The only place that puts the other parts in order.
 
 mod admission;
+mod approvals;
 mod attachment;
 mod cache;
 mod doctor;
@@ -9,6 +10,8 @@ mod evaluation;
 mod evidence;
 mod handoff;
 mod hook;
+mod hook_session;
+mod hook_settings;
 mod init;
 mod manifest;
 mod manifest_files;
@@ -30,6 +33,7 @@ mod subject;
 mod validate;
 mod validated;
 mod verdict;
+mod workflows;
 
 pub use attachment::{Attachment, Clearance};
 pub use cache::Cache;
@@ -38,12 +42,13 @@ pub use evaluate::evaluate;
 pub use evaluation::{Evaluation, Reuse};
 pub use handoff::handoff_from_no_mistakes;
 pub use hook::{Advice, advise};
+pub use hook_session::{AgentSession, Turn};
 pub use init::{FirstPlan, init};
 pub use manifest_files::ManifestFiles;
 pub use manifest_form::{evaluate_manifest, validate_manifest_receipt};
 pub use outcome::Outcome;
 pub use publish::{Published, Publishing, Reviewed, publish};
-pub use report::html_report;
+pub use report::{html_report, sarif_report};
 pub use schemas::schemas;
 pub use sealed::{PacketSource, Trust};
 pub use skill::{Harness, InstalledSkill, SkillInstall};
@@ -51,3 +56,4 @@ pub use steps::{OpenPacket, Record, Recorded, Started, record, start};
 pub use subject::Subject;
 pub use validate::{Validation, validate_receipt};
 pub use validated::ValidatedReceipt;
+pub use workflows::{Workflows, write_workflows};

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use crate::contract::{Attestation, CheckedManifest, Digest, Receipt, Verdict};
 use crate::gate::{self, CriterionDecision, Decision, Readings};
 use crate::packet::NewPacket;
-use crate::report::{Palette, markdown, terminal};
+use crate::report::{Annotation, Briefing, Palette, annotations, comment, markdown, terminal};
 use crate::support::error::Result;
 use crate::support::host::Host;
 use crate::support::keys::{PublicKey, SigningKey};
@@ -33,8 +33,11 @@ impl Case {
     pub(super) fn decide_and_seal(self, packet: NewPacket, key: &SigningKey, host: &dyn Host) -> Result<Outcome> {
         let Self { manifest, readings, attestation, evidence_root } = self;
         let mut decision = gate::decide(&manifest, &readings, &host.now().into());
-        let (written, report) =
-            rayon::join(|| packet.write_manifest(&manifest), || markdown::render(&manifest, &decision.receipt));
+        let report = || {
+            let briefing = Briefing::new(&manifest, &decision.receipt, attestation.run.as_ref(), &evidence_root);
+            markdown::render(&briefing)
+        };
+        let (written, report) = rayon::join(|| packet.write_manifest(&manifest), report);
         written?;
         decision.receipt.report_sha256 = Digest::of(&report);
         let packet = packet.seal(&report, &decision.receipt, &attestation, key)?;
@@ -80,17 +83,27 @@ impl Outcome {
 
     /// The verdict, a line a criterion, the output behind each problem and who acts next.
     pub fn summary(&self, palette: Palette) -> String {
-        let target = &self.manifest.target;
-        let mut text = terminal::render(&self.manifest, &self.decision, &self.evidence_root, palette) + "\n";
-        text += &palette.fact(if target.commit().is_some() { "Commit" } else { "Revision" }, &target.revision);
-        if let Some(name) = self.attestation.run.as_ref().and_then(|run| run.base_ref.as_ref()) {
-            text += &palette.fact("Base", &format!("{name}, from {:.12}", target.base));
-        }
-        if let Some(sandbox) = self.attestation.run.as_ref().and_then(|run| run.sandbox) {
-            text += &palette.fact("Sandbox", &sandbox.to_string());
-        }
-        text.extend(self.manifest.risks.iter().map(|risk| palette.fact("Risk", risk)));
-        text += &palette.fact("Expires", &self.receipt().expires_at.readable());
-        text + &palette.fact("Packet", &self.packet.to_string_lossy())
+        terminal::render(&self.briefing(), palette) + &palette.fact("Packet", &self.packet.to_string_lossy())
+    }
+
+    /// The cause of the verdict, in one sentence.
+    pub fn cause(&self) -> String {
+        self.briefing().headline()
+    }
+
+    /// What the comment says, and the output behind each problem, in Markdown.
+    pub fn job_summary(&self) -> String {
+        comment::job_summary(&self.briefing())
+    }
+
+    /// Each finding at its place, the gravest first.
+    pub fn annotations(&self) -> Vec<Annotation> {
+        annotations::of(&self.briefing())
+    }
+
+    pub(super) fn briefing(&self) -> Briefing<'_> {
+        let briefing =
+            Briefing::new(&self.manifest, self.receipt(), self.attestation.run.as_ref(), &self.evidence_root);
+        briefing.with_criteria_of(&self.decision)
     }
 }

@@ -9,7 +9,7 @@ use crate::contract::{Approval, Digest, Id, PublicationStatus, Receipt};
 
 use crate::publish::protocol::{Delivery, Depth, Witness};
 use crate::publish::{Transport, body};
-use crate::report::{Palette, markdown, terminal};
+use crate::report::{Briefing, Palette, markdown, terminal};
 use crate::support::durable;
 use crate::support::error::{ErrorKind, Result};
 use crate::support::host::Host;
@@ -146,7 +146,8 @@ pub fn publish(
     }
 
     let Delivery { mut receipt, details, .. } = delivery;
-    let report = markdown::render(manifest, &receipt);
+    let run = packet.signed.attestation.run.as_ref();
+    let report = markdown::render(&Briefing::new(manifest, &receipt, run, &packet.evidence_root));
     receipt.report_sha256 = Digest::of(&report);
     files.update(&packet.signed, &report, &receipt, key)?;
     Ok(Published { receipt, details })

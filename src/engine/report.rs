@@ -1,15 +1,30 @@
-//! `report`: a signed packet as one page. The target is not read, so an old packet can be looked at.
+//! `report`: a signed packet as one page, or as SARIF. The target is not read, so an old packet can be looked at.
 
 use super::sealed::{PacketSource, Trust};
 use crate::contract::ProblemCode;
 use crate::gate::{self, Readings};
 use crate::packet;
-use crate::report::html::{self, Findings};
+use crate::report::{Briefing, html, sarif};
 use crate::support::error::{ErrorKind, Result};
 use crate::support::host::Host;
+use crate::support::keys::PublicKey;
 
 /// One self-contained HTML page. It is refused unless a trusted key signed the packet and its evidence is intact.
 pub fn html_report(source: &PacketSource, trust: &Trust, host: &dyn Host) -> Result<String> {
+    render(source, trust, host, html::render)
+}
+
+/// The findings by their places, in SARIF 2.1.0. It is refused as [`html_report`] is.
+pub fn sarif_report(source: &PacketSource, trust: &Trust, host: &dyn Host) -> Result<String> {
+    render(source, trust, host, |briefing, _| sarif::render(briefing))
+}
+
+fn render(
+    source: &PacketSource,
+    trust: &Trust,
+    host: &dyn Host,
+    format: impl FnOnce(&Briefing<'_>, PublicKey) -> String,
+) -> Result<String> {
     let (files, mut trusted) = (source.files()?, trust.resolve(&[])?);
     let evidence_root = match source {
         PacketSource::Manifest { files, .. } => &files.evidence_root,
@@ -31,13 +46,6 @@ pub fn html_report(source: &PacketSource, trust: &Trust, host: &dyn Host) -> Res
         let next_step = "Restore the evidence. For a harness's own packet, pass the --manifest flags";
         return Err(ErrorKind::Untrusted.because(&problem.observation, next_step));
     }
-    let findings = Findings {
-        manifest: &manifest,
-        receipt: &signed.receipt,
-        criteria: &decision.criteria,
-        run: signed.attestation.run.as_ref(),
-        signer: signed.signer,
-        evidence_root,
-    };
-    Ok(html::render(&findings))
+    let briefing = Briefing::new(&manifest, &signed.receipt, signed.attestation.run.as_ref(), evidence_root);
+    Ok(format(&briefing.with_criteria_of(&decision), signed.signer))
 }

@@ -1,5 +1,6 @@
 //! Reading the world again at each point of a publication, as cheaply as is safe.
 
+use super::approvals;
 use super::manifest_files::ManifestFiles;
 use super::sealed::{PacketSource, Sealed, Trust};
 use super::subject::{Located, Subject};
@@ -100,6 +101,8 @@ impl Watched<'_> {
         } else if depth == Depth::Everything && now.target == *checked && packet.signed.receipt.verdict == Verdict::Pass
         {
             self.located.check_again(&self.located.plan.criteria, &self.run, &now, host)?;
+            let waived = self.run.waivers.iter().map(|used| &used.glob);
+            approvals::confirm(waived, &self.run, self.subject, &self.located, host)?;
         }
         let target = now.target;
         let difference = self.located.base_fault(&self.run, packet.signed.receipt.verdict == Verdict::Pass);

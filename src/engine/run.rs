@@ -12,6 +12,7 @@ use super::{admission, staleness};
 use crate::checks::Assignment;
 use crate::contract::{
     ArtifactKind, Check, Criterion, CriterionRecord, Digest, Id, SandboxRecord, Session, Target, UsedWaiver,
+    WaivingReview,
 };
 use crate::gate;
 use crate::packet::{NewPacket, shelf};
@@ -56,6 +57,8 @@ pub(super) struct Gathered {
     /// The first expiry of anything that was reused.
     pub(super) expires_by: Option<SystemTime>,
     pub(super) risks: Vec<String>,
+    /// The reviews whose waivers are among the run's.
+    pub(super) reviews: Vec<WaivingReview>,
 }
 
 impl<'a> Verification<'a> {

@@ -6,7 +6,6 @@ use super::manifest_files::ManifestFiles;
 use super::subject::Subject;
 use crate::contract::{CheckedManifest, PlanRun};
 use crate::packet::{self, ReceiptFiles, Signed, altered, shelf};
-use crate::report::markdown;
 use crate::support::error::{ErrorKind, Result};
 use crate::support::keys::{PublicKey, SigningKey};
 
@@ -120,15 +119,12 @@ impl Sealed {
         self.signed.expect_manifest(&self.manifest).map(|()| self)
     }
 
-    /// Requires the receipt's destinations and the report to follow from the manifest.
+    /// Requires the receipt's destinations to follow from the manifest.
     pub(super) fn expect_consistency(&self) -> Result<()> {
-        let Signed { receipt, report, .. } = &self.signed;
+        let receipt = &self.signed.receipt;
         let destinations = self.manifest.destinations.iter().map(|destination| &destination.id);
         if !receipt.publication.iter().map(|entry| &entry.destination_id).eq(destinations) {
             return Err(altered("the receipt does not name each destination of the manifest once"));
-        }
-        if markdown::render(&self.manifest, receipt).as_bytes() != report {
-            return Err(altered("the report does not follow from the manifest and the receipt"));
         }
         Ok(())
     }

@@ -8,11 +8,11 @@ use std::path::{Path, PathBuf};
 use serde::Serialize;
 use serde_json::{Value, json};
 
+use super::hook_settings::with_the_hook;
 use crate::contract::Digest;
 use crate::support::canonical::pretty;
 use crate::support::durable;
 use crate::support::error::{ErrorKind, IoContext, Result};
-use crate::support::input::{SETTINGS_MIB, Source};
 
 const FILES: [(&str, &str); 5] = [
     ("SKILL.md", include_str!("../../skill/SKILL.md")),
@@ -22,7 +22,6 @@ const FILES: [(&str, &str); 5] = [
     ("references/task-profiles.md", include_str!("../../references/task-profiles.md")),
 ];
 const CURSOR_RULE: (&str, &str) = (".cursor/rules/crosscheck.mdc", include_str!("../../skill/cursor-rule.mdc"));
-const HOOK: &str = "crosscheck hook";
 
 /// A coding agent's harness.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, clap::ValueEnum)]
@@ -46,7 +45,7 @@ pub struct SkillInstall {
     pub harnesses: BTreeSet<Harness>,
     /// Make the folder a local plugin marketplace, whose skill is `crosscheck:crosscheck`, instead.
     pub as_marketplace: bool,
-    /// Also add the Stop hook to Claude Code's and Codex's settings.
+    /// Also add the hook to Claude Code's and Codex's settings, or update it. What is installed already is then kept.
     pub hook: bool,
     /// Also add the Cursor rule for state checks.
     pub cursor_rule: bool,
@@ -58,6 +57,10 @@ pub struct SkillInstall {
 pub struct InstalledSkill {
     /// The skill's folders, and each other file that was written.
     pub written: Vec<PathBuf>,
+    /// What was there already, and was left as it is.
+    pub kept: Vec<PathBuf>,
+    /// Codex's hooks were changed, and it runs none until a person has trusted it.
+    pub codex_must_trust_the_hook: bool,
     /// The digest of each of the skill's files.
     pub sha256: BTreeMap<&'static str, Digest>,
 }
@@ -69,7 +72,8 @@ impl SkillInstall {
         Self { folder: folder.into(), harnesses, as_marketplace: false, hook: false, cursor_rule: false }
     }
 
-    /// Writes nothing, and fails with [`ErrorKind::Target`], if the folder is missing or a destination exists.
+    /// Writes nothing, and fails with [`ErrorKind::Target`], if the folder is missing or, without `hook`, a
+    /// destination exists.
     pub fn run(&self) -> Result<InstalledSkill> {
         if !self.folder.is_dir() {
             return Err(
@@ -84,24 +88,29 @@ impl SkillInstall {
         others.extend(self.cursor_rule.then(|| (CURSOR_RULE.0, CURSOR_RULE.1.into())));
         let skills: Vec<_> = skills.iter().map(|parent| self.folder.join(parent).join("skills/crosscheck")).collect();
         let others: Vec<_> = others.into_iter().map(|(name, text)| (self.folder.join(name), text)).collect();
-        let mut written: Vec<_> = skills.iter().chain(others.iter().map(|(file, _)| file)).cloned().collect();
-        if let Some(taken) = written.iter().find(|place| place.symlink_metadata().is_ok()) {
+        let places = skills.iter().chain(others.iter().map(|(file, _)| file)).cloned();
+        let (kept, mut written): (Vec<_>, Vec<_>) = places.partition(|place| place.symlink_metadata().is_ok());
+        if let Some(taken) = kept.first().filter(|_| !self.hook) {
             return Err(ErrorKind::Target.because(format!("{} already exists", taken.display()), "Move it away first"));
         }
-        let settings = self.harnesses.iter().filter(|_| self.hook).filter_map(|harness| harness.settings());
-        let settings: Vec<_> =
-            settings.filter_map(|name| with_the_hook(&self.folder.join(name)).transpose()).collect::<Result<_>>()?;
+        let mut settings = Vec::new();
+        for &harness in self.harnesses.iter().filter(|_| self.hook) {
+            let Some(file) = harness.settings().map(|name| self.folder.join(name)) else { continue };
+            settings.extend(with_the_hook(&file)?.map(|text| (harness, file, text)));
+        }
 
         // One harness's folder may be a link to another's.
-        for skill in skills.iter().filter(|skill| !skill.exists()) {
+        for skill in skills.iter().filter(|skill| skill.symlink_metadata().is_err()) {
             FILES.iter().try_for_each(|(name, text)| create(&skill.join(name), text))?;
         }
-        others.iter().try_for_each(|(file, text)| create(file, text))?;
-        for (file, text) in settings {
+        others.iter().filter(|(file, _)| !kept.contains(file)).try_for_each(|(file, text)| create(file, text))?;
+        let codex_must_trust_the_hook = settings.iter().any(|(harness, ..)| *harness == Harness::Codex);
+        for (_, file, text) in settings {
             durable::put(&crate::support::paths::resolve(&file)?, text.as_bytes()).cannot("write", &file)?;
             written.push(file);
         }
-        Ok(InstalledSkill { written, sha256: FILES.iter().map(|(name, text)| (*name, Digest::of(text))).collect() })
+        let sha256 = FILES.iter().map(|(name, text)| (*name, Digest::of(text))).collect();
+        Ok(InstalledSkill { written, kept, codex_must_trust_the_hook, sha256 })
     }
 }
 
@@ -126,21 +135,6 @@ impl Harness {
 fn create(file: &Path, text: &str) -> Result<()> {
     let new = fs::create_dir_all(durable::folder_of(file)).and_then(|()| File::create_new(file));
     new.and_then(|mut new| new.write_all(text.as_bytes())).cannot("write", file)
-}
-
-/// The settings with one more Stop hook, or `None` if they have it.
-fn with_the_hook(file: &Path) -> Result<Option<(PathBuf, String)>> {
-    let source = if file.exists() { Source::read(file, SETTINGS_MIB)? } else { Source::decode("", b"{}".into())? };
-    let mut settings: Value = source.json()?;
-    let hooks =
-        settings.as_object_mut().and_then(|settings| settings.entry("hooks").or_insert(json!({})).as_object_mut());
-    let stop = hooks.and_then(|hooks| hooks.entry("Stop").or_insert(json!([])).as_array_mut());
-    let stop = stop.ok_or_else(|| source.fault("`hooks.Stop` must be a list"))?;
-    if stop.iter().any(|entry| entry.to_string().contains(HOOK)) {
-        return Ok(None);
-    }
-    stop.push(json!({ "hooks": [{ "type": "command", "command": HOOK, "timeout": 1800 }] }));
-    Ok(Some((file.into(), pretty(&settings))))
 }
 
 fn marketplace() -> Vec<(&'static str, String)> {

@@ -4,9 +4,9 @@ use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use super::sealed::{Sealed, Trust, plan_packet};
-use super::staleness;
 use super::subject::{Located, Observed, Subject};
 use super::validated::ValidatedReceipt;
+use super::{approvals, staleness};
 use crate::checks::Assignment;
 use crate::contract::{Manifest, PlanRun, SandboxRecord, Verdict};
 use crate::gate::Readings;
@@ -71,7 +71,7 @@ pub fn validate_receipt(validation: &Validation, host: &dyn Host) -> Result<Vali
     located.base_fault(&run, validated.cleared()).map_or(Ok(()), Err)?;
     terms.committed()?;
     terms.sandbox()?;
-    terms.waivers()?;
+    terms.waivers(host)?;
     if validated.verdict() == Verdict::Pass {
         located.check_again(&validation.handoff.all_criteria(&located.plan.criteria)?, &run, &now, host)?;
     }
@@ -160,9 +160,12 @@ impl Terms<'_> {
         )
     }
 
-    fn waivers(&self) -> Result<()> {
-        let missing: Vec<_> =
-            self.run.waivers.iter().filter(|used| !self.validation.handoff.waive.contains(&used.glob)).collect();
+    fn waivers(&self, host: &dyn Host) -> Result<()> {
+        let Validation { subject, handoff, .. } = self.validation;
+        let mut missing: Vec<_> = self.run.waivers.iter().filter(|used| !handoff.waive.contains(&used.glob)).collect();
+        let needed = missing.iter().map(|used| &used.glob);
+        let approved = approvals::confirm(needed, self.run, subject, self.located, host)?;
+        missing.retain(|used| !approved.contains(&used.glob));
         if missing.is_empty() {
             return Ok(());
         }

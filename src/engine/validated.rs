@@ -3,6 +3,8 @@
 use std::ops::Deref;
 use std::path::PathBuf;
 
+use url::Url;
+
 use super::outcome::Outcome;
 use super::sealed::Sealed;
 use crate::contract::{ProblemCode, Receipt, Verdict};
@@ -42,7 +44,13 @@ impl ValidatedReceipt {
 
     /// A comment for a person to review and publish. The agent's words are inert in it.
     pub fn draft(&self) -> String {
-        comment::draft(&self.manifest, &self.decision, self.attestation.run.as_ref(), &self.screen())
+        comment::draft(&self.briefing(), &self.screen(), None)
+    }
+
+    /// The same, with a link to the run that has the full report. What is no http(s) address is left out.
+    pub fn draft_linking_to(&self, run: &str) -> String {
+        let address = Url::parse(run).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
+        comment::draft(&self.briefing(), &self.screen(), address.as_ref())
     }
 
     pub(super) fn screen(&self) -> Screen {
@@ -51,7 +59,7 @@ impl ValidatedReceipt {
 }
 
 impl Sealed {
-    /// Decides again, and requires the receipt and the report to be what that gives.
+    /// Decides again, and requires the receipt to be what that gives.
     pub(super) fn confirm(self, readings: &Readings, host: &dyn Host) -> Result<ValidatedReceipt> {
         self.expect_consistency()?;
         let Self {

@@ -6,6 +6,7 @@ use super::{admission, reuse, staleness};
 use crate::contract::{Attestation, CheckedManifest, PlanRun};
 use crate::gate::Readings;
 use crate::packet;
+use crate::snapshot::Repository;
 use crate::support::error::Result;
 
 impl Verification<'_> {
@@ -35,6 +36,9 @@ impl Verification<'_> {
             own_plan: self.evaluation.subject.plan.is_some(),
             pull_request: self.located.pull_request_record(),
             waivers: self.gathered.waivers.clone(),
+            reviews: self.reviews_that_lifted_something(),
+            approvers: self.located.plan.approvers.clone(),
+            base_moved_by: relocated.location.repository.as_ref().and_then(Repository::base_moved_by),
             criteria: records.collect(),
             base_ref: self.located.location.repository.as_ref().map(|repository| repository.base.name.clone()),
             assignment_sha256: self.assignment.digest(),

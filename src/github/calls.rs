@@ -9,7 +9,11 @@ use super::{Fault, Repo, Thread};
 
 #[derive(Clone, Deserialize)]
 pub(crate) struct PullRequest {
+    #[serde(default)]
+    pub(super) number: u64,
     state: String,
+    /// Null for a deleted account.
+    pub(super) user: Option<User>,
     pub(crate) head: Branch,
     pub(crate) base: Branch,
 }
@@ -42,25 +46,13 @@ pub(crate) struct Comment {
     issue_url: Option<String>,
 }
 
-#[derive(Deserialize)]
-struct User {
-    id: Option<i64>,
-}
-
-#[derive(Deserialize)]
-pub(crate) struct CheckRun {
-    pub(crate) id: i64,
-    pub(crate) name: String,
-    pub(crate) head_sha: Option<String>,
-    pub(crate) status: String,
-    pub(crate) conclusion: Option<String>,
-    pub(crate) app: Option<App>,
-}
-
-#[derive(Deserialize)]
-pub(crate) struct App {
-    pub(crate) id: Option<i64>,
-    pub(crate) slug: Option<String>,
+#[derive(Clone, Deserialize)]
+pub(super) struct User {
+    pub(super) id: Option<i64>,
+    #[serde(default)]
+    pub(super) login: String,
+    #[serde(rename = "type")]
+    pub(super) kind: Option<String>,
 }
 
 impl PullRequest {
@@ -99,9 +91,7 @@ impl Api<'_> {
         let id = match self.get::<User>("/user") {
             // An App's or Actions' token may not ask this way.
             Err(fault) if fault.is_forbidden() => {
-                let query = json!({"query": "{ viewer { login databaseId } }"});
-                let answer: Value = self.send(self.github.server.graphql.clone(), Request::Query(&query))?.json()?;
-                answer["data"]["viewer"]["databaseId"].as_i64()
+                self.query::<Value>("{ viewer { login databaseId } }", &json!({}))?["viewer"]["databaseId"].as_i64()
             }
             user => user?.id,
         };
@@ -153,16 +143,5 @@ impl Api<'_> {
     pub(crate) fn update_comment(self, repo: &Repo, id: i64, body: &str) -> Result<Comment, Fault> {
         let route = self.github.server.route(&format!("/repos/{repo}/issues/comments/{id}"));
         self.send(route, Request::Patch(&json!({"body": body})))?.json()
-    }
-
-    /// `commit` is a full id in hex.
-    pub(crate) fn check_runs(self, repo: &Repo, commit: &str) -> Result<Vec<CheckRun>, Fault> {
-        #[derive(Deserialize)]
-        struct Page {
-            check_runs: Vec<CheckRun>,
-        }
-        let pages: Vec<Page> =
-            self.pages(&format!("/repos/{repo}/commits/{commit}/check-runs?per_page=100&filter=all"))?;
-        Ok(pages.into_iter().flat_map(|page| page.check_runs).collect())
     }
 }

@@ -7,7 +7,7 @@ use octocrab::{Octocrab, OctocrabBuilder};
 use reqwest::StatusCode;
 use reqwest::header::{ACCEPT, HeaderMap, LINK, LOCATION};
 use serde::de::DeserializeOwned;
-use serde_json::Value;
+use serde_json::{Value, json};
 use url::Url;
 
 use super::{Fault, GitHub};
@@ -40,7 +40,7 @@ pub(crate) struct Api<'a> {
 pub(super) enum Request<'a> {
     Get,
     Patch(&'a Value),
-    /// A POST that changes nothing.
+    /// A POST that is safe to repeat.
     Query(&'a Value),
     /// A POST that must never be sent again once the server may have acted on it.
     Create(&'a Value),
@@ -59,6 +59,16 @@ impl Api<'_> {
         self.send(self.github.server.route(route), Request::Get)?.json()
     }
 
+    /// The `data` of a GraphQL query. An answer with errors is none, since a part of it may be missing.
+    pub(super) fn query<T: DeserializeOwned>(self, query: &str, variables: &Value) -> Result<T, Fault> {
+        let request = json!({"query": query, "variables": variables});
+        let mut answer: Value = self.send(self.github.server.graphql.clone(), Request::Query(&request))?.json()?;
+        let data = answer.as_object_mut().filter(|answer| !answer.contains_key("errors"));
+        let data = data.and_then(|answer| answer.remove("data"));
+        let data = data.ok_or(Fault::new("GitHub refused a query; check the token's permissions."))?;
+        serde_json::from_value(data).map_err(|_| Fault::malformed())
+    }
+
     /// Every page of a list. Only the links say when it ends: some servers ignore the page size.
     pub(super) fn pages<T: DeserializeOwned>(self, route: &str) -> Result<Vec<T>, Fault> {
         let (mut pages, mut seen) = (Vec::new(), HashSet::new());
@@ -72,6 +82,18 @@ impl Api<'_> {
             next = reply.next_page()?;
         }
         Ok(pages)
+    }
+
+    /// Every item of a list for which Gitea sends no links. It ends with the first page that is empty.
+    pub(super) fn numbered_pages<T: DeserializeOwned>(self, route: &str) -> Result<Vec<T>, Fault> {
+        let mut items = Vec::new();
+        for number in 1..=MOST_PAGES {
+            match self.get::<Option<Vec<T>>>(&format!("{route}?per_page=100&limit=50&page={number}"))? {
+                Some(page) if !page.is_empty() => items.extend(page),
+                _ => return Ok(items),
+            }
+        }
+        Err(Fault::new("GitHub's list of pages does not end."))
     }
 
     pub(super) fn send(self, mut url: Url, request: Request<'_>) -> Result<Reply, Fault> {

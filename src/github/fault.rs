@@ -30,7 +30,8 @@ const REFUSALS: [(&str, &str); 5] = [
     (
         "not accessible",
         "The token lacks the permission. A fork's or Dependabot's pull request gets a read-only token; \
-         commenting needs `pull-requests: write` or `issues: write`, and reading check runs `checks: read`.",
+         commenting needs `pull-requests: write` or `issues: write`, reading CI `actions: read` and `checks: read`, \
+         and setting a status `statuses: write`.",
     ),
 ];
 

@@ -3,8 +3,11 @@
 //! Only the fields that are used are read, since octocrab's own models fail on a deleted account.
 
 mod calls;
+mod commits;
 mod exchange;
 mod fault;
+mod jobs;
+mod reviews;
 mod server;
 
 use std::sync::{Arc, Mutex, OnceLock};
@@ -12,10 +15,13 @@ use std::{env, fmt};
 
 use zeroize::Zeroizing;
 
-pub(crate) use calls::{CheckRun, Comment, PullRequest};
+pub(crate) use calls::{Comment, PullRequest};
+pub use commits::{CommitStatus, OpenPullRequest};
 pub(crate) use exchange::Api;
 use exchange::Connection;
 pub(crate) use fault::Fault;
+pub(crate) use jobs::{Job, JobState};
+pub(crate) use reviews::{Review, queue_base};
 pub(crate) use server::{Repo, Server, Thread, ThreadKind};
 
 use crate::support::error::{ErrorKind, Result};

@@ -98,6 +98,10 @@ impl Repo {
         };
         text.split_once('/').filter(|(owner, name)| is_name(owner) && is_name(name)).map(|_| Self(text.to_owned()))
     }
+
+    pub(super) fn owner_and_name(&self) -> (&str, &str) {
+        self.0.split_once('/').unwrap_or_default()
+    }
 }
 
 impl PartialEq for Repo {

@@ -45,6 +45,8 @@ pub(crate) struct Plan {
     /// The public keys whose receipts are trusted.
     #[schemars(with = "Vec<String>")]
     pub(crate) verifiers: Vec<PublicKey>,
+    /// The logins that may waive, by a review of a pull request's head.
+    pub(crate) approvers: Vec<String>,
     /// What commands get beyond a copy of the target.
     pub(crate) sandbox: SandboxSettings,
     /// What must hold.
@@ -86,6 +88,7 @@ impl Default for Plan {
             up_to_date: false,
             protect: Globs::default(),
             verifiers: Vec::new(),
+            approvers: Vec::new(),
             sandbox: SandboxSettings::default(),
             criteria: Vec::new(),
             sha256: Digest::default(),
@@ -119,6 +122,12 @@ impl Plan {
 
     fn check(&self) -> Result<(), String> {
         criterion::check_all(&self.criteria)?;
+        let is_a_login = |login: &&String| {
+            !login.is_empty() && login.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c))
+        };
+        if let Some(login) = self.approvers.iter().find(|login| !is_a_login(login)) {
+            return Err(format!("`approvers`: `{login}` must be one person's login, with no `@`, team or bot"));
+        }
         let freshness = self.freshness.duration();
         if freshness.subsec_nanos() != 0 || freshness.as_secs() > Manifest::LONGEST_FRESHNESS_SECONDS {
             return Err("`freshness` must be whole seconds, and at most \"30d\"".into());

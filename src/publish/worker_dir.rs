@@ -78,7 +78,8 @@ impl Transport for WorkerDir<'_> {
             Some(earlier) => *earlier = &message,
             None => lines.push(&message),
         }
-        durable::replace(&self.file(destination)?, (lines.join("\n") + "\n").as_bytes()).map_err(unusable)?;
+        durable::replace_under_lock(&self.file(destination)?, (lines.join("\n") + "\n").as_bytes())
+            .map_err(unusable)?;
         OwnedComment::confirm(self.find_owned(destination, marker)?, body)
     }
 }

@@ -12,8 +12,13 @@ use crate::support::text::{one_line, shorten};
 const TAIL_BYTES: u64 = 1 << 20;
 const FROM_FIRST_SIGN: usize = 14;
 const LAST: usize = 6;
+/// The titles under which runners gather their failures, after the list of all tests.
+const SECTIONS: [&str; 6] = [" FAILURES ", " ERRORS ", "failures:", "Failed Tests", "failing tests:", "  ● "];
 const SIGNS: [&str; 10] =
-    ["error:", "error[", "Error:", " FAILURES ", "FAIL:", "FAIL ", "Traceback", "panicked at", "not ok ", "Diff in "];
+    ["error:", "error[", "Error:", "FAIL:", "FAIL ", "FAILED", "Traceback", "panicked at", "not ok ", "Diff in "];
+/// How the line of a test that passed starts, or ends.
+const PASS_STARTS: [&str; 8] = ["ok ", "ok\t", "✓", "✔", "PASS ", "--- PASS", "=== RUN", "PASSED "];
+const PASS_ENDINGS: [&str; 2] = ["... ok", " PASSED"];
 
 /// The telling lines, safe to print. None for an artifact that is not text.
 pub(super) fn of(artifact: &Artifact, evidence_root: &Path) -> Option<Vec<String>> {
@@ -42,14 +47,34 @@ fn select(output: &str) -> Vec<String> {
     // What a progress bar drew before its last carriage return is no longer on the screen.
     let lines = output.lines().filter_map(|line| line.trim_end().rsplit('\r').next());
     let mut lines: Vec<&str> = lines.filter(|line| !line.is_empty()).collect();
+    if first_sign(&lines).is_some() {
+        lines.retain(|line| !tells_of_a_pass(line));
+    }
     if lines.len() > FROM_FIRST_SIGN + LAST {
         let latest = lines.len() - FROM_FIRST_SIGN - LAST;
-        let sign = lines[1..].iter().position(|line| SIGNS.iter().any(|sign| line.contains(sign)));
-        let first = sign.map_or(latest, |sign| latest.min(sign + 1));
-        lines.splice(first + FROM_FIRST_SIGN..lines.len() - LAST, (first < latest).then_some("…"));
+        let first = first_sign(&lines).unwrap_or(latest);
+        if first < latest {
+            lines.splice(first + FROM_FIRST_SIGN..lines.len() - LAST, ["…"]);
+        }
         lines.splice(..first, ["…"]);
     }
     lines.iter().map(|line| printable(&shorten(line, 200))).collect()
+}
+
+/// The first line is the command, which says nothing of how it went.
+fn first_sign(lines: &[&str]) -> Option<usize> {
+    let first_with = |signs: &[&str]| {
+        let is_telling = |line: &str| !tells_of_a_pass(line) && signs.iter().any(|sign| line.contains(sign));
+        (1..lines.len()).find(|&index| is_telling(lines[index]))
+    };
+    first_with(&SECTIONS).or_else(|| first_with(&SIGNS))
+}
+
+fn tells_of_a_pass(line: &str) -> bool {
+    // Pytest ends a line with its progress.
+    let line = line.rsplit_once(" [").filter(|(_, progress)| progress.ends_with("%]")).map_or(line, |(test, _)| test);
+    let line = line.trim();
+    PASS_STARTS.iter().any(|start| line.starts_with(start)) || PASS_ENDINGS.iter().any(|end| line.ends_with(end))
 }
 
 #[cfg(test)]
@@ -63,5 +88,14 @@ mod tests {
         assert_eq!(shown[..3], ["…", "error: no", "line 41"]);
         assert_eq!(shown[14..17], ["line 53", "…", "line 94"]);
         assert_eq!(shown.last().unwrap(), "line 99");
+    }
+
+    #[test]
+    fn tests_that_passed_are_left_out_wherever_the_failure_is() {
+        let passes = "test adds ... ok\nt.py::test_error: PASSED   [ 50%]\nok 1 - adds\n".repeat(30);
+        let shown = select(&format!("$ run\n{passes}not ok 2 - fee\n{passes}1 failed"));
+        assert_eq!(shown, ["$ run", "not ok 2 - fee", "1 failed"]);
+        let late = select(&format!("{}= FAILURES =\nassert 4 == 5", "collecting\n".repeat(40)));
+        assert_eq!(late, ["…", "= FAILURES =", "assert 4 == 5"]);
     }
 }

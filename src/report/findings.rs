@@ -4,7 +4,10 @@ use std::collections::HashMap;
 use std::io::Read;
 use std::path::Path;
 
-use crate::contract::{Artifact, CheckedManifest, Digest, Findings, Id};
+use serde::de::DeserializeOwned;
+
+use crate::contract::{Artifact, CheckedManifest, Diff, Digest, Findings, Id};
+use crate::plan::PROTECT;
 use crate::support::beneath::{Found, Root};
 use crate::support::host::Unattended;
 use crate::support::input::DOCUMENT_MIB;
@@ -20,7 +23,14 @@ pub(crate) fn by_criterion(manifest: &CheckedManifest, evidence_root: &Path) -> 
     of_a_criterion.collect()
 }
 
-fn read(artifact: &Artifact, evidence_root: &Path) -> Option<Findings> {
+/// The change's diff, which the built-in check of protected paths stores.
+pub(super) fn diff(manifest: &CheckedManifest, evidence_root: &Path) -> Option<Diff> {
+    let (_, mut checks) = manifest.by_criterion().find(|(criterion, _)| *criterion.id == *PROTECT)?;
+    let mut cited = checks.next()?.1.iter().map(|&index| &manifest.artifacts[index]);
+    read(cited.find(|artifact| artifact.path.ends_with(Diff::FILE_NAME))?, evidence_root)
+}
+
+fn read<T: DeserializeOwned>(artifact: &Artifact, evidence_root: &Path) -> Option<T> {
     let root = Root::open(evidence_root).ok()?;
     let Ok(Found::File(open)) = root.reader(&Unattended).find((*artifact.path).as_ref()) else { return None };
     let mut bytes = Vec::new();

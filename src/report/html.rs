@@ -1,17 +1,19 @@
 //! One self-contained page. The template escapes every value, and its policy forbids scripts and the network.
 
 use std::io::Read;
-use std::path::Path;
 
 use askama::Template;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use imagesize::ImageType;
 
-use super::{excerpt, findings};
+use super::annotations::{self, Annotation, Level};
+use super::briefing::{Briefing, Offer};
+use super::concern::Concern;
+use super::prose::Prose;
+use super::{excerpt, findings, wording};
 use crate::contract::{
-    Artifact, ArtifactKind, Check, CheckedManifest, Criterion, PlanRun, Problem, Receipt, TestChange, Verdict,
+    Artifact, ArtifactKind, Check, Criterion, Diff, DiffLine, FileDiff, Problem, TestChange, Verdict,
 };
-use crate::gate::CriterionDecision;
 use crate::support::beneath::{Found, Root};
 use crate::support::host::Unattended;
 use crate::support::keys::PublicKey;
@@ -19,21 +21,18 @@ use crate::support::keys::PublicKey;
 /// All images together. Those past it are only named.
 const IMAGE_BYTES: u64 = 48 << 20;
 const MOST_TESTS: usize = 200;
-
-pub(crate) struct Findings<'a> {
-    pub(crate) manifest: &'a CheckedManifest,
-    pub(crate) receipt: &'a Receipt,
-    pub(crate) criteria: &'a [CriterionDecision],
-    pub(crate) run: Option<&'a PlanRun>,
-    pub(crate) signer: PublicKey,
-    pub(crate) evidence_root: &'a Path,
-}
+const MOST_CONCERNS: usize = 50;
+const MOST_MARKS: usize = 500;
 
 #[derive(Template)]
 #[template(path = "report.html")]
 struct Page<'a> {
-    of: &'a Findings<'a>,
-    overall: Vec<&'a Problem>,
+    of: &'a Briefing<'a>,
+    signer: PublicKey,
+    concerns: Vec<Concern<'a>>,
+    offer: Option<Offer>,
+    diff: Diff,
+    marks: Vec<Annotation>,
     cards: Vec<Card<'a>>,
 }
 
@@ -44,45 +43,81 @@ struct Card<'a> {
     basis: &'static str,
     checks: Vec<&'a Check>,
     problems: &'a [Problem],
-    output: Option<(&'a Artifact, String)>,
     images: Vec<(&'a Artifact, Option<String>)>,
-    tests: Option<Vec<TestChange>>,
+    tests: &'a [TestChange],
 }
 
-pub(crate) fn render(of: &Findings<'_>) -> String {
-    let mut found = findings::by_criterion(of.manifest, of.evidence_root);
-    let overall: Vec<_> = of.receipt.problems.iter().filter(|problem| problem.criterion_id.is_none()).collect();
+pub(crate) fn render(of: &Briefing<'_>, signer: PublicKey) -> String {
     let (mut cards, mut image_bytes) = (Vec::new(), IMAGE_BYTES);
-    for ((criterion, checks), decision) in of.manifest.by_criterion().zip(of.criteria) {
+    for ((criterion, checks), decision) in of.manifest.by_criterion().zip(of.decisions) {
         let (checks, cited): (Vec<_>, Vec<_>) = checks.unzip();
         let mut cited: Vec<usize> = cited.into_iter().flatten().copied().collect();
         cited.sort_unstable();
         cited.dedup();
-        let artifacts: Vec<_> = cited.iter().map(|&index| &of.manifest.artifacts[index]).collect();
-        let telling = decision.problems.first().and_then(|problem| problem.artifact_ids.last());
-        let found = found.remove(&criterion.id);
-        let telling = found
-            .as_ref()
-            .map_or(telling.map(|id| &**id), |found| found.open().next().and_then(|first| first.evidence.as_deref()));
-        let telling = artifacts.iter().copied().find(|artifact| Some(&*artifact.id) == telling);
-        let pictures =
-            artifacts.iter().filter(|file| matches!(file.kind, ArtifactKind::Screenshot | ArtifactKind::Render));
+        let artifacts = cited.iter().map(|&index| &of.manifest.artifacts[index]);
+        let pictures = artifacts.filter(|file| matches!(file.kind, ArtifactKind::Screenshot | ArtifactKind::Render));
+        let suite = of.findings_of(&criterion.id).and_then(|found| found.suite.as_ref());
         cards.push(Card {
             criterion,
-            verdict: if overall.is_empty() { decision.verdict } else { Verdict::Blocked },
+            verdict: if of.is_blocked_as_a_whole() { Verdict::Blocked } else { decision.verdict },
             basis: of.basis(criterion, !checks.is_empty()),
             checks,
             problems: &decision.problems,
-            output: telling.and_then(|file| Some((file, excerpt::of(file, of.evidence_root)?.join("\n")))),
-            images: pictures.map(|file| (*file, of.image(file, &mut image_bytes))).collect(),
-            tests: found.and_then(|found| found.suite).map(|suite| suite.changes).filter(|changes| !changes.is_empty()),
+            images: pictures.map(|file| (file, of.image(file, &mut image_bytes))).collect(),
+            tests: suite.map_or(&[], |suite| &suite.changes),
         });
     }
     cards.sort_by_key(|card| (!card.criterion.required, card.verdict == Verdict::Pass));
-    Page { of, overall, cards }.render().expect("nothing in the template can fail")
+    let concerns = of.concerns().into_iter().chain(of.advisory_concerns()).take(MOST_CONCERNS).collect();
+    let diff = findings::diff(of.manifest, of.evidence_root).unwrap_or_default();
+    let marks = annotations::of(of).into_iter().filter(|mark| mark.has_its_own_place).take(MOST_MARKS).collect();
+    let page = Page { of, signer, concerns, offer: of.offer(|_| true), diff, marks, cards };
+    page.render().expect("nothing in the template can fail")
 }
 
-impl Findings<'_> {
+impl Page<'_> {
+    fn output(&self, concern: &Concern<'_>) -> Option<(&Artifact, String)> {
+        let file = self.of.artifact(concern.evidence()?)?;
+        Some((file, excerpt::of(file, self.of.evidence_root)?.join("\n")))
+    }
+
+    fn marks_on(&self, file: &FileDiff, line: &DiffLine) -> Vec<&Annotation> {
+        let is_here = |mark: &&Annotation| line.after.is_some() && mark.place.line == line.after;
+        self.marks.iter().filter(|mark| mark.place.path == file.path).filter(is_here).collect()
+    }
+
+    /// Those of a file that are on none of the lines shown.
+    fn marks_above(&self, file: &FileDiff) -> Vec<&Annotation> {
+        let is_shown = |number| file.hunks.iter().flatten().any(|line| line.after == Some(number));
+        let own = self.marks.iter().filter(|mark| mark.place.path == file.path);
+        own.filter(|mark| !mark.place.line.is_some_and(is_shown)).collect()
+    }
+}
+
+impl Concern<'_> {
+    fn tone(&self) -> Verdict {
+        if self.problem.code == crate::contract::ProblemCode::RequiredDefect { Verdict::Fail } else { Verdict::Blocked }
+    }
+}
+
+impl Annotation {
+    fn tone(&self) -> &'static str {
+        if self.level == Level::Error { "FAIL" } else { "BLOCKED" }
+    }
+}
+
+impl DiffLine {
+    /// Its class in the page, and its sign.
+    fn kind(&self) -> (&'static str, char) {
+        match (self.before, self.after) {
+            (None, _) => ("added", '+'),
+            (_, None) => ("removed", '-'),
+            _ => ("same", ' '),
+        }
+    }
+}
+
+impl Briefing<'_> {
     fn basis(&self, criterion: &Criterion, has_a_check: bool) -> &'static str {
         match self.run.map(|run| run.criteria.iter().find(|record| record.id == criterion.id)) {
             _ if !has_a_check => "not checked",
@@ -118,11 +153,29 @@ impl Card<'_> {
     }
 }
 
+#[derive(Template)]
+#[template(
+    ext = "html",
+    source = "{% for span in prose.spans %}{% if span.is_quoted %}<code>{{ span.text|inert }}</code>\
+              {% else %}{{ span.text|inert }}{% endif %}{% endfor %}"
+)]
+struct Escaped {
+    prose: Prose,
+}
+
+impl askama::filters::HtmlSafe for Escaped {}
+
+impl Prose {
+    fn html(&self) -> Escaped {
+        Escaped { prose: self.clone() }
+    }
+}
+
 #[allow(unreachable_pub, clippy::pedantic, reason = "askama's macro fixes a filter's form")]
 mod filters {
     /// Spells out what could reorder or hide the text around it.
     #[askama::filter_fn]
     pub(super) fn inert(text: impl std::fmt::Display, _: &dyn askama::Values) -> askama::Result<String> {
-        Ok(crate::support::text::one_line(&text.to_string()).into_owned())
+        Ok(crate::support::text::one_line(&text.to_string().replace('\t', "    ")).into_owned())
     }
 }

@@ -1,17 +1,25 @@
-//! `qa-report.md`: a pure function of the manifest and the receipt, less the report's own digest.
+//! `qa-report.md`: what a reviewer needs first, then the whole record in fields that start a line as `LABEL: value`.
 //!
-//! Validation renders it again and compares the bytes, so its wording is part of the stored format.
+//! The receipt holds its digest. Nothing renders it again to compare, so its wording can change.
 
 use std::collections::HashMap;
 use std::fmt::{self, Display, Write};
 
+use super::briefing::Briefing;
+use super::review::Writer;
+use super::wording;
 use crate::contract::{CheckStatus, Id, Manifest, ProblemCode, Receipt, Session, Totals, Verdict};
 use crate::gate::profile;
 use crate::support::text::Inert;
 
-pub(crate) fn render(manifest: &Manifest, receipt: &Receipt) -> String {
+/// The findings' own files have them all.
+const MOST_FINDINGS: usize = 1000;
+
+pub(crate) fn render(briefing: &Briefing<'_>) -> String {
+    let (manifest, receipt) = (briefing.manifest, briefing.receipt);
     let mut page = Page(format!("# Crosscheck report: {}\n", Inert(&manifest.packet_id)));
     page.field("RESULT", receipt.verdict);
+    page.put(format_args!("\n{}\n## The record\n", Writer { screen: None }.briefing(briefing)));
     page.field("MODE", profile::mode(manifest.target.kind));
     page.field("DECISION_MEANING", Inert(&receipt.meaning));
     scope(&mut page, manifest);
@@ -21,6 +29,7 @@ pub(crate) fn render(manifest: &Manifest, receipt: &Receipt) -> String {
     page.field("EVIDENCE_SNAPSHOT", receipt.manifest_sha256);
     criteria(&mut page, manifest, receipt);
     findings(&mut page, receipt);
+    places(&mut page, briefing);
     checks(&mut page, manifest);
     artifacts(&mut page, manifest);
     caveats(&mut page, manifest, receipt);
@@ -123,6 +132,18 @@ fn findings(page: &mut Page, receipt: &Receipt) {
             &Inert(&problem.owner),
             &Inert(&problem.action),
         ]);
+    }
+}
+
+/// Each finding of Crosscheck's own checks, the waived ones and the notes included.
+fn places(page: &mut Page, briefing: &Briefing<'_>) {
+    let all = briefing.findings().flat_map(|(criterion, found)| found.findings.iter().map(move |one| (criterion, one)));
+    for (index, (criterion, finding)) in all.take(MOST_FINDINGS).enumerate() {
+        if index == 0 {
+            page.table(["Criterion", "Rule", "Finding", "Waived by"]);
+        }
+        let (line, waiver) = (wording::line(finding).to_string(), finding.waived_by.as_deref().unwrap_or(""));
+        page.row([&Inert(&criterion.id), &finding.rule, &Inert(&line), &Inert(waiver)]);
     }
 }
 

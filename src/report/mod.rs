@@ -1,10 +1,23 @@
 //! Renderings of a result for people. None of them decides anything.
+//!
+//! A [`Briefing`] reads the findings back and answers a reviewer's questions in prose. Each format lays that out.
 
+pub(crate) mod agent;
+pub(crate) mod annotations;
+mod briefing;
 pub(crate) mod comment;
+mod concern;
 pub(crate) mod excerpt;
 pub(crate) mod findings;
+mod grounds;
 pub(crate) mod html;
 pub(crate) mod markdown;
+mod prose;
+pub(crate) mod review;
+pub(crate) mod sarif;
 pub(crate) mod terminal;
+mod wording;
 
+pub use annotations::{Annotation, Level};
+pub(crate) use briefing::Briefing;
 pub use terminal::Palette;

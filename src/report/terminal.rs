@@ -1,14 +1,15 @@
 //! The verdict for a person at a terminal: a line a criterion, then what went wrong and who acts.
 
-use std::collections::{HashMap, HashSet};
 use std::fmt::{Display, Write};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anstyle::{AnsiColor, Style};
 
-use super::{excerpt, findings};
-use crate::contract::{CheckedManifest, Finding, Findings, Id, Problem, PublicationStatus, Receipt, Verdict};
-use crate::gate::{Decision, VERIFIER};
+use super::briefing::Briefing;
+use super::concern::Concern;
+use super::excerpt;
+use super::wording::Help;
+use crate::contract::{Finding, Id, PublicationStatus, Receipt, Verdict};
 use crate::support::text::one_line;
 
 /// More would scroll the verdict out of sight. The report has them all.
@@ -48,86 +49,107 @@ impl Palette {
     }
 }
 
-pub(crate) fn render(
-    manifest: &CheckedManifest,
-    decision: &Decision,
-    evidence_root: &Path,
-    palette: Palette,
-) -> String {
-    let receipt = &decision.receipt;
-    let mut out =
-        format!("{} {}\n\n", palette.verdict(receipt.verdict, format_args!("{}:", receipt.verdict)), receipt.meaning);
-    let mut problems: Vec<&Problem> =
-        receipt.problems.iter().filter(|problem| problem.criterion_id.is_none()).collect();
-    let blocked_as_a_whole = !problems.is_empty();
+pub(crate) fn render(briefing: &Briefing<'_>, palette: Palette) -> String {
+    let verdict = briefing.receipt.verdict;
+    let word = palette.verdict(verdict, format_args!("{verdict}:"));
+    let mut out = format!("{word} {} {}\n\n{}", briefing.cause(), briefing.standing(), criteria(briefing, palette));
 
+    let mut concerns = briefing.concerns();
+    concerns.extend(briefing.advisory_concerns());
+    let shown = &concerns[..concerns.len().min(MOST_DETAILS)];
+    // A problem's action has the flags for all of its findings, so it closes them.
+    for of_a_problem in shown.chunk_by(|one, other| std::ptr::eq(one.problem, other.problem)) {
+        out.extend(of_a_problem.iter().map(|concern| details(concern, briefing, palette)));
+        let problem = of_a_problem[0].problem;
+        let _ = writeln!(out, "  Next, {}: {}", one_line(&problem.owner), one_line(&problem.action));
+    }
+    if concerns.len() > shown.len() {
+        let _ = writeln!(out, "\nThe report lists {} more.", concerns.len() - shown.len());
+    }
+    for same in briefing.notes() {
+        let (rule, label) = (same[0].rule, palette.paint(Style::new().bold(), "Note:"));
+        let help = Help::on(rule).map(|help| format!(" ({})", help.place())).unwrap_or_default();
+        let _ = write!(out, "\n{label} {}{help}\n{}", rule.headline(), listed(&same));
+    }
+    out + "\n" + &facts(briefing, palette)
+}
+
+fn criteria(briefing: &Briefing<'_>, palette: Palette) -> String {
+    let (manifest, as_a_whole) = (briefing.manifest, briefing.is_blocked_as_a_whole());
     let width = manifest.criteria.iter().map(|criterion| criterion.id.len()).max().unwrap_or(0).min(WIDEST_ID_COLUMN);
-    for ((criterion, mut checks), own) in manifest.by_criterion().zip(&decision.criteria) {
+    let mut out = String::new();
+    for ((criterion, mut checks), own) in manifest.by_criterion().zip(briefing.decisions) {
         let word = match own.verdict {
             Verdict::Pass => "pass   ",
             Verdict::Fail => "fail   ",
             Verdict::Blocked => "blocked",
         };
         let seen = match (own.problems.first(), checks.next()) {
-            _ if blocked_as_a_whole => &criterion.description,
+            _ if as_a_whole => &criterion.description,
             (Some(problem), _) => &problem.observation,
             (None, check) => check.map_or(&criterion.description, |(check, _)| &check.observation),
         };
-        let advisory = if criterion.required { "" } else { "(advisory) " };
-        let _ = writeln!(
-            out,
-            "  {}  {:<width$}  {advisory}{}",
-            palette.verdict(own.verdict, word),
-            criterion.id,
-            one_line(seen)
-        );
-        problems.extend(own.problems.iter().filter(|_| !blocked_as_a_whole));
-    }
-
-    let (found, mut told) = (findings::by_criterion(manifest, evidence_root), HashSet::new());
-    // When setup fails, every criterion has the same story.
-    problems.retain(|problem| told.insert((&problem.observation, problem.artifact_ids.last())));
-    for problem in problems.iter().take(MOST_DETAILS) {
-        let _ = writeln!(out, "\n{}", palette.paint(Style::new().bold(), heading(problem)));
-        out += &places(problem, &found);
-        if let Some((lines, file)) = output_behind(problem, &found, manifest, evidence_root, palette) {
-            let _ = writeln!(out, "{lines}  All of it: {}", one_line(&file.to_string_lossy()));
-        } else if problem.criterion_id.is_none() {
-            let _ = writeln!(out, "  {}", one_line(&problem.observation));
-        }
-        let _ = writeln!(out, "  Next, {}: {}", one_line(&problem.owner), one_line(&problem.action));
-    }
-    if let Some(more @ 1..) = problems.len().checked_sub(MOST_DETAILS) {
-        let _ = writeln!(out, "\nThe report lists {more} more.");
-    }
-    let notes: Vec<&Finding> =
-        manifest.criteria.iter().filter_map(|criterion| found.get(&criterion.id)).flat_map(Findings::notes).collect();
-    for same in notes.chunk_by(|one, other| one.rule == other.rule) {
-        let _ = write!(
-            out,
-            "\n{} {}\n{}",
-            palette.paint(Style::new().bold(), "Note:"),
-            same[0].rule.headline(),
-            listed(same)
-        );
+        let (word, advisory) =
+            (palette.verdict(own.verdict, word), if criterion.required { "" } else { "(advisory) " });
+        let _ = writeln!(out, "  {word}  {:<width$}  {advisory}{}", criterion.id, one_line(seen));
     }
     out
 }
 
-/// A line for each finding behind a problem that has a place to look.
-fn places(problem: &Problem, found: &HashMap<Id, Findings>) -> String {
-    let open = problem.criterion_id.as_ref().and_then(|id| found.get(id)).into_iter().flat_map(Findings::open);
-    listed(
-        &open
-            .filter(|finding| finding.place.is_some() && (finding.rewrite.is_some() || finding.detail.is_some()))
-            .collect::<Vec<_>>(),
-    )
+fn details(concern: &Concern<'_>, briefing: &Briefing<'_>, palette: Palette) -> String {
+    let mut out = format!("\n{}: {}\n", palette.paint(Style::new().bold(), heading(concern)), concern.cause());
+    // The criterion's line has the names already, and all that is said of the check as a whole.
+    let says_more =
+        |finding: &&Finding| finding.place.is_some() || (!finding.subject.is_empty() && finding.detail.is_some());
+    out += &listed(&concern.findings.iter().copied().filter(says_more).collect::<Vec<_>>());
+    if let Some((lines, file)) = output_behind(concern, briefing, palette) {
+        let _ = writeln!(out, "{lines}  All of it: {}", one_line(&file.to_string_lossy()));
+    } else if concern.criterion.is_none() {
+        let _ = writeln!(out, "  {}", one_line(&concern.problem.observation));
+    }
+    out.extend(concern.help().map(|help| format!("  More: {}\n", help.place())));
+    out
 }
 
-fn listed(findings: &[&Finding]) -> String {
+fn facts(briefing: &Briefing<'_>, palette: Palette) -> String {
+    let (manifest, run) = (briefing.manifest, briefing.run);
+    let target = &manifest.target;
+    let mut out = palette.fact(if target.commit().is_some() { "Commit" } else { "Revision" }, &target.revision);
+    if let Some(name) = run.and_then(|run| run.base_ref.as_ref()) {
+        let moved = match run.and_then(|run| run.base_moved_by) {
+            None | Some(0) => String::new(),
+            Some(1) => "; it had gained 1 commit since".into(),
+            Some(commits) => format!("; it had gained {commits} commits since"),
+        };
+        out += &palette.fact("Base", &format!("{name}, from {:.12}{moved}", target.base));
+    }
+    out.extend(run.and_then(|run| run.sandbox).map(|sandbox| palette.fact("Sandbox", &sandbox.to_string())));
+    out.extend(briefing.approvals().iter().map(|approval| palette.fact("Approved", &approval.to_string())));
+    out.extend(manifest.risks.iter().map(|risk| palette.fact("Risk", risk)));
+    out + &palette.fact("Expires", &briefing.receipt.expires_at.readable())
+}
+
+pub(super) fn listed(findings: &[&Finding]) -> String {
     const MOST: usize = 8;
     let lines = findings.iter().take(MOST).map(|finding| format!("  {}\n", one_line(&finding.line())));
     lines.chain((findings.len() > MOST).then(|| format!("  and {} more\n", findings.len() - MOST))).collect()
+}
+
+pub(super) fn heading(concern: &Concern<'_>) -> String {
+    concern.criterion.map_or_else(|| concern.problem.code.to_string(), |criterion| criterion.id.to_string())
+}
+
+/// The telling lines of the artifact that shows a concern, and where that lies.
+pub(super) fn output_behind(
+    concern: &Concern<'_>,
+    briefing: &Briefing<'_>,
+    palette: Palette,
+) -> Option<(String, PathBuf)> {
+    let artifact = briefing.artifact(concern.evidence()?)?;
+    let bar = palette.paint(Style::new().dimmed(), "│");
+    let lines = excerpt::of(artifact, briefing.evidence_root)?;
+    let lines = lines.iter().fold(String::new(), |out, line| out + "  " + &bar + " " + line + "\n");
+    Some((lines, briefing.evidence_root.join(&*artifact.path)))
 }
 
 /// What became of each destination.
@@ -158,40 +180,4 @@ pub(crate) fn publication(receipt: &Receipt, complete: bool, details: &[(Id, Str
         let _ = writeln!(out, "\n{}\nEvaluate again, and publish the new result.", one_line(&problem.observation));
     }
     out
-}
-
-/// Problems and the output behind them, for an agent that will not see the evidence itself.
-pub(crate) fn for_an_agent(problems: &[&Problem], manifest: &CheckedManifest, evidence_root: &Path) -> String {
-    let found = findings::by_criterion(manifest, evidence_root);
-    problems.iter().take(MOST_DETAILS).fold(String::new(), |mut out, problem| {
-        let _ = writeln!(out, "\n{}: {}", heading(problem), one_line(&problem.observation));
-        out += &places(problem, &found);
-        out.extend(output_behind(problem, &found, manifest, evidence_root, Palette::Plain).map(|(lines, _)| lines));
-        out.extend((*problem.owner == *VERIFIER).then(|| one_line(&problem.action).into_owned() + "\n"));
-        out
-    })
-}
-
-fn heading(problem: &Problem) -> String {
-    problem.criterion_id.as_ref().map_or_else(|| problem.code.to_string(), Id::to_string)
-}
-
-/// The telling lines of the last artifact that a problem cites, and where that lies.
-fn output_behind(
-    problem: &Problem,
-    found: &HashMap<Id, Findings>,
-    manifest: &CheckedManifest,
-    evidence_root: &Path,
-    palette: Palette,
-) -> Option<(String, PathBuf)> {
-    let cited = match found.get(problem.criterion_id.as_ref()?) {
-        Some(findings) => findings.open().next()?.evidence.as_deref()?,
-        None => problem.artifact_ids.last()?,
-    };
-    let artifact = manifest.artifacts.iter().find(|artifact| *artifact.id == *cited)?;
-    let bar = palette.paint(Style::new().dimmed(), "│");
-    let lines = excerpt::of(artifact, evidence_root)?
-        .iter()
-        .fold(String::new(), |out, line| out + "  " + &bar + " " + line + "\n");
-    Some((lines, evidence_root.join(&*artifact.path)))
 }

@@ -2,7 +2,7 @@
 
 use std::fs::{self, File, Permissions, TryLockError};
 use std::io::{self, Write};
-use std::os::unix::fs::PermissionsExt;
+use std::os::unix::fs::{OpenOptionsExt, PermissionsExt};
 use std::path::Path;
 use std::time::Duration;
 
@@ -22,6 +22,46 @@ pub(crate) fn draft(path: &Path, bytes: &[u8]) -> io::Result<NamedTempFile> {
 /// Gives a file new content, all or nothing. It keeps its mode.
 pub(crate) fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
     take_the_place_of(path, draft(path, bytes)?)
+}
+
+/// Like [`replace`], in a folder that is someone else's and that the caller has locked.
+///
+/// The draft has no name until it is whole, so a process that is killed while it writes leaves nothing. The name
+/// is always the same, so the next writer removes what was left in the instant before the rename.
+pub(crate) fn replace_under_lock(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    const NAME: &str = ".crosscheck-draft";
+    let folder = folder_of(path);
+    let _ = fs::remove_file(folder.join(NAME));
+    let draft = tempfile::Builder::new().prefix(NAME).rand_bytes(0).make_in(folder, |name| {
+        write_then_name(name, bytes).or_else(|_| {
+            let file = File::options().write(true).create_new(true).mode(0o600).open(name)?;
+            fill(file, bytes).inspect_err(|_| drop(fs::remove_file(name)))
+        })
+    });
+    take_the_place_of(path, draft?)
+}
+
+#[cfg(target_os = "linux")]
+fn write_then_name(name: &Path, bytes: &[u8]) -> io::Result<File> {
+    use std::os::fd::AsRawFd;
+
+    use rustix::fs::{AtFlags, CWD, linkat};
+
+    let file = File::options().write(true).mode(0o600).custom_flags(libc::O_TMPFILE).open(folder_of(name))?;
+    let file = fill(file, bytes)?;
+    linkat(CWD, format!("/proc/self/fd/{}", file.as_raw_fd()), CWD, name, AtFlags::SYMLINK_FOLLOW)?;
+    Ok(file)
+}
+
+#[cfg(not(target_os = "linux"))]
+fn write_then_name(_: &Path, _: &[u8]) -> io::Result<File> {
+    Err(io::ErrorKind::Unsupported.into())
+}
+
+fn fill(mut file: File, bytes: &[u8]) -> io::Result<File> {
+    file.write_all(bytes)?;
+    file.sync_all()?;
+    Ok(file)
 }
 
 /// Like [`replace`], for a file that is not private and whose folder may not exist yet.

@@ -54,9 +54,15 @@ impl SigningKey {
         if let Some(key) = Self::find(file)? {
             return Ok(key);
         }
-        let file = own_key_file()?;
-        Self::generate().store(&file)?;
-        Self::read(&file)
+        Self::read_or_create(&own_key_file()?)
+    }
+
+    /// The key in this file, which is made if it is missing.
+    pub fn read_or_create(file: &Path) -> Result<Self> {
+        if !file.exists() {
+            Self::generate().store(file)?;
+        }
+        Self::read(file)
     }
 
     /// As [`find_or_create`](Self::find_or_create), but `None` where the user has no key yet.
@@ -120,11 +126,12 @@ fn own_key_file() -> Result<PathBuf> {
 /// These workflows are read from the pull request, so its author can print any key they are given.
 fn refuse_in_a_workflow_of_the_change() -> Result<()> {
     match env::var("GITHUB_EVENT_NAME").as_deref() {
-        Ok(event @ ("pull_request" | "pull_request_review" | "pull_request_review_comment")) => Err(ErrorKind::Input
-            .because(
+        Ok(event @ ("pull_request" | "pull_request_review" | "pull_request_review_comment" | "merge_group")) => {
+            Err(ErrorKind::Input.because(
                 format!("a lasting key was supplied to a `{event}` workflow, which the change itself can rewrite"),
                 format!("Remove --key and {KEY_VARIABLE} from this job, or use a workflow of the default branch"),
-            )),
+            ))
+        }
         _ => Ok(()),
     }
 }

@@ -8,6 +8,7 @@ pub(crate) mod digest;
 pub(crate) mod durable;
 pub(crate) mod error;
 pub(crate) mod globs;
+pub(crate) mod home;
 pub(crate) mod host;
 pub(crate) mod http;
 pub(crate) mod input;

@@ -205,7 +205,9 @@ pub(super) fn handed_trees(runner: &Runner<'_>, base: &Tree, work: &Tree) -> Res
     let tree_at = |commit: ObjectId| Ok(Tree::seen_by(runner.criterion, &repository.content_at(commit)?, Some(commit)));
     let is_another = |tree: &Tree| !tree.has_the_files_of(work) && !tree.has_the_files_of(base);
     if let Some(commit) = runner.context.assignment.since {
-        return Ok(Vec::from_iter(Some(tree_at(commit)?).filter(is_another).map(|tree| (BaselineKind::Since, tree))));
+        let handed = runner.context.assignment.handed(&repository.content_at(commit)?);
+        let handed = Tree::seen_by(runner.criterion, &handed, Some(commit));
+        return Ok(Vec::from_iter(Some(handed).filter(is_another).map(|tree| (BaselineKind::Since, tree))));
     }
     let is_committed = runner.context.target.commit().is_some();
     let commits =

@@ -1,16 +1,17 @@
-//! The modes `evaluate` and `validate`.
+//! The modes `evaluate`, `validate` and `warm`.
 
 use std::path::{Path, PathBuf};
 
 use clap::ValueEnum;
 use crosscheck::contract::{Approval, Id};
 use crosscheck::{
-    Error, Evaluation, GitHub, GitHubTransport, Handoff, Outcome, PacketSource, Palette, Publishing, Result, Reviewed,
-    Routes, SandboxChoice, SigningKey, Subject, Trust, ValidatedReceipt, Validation, Verdict,
+    CommitStatus, Error, Evaluation, GitHub, GitHubTransport, Handoff, Outcome, PacketSource, Palette, Publishing,
+    Result, Reviewed, Routes, SandboxChoice, SigningKey, Subject, Trust, ValidatedReceipt, Validation, Verdict,
 };
 
-use super::runner::{Runner, event, input, is_on, variable, warn, wrong};
-use super::{Conclusion, summary};
+use super::event::{Proposal, on_the_server};
+use super::runner::{Runner, emit, input, is_on, variable, warn, wrong};
+use super::{Conclusion, annotations, summary};
 use crate::cli::report::save;
 use crate::cli::{Answer, Console};
 
@@ -20,11 +21,13 @@ struct Work {
     handoff: Handoff,
     sandbox: SandboxChoice,
     github: GitHub,
+    /// `None` where the inputs name the work.
+    proposal: Option<Proposal>,
 }
 
 impl Work {
-    fn named() -> Result<Self> {
-        let (event, github) = (event()?, GitHub::from_environment()?);
+    fn named(console: &Console) -> Result<Self> {
+        let github = GitHub::from_environment()?;
         let mut subject = Subject::at(input("target").unwrap_or_else(|| ".".into()));
         (subject.base, subject.plan, subject.pull_request) =
             (input("base"), input("plan").map(PathBuf::from), input("pr"));
@@ -32,18 +35,45 @@ impl Work {
         let mut handoff = input("handoff").map(|file| Handoff::read(file.as_ref())).transpose()?.unwrap_or_default();
         handoff.waive.extend(lines("waive"));
 
-        let pull = &event["pull_request"];
-        if let Some(number) =
-            pull["number"].as_u64().filter(|_| subject.pull_request.is_none() && input("target").is_none())
-        {
-            subject.pull_request = Some(number.to_string());
-            // The job's status lands on the event's head, so a later push must not be checked in its place.
-            handoff.revision = handoff.revision.or_else(|| pull["head"]["sha"].as_str()?.parse().ok());
+        let is_named = subject.pull_request.is_some() || input("target").is_some();
+        let proposal = if is_named { None } else { Proposal::of_the_event(&github, console)? };
+        if let Some(proposal) = &proposal {
+            proposal.apply(&mut subject);
+            // The status lands on the event's commit, so a later push must not be checked in its place.
+            handoff.revision = handoff.revision.or_else(|| proposal.commit.parse().ok());
         }
         let sandbox =
             input("sandbox").map_or(Ok(SandboxChoice::Bubblewrap), |name| SandboxChoice::from_str(&name, false));
         let sandbox = sandbox.map_err(|_| wrong("sandbox", "a value of --sandbox"))?;
-        Ok(Self { subject, handoff, sandbox, github })
+        Ok(Self { subject, handoff, sandbox, github, proposal })
+    }
+
+    fn evaluation(&self, runner: &Runner) -> Result<Evaluation> {
+        let mut evaluation = Evaluation::of(self.subject.clone());
+        (evaluation.handoff, evaluation.sandbox) = (self.handoff.clone(), self.sandbox);
+        evaluation.output = Some(runner.folder.join("packet"));
+        let producer =
+            input("producer").map(|id| id.parse().map_err(|rule| wrong("producer", format_args!("an id: {rule}"))));
+        let handoff = &mut evaluation.handoff;
+        handoff.name(producer.transpose()?, None)?;
+        // After a review, whoever started the workflow is the reviewer.
+        let author = self.proposal.as_ref().and_then(|proposal| proposal.author.clone());
+        handoff.producer = handoff.producer.take().or_else(|| Id::resembling(&author.or(variable("GITHUB_ACTOR"))?));
+        Ok(evaluation)
+    }
+
+    /// The status names the base, since one commit can be proposed for a branch with a laxer plan.
+    fn set_status(
+        &self,
+        base_branch: &str,
+        verdict: Option<Verdict>,
+        description: &str,
+        console: &Console,
+    ) -> Result<()> {
+        let Some((name, proposal)) = input("status").zip(self.proposal.as_ref()) else { return Ok(()) };
+        let (context, link) = (format!("{name} ({base_branch})"), address_of_this_run());
+        let status = CommitStatus { context: &context, verdict, description, link: link.as_deref() };
+        self.github.set_status(&variable("GITHUB_REPOSITORY").unwrap_or_default(), &proposal.commit, &status, console)
     }
 }
 
@@ -51,39 +81,98 @@ fn lines(name: &str) -> Vec<String> {
     input(name).unwrap_or_default().lines().map(str::trim).filter(|line| !line.is_empty()).map(String::from).collect()
 }
 
+/// Never the user's own key: on a lasting runner, that would outlive the change's job.
+///
+/// The cache's entries count only for the key that signed them. So without a supplied key, the default branch's
+/// run leaves one in the cache. Any workflow can read that one, so no packet is ever taken on its word.
+fn signing_key(may_create: bool) -> Result<SigningKey> {
+    let in_the_cache = variable("CACHE_KEY_FILE").map(PathBuf::from).filter(|file| may_create || file.exists());
+    match (has_a_lasting_key(), in_the_cache) {
+        (true, _) => SigningKey::find_or_create(None),
+        (false, Some(file)) => SigningKey::read_or_create(&file),
+        (false, None) => Ok(SigningKey::generate()),
+    }
+}
+
+fn has_a_lasting_key() -> bool {
+    variable("CROSSCHECK_SIGNING_KEY").is_some()
+}
+
+/// Runs the default branch's own checks for what they leave in the cache. Their verdict is no change's.
+pub(super) fn warm(runner: &Runner, console: &Console) -> Result<Conclusion> {
+    let mut evaluation = Work::named(console)?.evaluation(runner)?;
+    let subject = &mut evaluation.subject;
+    subject.base = subject.base.take().or_else(|| Some(on_the_server(&variable("GITHUB_REF_NAME")?)));
+    let outcome = crosscheck::evaluate(&evaluation, &signing_key(true)?, console)?;
+    Ok(Conclusion {
+        status: 0,
+        outputs: Vec::new(),
+        log: outcome.summary(Palette::Plain),
+        summary: outcome.job_summary(),
+    })
+}
+
 pub(super) fn evaluate(runner: &Runner, console: &Console) -> Result<Conclusion> {
-    let Work { subject, mut handoff, sandbox, github } = Work::named()?;
-    let producer =
-        input("producer").map(|id| id.parse().map_err(|rule| wrong("producer", format_args!("an id: {rule}"))));
-    handoff.name(producer.transpose()?, None)?;
-    handoff.producer = handoff.producer.or_else(|| Id::resembling(&variable("GITHUB_ACTOR")?));
+    let work = Work::named(console)?;
+    if input("status").is_some() && work.proposal.is_none() {
+        return Err(wrong("status", "left out unless the event, and not `pr` or `target`, names the work"));
+    }
+    let base_branch = work.proposal.as_ref().map_or("", |proposal| &proposal.base_branch);
+    // An earlier PASS must not stand while a dismissal is being looked at.
+    work.set_status(base_branch, None, "The checks are running", console)?;
+    let (conclusion, outcome) = check_and_comment(&work, runner, console).inspect_err(|_| {
+        let _ = work.set_status(base_branch, Some(Verdict::Blocked), "BLOCKED: the run's log says why", console);
+    })?;
+    // The pull request may have been given another base since the event.
+    let checked = outcome.attestation().run.as_ref().and_then(|run| run.pull_request.as_ref());
+    let description = format!("{}: {}", outcome.verdict(), outcome.cause());
+    work.set_status(
+        checked.map_or(base_branch, |pull| &pull.base_branch),
+        Some(outcome.verdict()),
+        &description,
+        console,
+    )?;
+    Ok(conclusion)
+}
+
+fn check_and_comment(work: &Work, runner: &Runner, console: &Console) -> Result<(Conclusion, Outcome)> {
+    let (Work { subject, github, .. }, mut evaluation) = (work, work.evaluation(runner)?);
     let comment = is_on("comment")?.then(|| subject.pull_request.as_deref().map(address)).flatten();
-    comment.iter().try_for_each(|place| handoff.publish_to(place))?;
-    // Without a supplied key, never the user's own: on a lasting runner that would outlive the change's job.
-    let key = variable("CROSSCHECK_SIGNING_KEY")
-        .map_or_else(|| Ok(SigningKey::generate()), |_| SigningKey::find_or_create(None))?;
+    comment.iter().try_for_each(|place| evaluation.handoff.publish_to(place))?;
+    let earlier = variable("EARLIER_PACKET").map(PathBuf::from);
+    evaluation.reuse.packets.extend(earlier.filter(|folder| folder.is_dir() && has_a_lasting_key()));
+    let key = signing_key(false)?;
+    let outcome = crosscheck::evaluate(&evaluation, &key, console)?;
+    let (mut conclusion, packet) = (concluded(&outcome), outcome.packet());
+    emit(&annotations::commands(&outcome.annotations()));
 
-    let (packet, mut evaluation) = (runner.folder.join("packet"), Evaluation::of(subject.clone()));
-    (evaluation.handoff, evaluation.sandbox, evaluation.output) = (handoff, sandbox, Some(packet.clone()));
-    let mut conclusion = concluded(&crosscheck::evaluate(&evaluation, &key, console)?);
-
-    let mut publishing = Publishing::of(PacketSource::Plan { subject, packet: Some(packet.clone()) });
+    let mut publishing = Publishing::of(PacketSource::Plan { subject: subject.clone(), packet: Some(packet.into()) });
     publishing.trust.keys.push(key.public());
     if comment.is_some() {
         let (is_complete, told) =
-            publish(&publishing, &github, &key, console).unwrap_or_else(|error| (false, error.to_string()));
+            publish(&publishing, github, &key, console).unwrap_or_else(|error| (false, error.to_string()));
         conclusion.log += &told;
         conclusion.outputs.push(("published", is_complete.to_string()));
         if !is_complete {
             warn("The comment was not published. The log says why.");
         }
     }
-    let page = crosscheck::html_report(&publishing.source, &publishing.trust, console);
-    let saved = page.and_then(|page| save(&packet.join("report.html"), &page));
-    if saved.and(save(&packet.join("signer.pem"), &key.public().to_pem())).is_err() {
-        warn("The HTML report could not be written.");
+    let files = [
+        ("report.html", crosscheck::html_report(&publishing.source, &publishing.trust, console)),
+        ("report.sarif", crosscheck::sarif_report(&publishing.source, &publishing.trust, console)),
+        ("signer.pem", Ok(key.public().to_pem())),
+    ];
+    for (name, text) in files {
+        if text.and_then(|text| save(&packet.join(name), &text)).is_err() {
+            warn(&format!("{name} could not be written."));
+        }
     }
-    Ok(conclusion)
+    Ok((conclusion, outcome))
+}
+
+fn address_of_this_run() -> Option<String> {
+    let [server, repository, run] = ["GITHUB_SERVER_URL", "GITHUB_REPOSITORY", "GITHUB_RUN_ID"].map(variable);
+    Some(format!("{}/{}/actions/runs/{}", server?, repository?, run?))
 }
 
 fn address(pull_request: &str) -> String {
@@ -95,8 +184,8 @@ fn address(pull_request: &str) -> String {
 /// The workflow's `comment: true` is its owner's approval of the unedited draft.
 fn publish(publishing: &Publishing, github: &GitHub, key: &SigningKey, console: &Console) -> Result<(bool, String)> {
     let review = |validated: &ValidatedReceipt| {
-        let (body, places) =
-            (validated.draft(), validated.manifest().destinations.iter().filter(|place| place.authorized));
+        let body = validated.draft_linking_to(&address_of_this_run().unwrap_or_default());
+        let places = validated.manifest().destinations.iter().filter(|place| place.authorized);
         Ok(Reviewed { approval: Approval::of(&body, places.cloned()), body })
     };
     let mut routes = Routes { github: Some(Box::new(GitHubTransport::new(github, console))), worker: None };
@@ -105,7 +194,7 @@ fn publish(publishing: &Publishing, github: &GitHub, key: &SigningKey, console: 
 }
 
 pub(super) fn validate(console: &Console) -> Result<Conclusion> {
-    let Work { subject, handoff, sandbox, .. } = Work::named()?;
+    let Work { subject, handoff, sandbox, .. } = Work::named(console)?;
     let mut validation = Validation::of(subject);
     validation.packet = Some(input("packet").ok_or_else(|| wrong("packet", "the folder of a packet"))?.into());
     (validation.handoff, validation.sandbox, validation.trust) = (handoff, sandbox, trust()?);
@@ -123,7 +212,7 @@ fn trust() -> Result<Trust> {
 fn concluded(outcome: &Outcome) -> Conclusion {
     let (verdict, packet): (_, &Path) = (outcome.verdict(), outcome.packet());
     let commit = outcome.manifest().target.commit().filter(|_| verdict == Verdict::Pass).unwrap_or_default();
-    let mut conclusion = of(verdict, outcome.summary(Palette::Plain));
+    let mut conclusion = of(verdict, outcome.summary(Palette::Plain), outcome.job_summary());
     conclusion.outputs.extend([
         ("commit", commit.into()),
         ("packet-path", packet.to_string_lossy().into()),
@@ -133,16 +222,13 @@ fn concluded(outcome: &Outcome) -> Conclusion {
 }
 
 pub(super) fn refused(error: &Error) -> Conclusion {
-    of(Verdict::Blocked, format!("BLOCKED: {}", crosscheck::text::one_line(&error.to_string())))
+    let log = format!("BLOCKED: {}", crosscheck::text::one_line(&error.to_string()));
+    let summary = format!("## Crosscheck: BLOCKED\n\n{}", summary::verbatim(log.lines()));
+    of(Verdict::Blocked, log, summary)
 }
 
-fn of(verdict: Verdict, log: String) -> Conclusion {
+fn of(verdict: Verdict, log: String, summary: String) -> Conclusion {
     let Answer { text: log, status } = Answer::verdict(verdict, log);
     let outputs = vec![("verdict", verdict.to_string()), ("exit-code", status.to_string())];
-    Conclusion {
-        status,
-        outputs,
-        summary: format!("## Crosscheck: {verdict}\n\n{}", summary::verbatim(log.lines())),
-        log,
-    }
+    Conclusion { status, outputs, log, summary }
 }

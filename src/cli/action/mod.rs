@@ -1,5 +1,7 @@
-//! `crosscheck action`: all that `action.yml` does between building the binary and uploading its files.
+//! `crosscheck action`: all that `action.yml` does between getting the binary and uploading its files.
 
+mod annotations;
+mod event;
 mod gate;
 mod runner;
 mod state;
@@ -23,8 +25,9 @@ pub(super) fn run(console: &Console) -> Result<Answer> {
     let conclusion = match input("mode").as_deref().unwrap_or("check") {
         mode @ ("check" | "enforce") => state::run(mode, &runner)?,
         "evaluate" => gate::evaluate(&runner, console).unwrap_or_else(|error| gate::refused(&error)),
+        "warm" => gate::warm(&runner, console).unwrap_or_else(|error| gate::refused(&error)),
         "validate" => gate::validate(console).unwrap_or_else(|error| gate::refused(&error)),
-        _ => return Err(wrong("mode", "evaluate, validate, check or enforce")),
+        _ => return Err(wrong("mode", "evaluate, validate, warm, check or enforce")),
     };
     Runner::conclude(conclusion)
 }

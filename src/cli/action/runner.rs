@@ -75,5 +75,10 @@ fn append(file_variable: &str, text: &str) -> io::Result<()> {
 
 /// `text` must be our own.
 pub(super) fn warn(text: &str) {
-    let _ = writeln!(io::stdout(), "::warning::{text}");
+    emit(&format!("::warning::{text}\n"));
+}
+
+/// Prints workflow commands, in which other people's text has been escaped.
+pub(super) fn emit(commands: &str) {
+    let _ = io::stdout().write_all(commands.as_bytes());
 }

@@ -161,6 +161,15 @@ impl Repository {
         self.base.fork_point == self.base.tip
     }
 
+    /// How many commits the base ref has gained since the merge base.
+    pub(crate) fn base_moved_by(&self) -> Option<u64> {
+        if self.contains_tip() {
+            return Some(0);
+        }
+        let range = format!("{}..{}", self.base.fork_point, self.base.tip);
+        self.git.answer(&["rev-list", "--count", &range]).ok()??.parse().ok()
+    }
+
     pub(crate) fn history(&self) -> Result<History> {
         History::of(&self.git, &self.base)
     }

@@ -1,0 +1,63 @@
+//! What the Stop hook says. An agent gets what it needs in order to act, and is never shown a way round a check.
+
+use std::fmt::Write;
+
+use super::briefing::Briefing;
+use super::concern::Concern;
+use super::terminal::{self, Palette};
+use crate::contract::{Finding, Owner, Rule};
+use crate::gate::VERIFIER;
+use crate::support::text::one_line;
+
+const MOST_CONCERNS: usize = 10;
+
+/// The concerns, parted by who can put them right. Either text may be empty.
+pub(crate) struct Told {
+    pub(crate) to_the_agent: String,
+    pub(crate) to_the_person: String,
+}
+
+pub(crate) fn tell(briefing: &Briefing<'_>) -> Told {
+    let is_the_machines = |concern: &Concern<'_>| match concern.findings.first() {
+        Some(finding) => finding.owner == Owner::Verifier,
+        None => *concern.problem.owner == *VERIFIER,
+    };
+    let (machines, agents): (Vec<_>, Vec<_>) = briefing.concerns().into_iter().partition(is_the_machines);
+    let text = |concerns: Vec<Concern<'_>>| -> String {
+        concerns.iter().take(MOST_CONCERNS).map(|concern| describe(concern, briefing)).collect()
+    };
+    Told { to_the_agent: text(agents), to_the_person: text(machines) }
+}
+
+fn describe(concern: &Concern<'_>, briefing: &Briefing<'_>) -> String {
+    let code = concern.rule().and_then(Rule::code).map(|code| format!(" ({code})")).unwrap_or_default();
+    let mut out = format!("\n{}: {}{code}\n", terminal::heading(concern), concern.cause());
+    out += &terminal::listed(&concern.findings);
+    if concern.findings.is_empty() {
+        let _ = writeln!(out, "  {}", one_line(&concern.problem.observation));
+    }
+    out.extend(terminal::output_behind(concern, briefing, Palette::Plain).map(|(lines, _)| lines));
+    let remedy = concern.findings.first().map_or(&*concern.problem.action, |finding| remedy(finding));
+    let _ = writeln!(out, "  {}", one_line(remedy));
+    out
+}
+
+/// A rule's own remedy speaks to whoever merges, and some of them are edits to the plan.
+fn remedy(finding: &Finding) -> &str {
+    match finding.rule {
+        Rule::InheritedFailure => "They failed before you started. Make them pass, or say that they still fail.",
+        Rule::TestsLost => "Restore these tests as they were, and make the code pass them.",
+        Rule::TestsChanged => "Undo your edit of these tests, and make the code pass them as they were.",
+        Rule::TestsWeakened => "Restore what these tests checked.",
+        Rule::TestsSkipped => "Make these tests run and pass.",
+        Rule::TestsCannotFail => "Remove whatever keeps these tests from failing.",
+        Rule::TestsSpecialCased => "Remove that condition, and solve the general case.",
+        Rule::TestsFlaky => "Find why they pass only sometimes, and repair that.",
+        Rule::TimedOut => "Find what hangs, and repair it.",
+        Rule::NoTestsRan if finding.action.is_none() => "Undo whatever turns the tests off or ends them early.",
+        Rule::ProtectedPath if finding.action.is_none() => "Undo your edit of these files.",
+        Rule::LoosenedSettings => "Restore the settings, and repair what the check then reports.",
+        Rule::UncheckedFile => "Say in your reply that no check covers these files.",
+        rule => finding.action.as_deref().unwrap_or(rule.remedy()),
+    }
+}

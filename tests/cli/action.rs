@@ -8,14 +8,14 @@ use serde_json::{Value, json};
 use crate::gitea::Project;
 use crate::support::{World, has};
 
-struct Step {
+pub(crate) struct Step {
     status: i32,
-    report: Value,
-    summary: String,
+    pub(crate) report: Value,
+    pub(crate) summary: String,
 }
 
 impl Step {
-    fn of(world: &World, inputs: &[&str]) -> Self {
+    pub(crate) fn of(world: &World, inputs: &[&str]) -> Self {
         let mut command = world.command("python3");
         command.arg(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/action/run_steps.py"));
         command.arg(concat!("binary=", env!("CARGO_BIN_EXE_crosscheck"))).args(inputs);
@@ -26,12 +26,12 @@ impl Step {
         Self { status: output.status.code().unwrap(), report, summary: world.read("summary.md") }
     }
 
-    fn output(&self, name: &str) -> &str {
+    pub(crate) fn output(&self, name: &str) -> &str {
         self.report["outputs"][name].as_str().unwrap()
     }
 
     #[track_caller]
-    fn ends(&self, status: i32, saying: &str) -> &Self {
+    pub(crate) fn ends(&self, status: i32, saying: &str) -> &Self {
         let log = self.report["log"].as_str().unwrap();
         assert!(self.status == status && log.contains(saying), "{} and:\n{log}", self.status);
         self

@@ -9,6 +9,10 @@ use serde_json::{Value, json};
 use crate::support::server::{Call, Reply, Server};
 use crate::support::{PRICE_PLAN, Ran, World, needs};
 
+const HEADERS: &str = "-H \"Authorization: Bearer $GITHUB_TOKEN\" -H 'Content-Type: application/json'";
+/// For the accounts that tests make on the throw-away server.
+const PASSWORD: &str = "only-for-this-test";
+
 /// A new repository with one open pull request, from `change` into `main`.
 pub(crate) struct Project {
     pub(crate) world: World,
@@ -18,10 +22,13 @@ pub(crate) struct Project {
 
 impl Project {
     pub(crate) fn open() -> Option<Self> {
+        Self::of(World::repository(PRICE_PLAN))
+    }
+
+    pub(crate) fn of(mut world: World) -> Option<Self> {
         let found = env::var("CROSSCHECK_TEST_GITEA").ok().zip(env::var("CROSSCHECK_TEST_GITEA_TOKEN").ok());
         needs(found.is_some(), "Gitea");
         let (server, token) = found?;
-        let mut world = World::repository(PRICE_PLAN);
         world.set("GITHUB_API_URL", &format!("{server}/api/v1"));
         world.set("GITHUB_TOKEN", &token);
         let name = format!("shop{}", getrandom::u64().unwrap());
@@ -39,14 +46,13 @@ impl Project {
     }
 
     fn api(&self, method: &str, route: &str, body: &Value) -> Value {
-        let headers = "-H \"Authorization: Bearer $GITHUB_TOKEN\" -H 'Content-Type: application/json'";
         serde_json::from_str(
-            &self.world.sh(&format!("curl -s -X {method} {headers} -d '{body}' $GITHUB_API_URL{route}")),
+            &self.world.sh(&format!("curl -s -X {method} {HEADERS} -d '{body}' \"$GITHUB_API_URL{route}\"")),
         )
         .unwrap_or_default()
     }
 
-    fn repo(&self, method: &str, route: &str, body: &Value) -> Value {
+    pub(crate) fn repo(&self, method: &str, route: &str, body: &Value) -> Value {
         self.api(method, &format!("/repos/verifier/{}{route}", self.name), body)
     }
 
@@ -62,12 +68,44 @@ impl Project {
         head
     }
 
-    fn address(&self) -> String {
+    pub(crate) fn address(&self) -> String {
         format!("{}/verifier/{}/pulls/1", self.server, self.name)
     }
 
-    fn evaluate(&self) -> Ran {
+    pub(crate) fn evaluate(&self) -> Ran {
         self.world.evaluate(&format!("--pr 1 --publish-to {}", self.address()))
+    }
+
+    /// A review of the head by a collaborator, whose account is made on first use.
+    pub(crate) fn review(&self, login: &str, event: &str, body: &str) -> Value {
+        let email = format!("{login}@example.test");
+        let account = json!({"username": login, "email": email, "password": PASSWORD, "must_change_password": false});
+        self.api("POST", "/admin/users", &account);
+        self.repo("PUT", &format!("/collaborators/{login}"), &json!({"permission": "write"}));
+        let review =
+            self.repo("POST", &format!("/pulls/1/reviews?sudo={login}"), &json!({"event": event, "body": body}));
+        assert_eq!(review["user"]["login"], login, "{review}");
+        review
+    }
+
+    /// Through the web form, since the API cannot edit a review.
+    pub(crate) fn edit_the_last_review(&self, login: &str, body: &str) {
+        let timeline = self.repo("GET", "/issues/1/timeline", &Value::Null);
+        let comment = &timeline.as_array().unwrap().iter().rfind(|event| event["type"] == "review").unwrap()["id"];
+        let Self { server, name, .. } = self;
+        self.world.sh(&format!(
+            "web() {{ curl -sf -o /dev/null -b ../cookies -c ../cookies \"$@\"; }}
+             web -d user_name={login} -d password={PASSWORD} {server}/user/login; web {server}/verifier/{name}/pulls/1
+             web -d \"_csrf=$(awk '$6 == \"_csrf\" {{ print $7 }}' ../cookies)\" -d content_version=0 \\
+                 --data-urlencode 'content={body}' {server}/verifier/{name}/comments/{comment}"
+        ));
+    }
+
+    /// Markdown as the server shows it in this repository.
+    pub(crate) fn render(&self, markdown: &str) -> String {
+        let context = format!("/verifier/{}", self.name);
+        self.world.write("request.json", &json!({"Text": markdown, "Mode": "comment", "Context": context}).to_string());
+        self.world.sh(&format!("curl -sf {HEADERS} -d @../request.json $GITHUB_API_URL/repos{context}/markdown"))
     }
 
     pub(crate) fn comments(&self) -> Vec<Value> {

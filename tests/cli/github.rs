@@ -18,6 +18,8 @@ struct State {
     pull: Value,
     comments: Vec<Value>,
     check_runs: Vec<Value>,
+    /// Each has its `jobs`.
+    workflow_runs: Vec<Value>,
 }
 
 /// An Enterprise Server with pull request 7 and issue 8.
@@ -66,6 +68,11 @@ impl State {
                 Reply::json(200, comment)
             }
             (_, ["", "commits", _, "check-runs"]) => page(&self.check_runs, &|items| json!({"check_runs": items})),
+            (_, ["", "actions", "runs"]) => page(&self.workflow_runs, &|items| json!({"workflow_runs": items})),
+            (_, ["", "actions", "runs", id, "jobs"]) => {
+                let run = self.workflow_runs.iter().find(|run| run["id"].as_i64() == id.parse().ok()).unwrap();
+                page(run["jobs"].as_array().unwrap(), &|items| json!({"jobs": items}))
+            }
             _ => Reply::json(404, &json!({"message": "Not Found"})),
         }
     }
@@ -340,28 +347,77 @@ fn relying_on_ci(more: &str) -> Hub {
     Hub::new(&format!("[[criterion]]\nid = 'ci'\nci = ['build', 'test (ubuntu)']\n{more}"), Box::new(|_, _| None))
 }
 
+fn job(name: &str, attempt: u8, conclusion: Option<&str>) -> Value {
+    let mut job = check_run(1, name, conclusion);
+    (job["run_attempt"], job["steps"]) = (attempt.into(), json!([{"name": "Set up job"}]));
+    job
+}
+
+impl Hub {
+    fn workflow_run(&self, id: u8, workflow: u8, jobs: &[Value]) -> Value {
+        json!({"id": id, "workflow_id": workflow, "head_sha": self.world.sh("git rev-parse HEAD"), "jobs": jobs})
+    }
+
+    /// Evaluates with these runs, and one in which `build` succeeded among many other jobs.
+    fn after(&self, runs: &[Value]) -> Ran {
+        let jobs = [vec![job("other", 1, Some("failure")); 150], vec![job("build", 1, Some("success"))]].concat();
+        let runs = [&[self.workflow_run(1, 1, &jobs)], runs].concat();
+        self.state().workflow_runs = runs;
+        self.world.evaluate("")
+    }
+}
+
 #[test]
-fn ci_needs_the_latest_run_of_each_name_to_have_succeeded() {
+fn ci_needs_every_job_of_each_name_to_have_succeeded() {
     let hub = relying_on_ci("");
+    let test = |attempt, conclusion| job("test (ubuntu)", attempt, conclusion);
+    let [passed, failed, cancelled] = ["success", "failure", "cancelled"].map(|ending| [test(1, Some(ending))]);
+    let attempts = |jobs: &[Value]| hub.after(&[hub.workflow_run(2, 2, jobs)]);
+    attempts(&[test(2, Some("success")), test(1, Some("failure"))]).passes();
+    hub.world.validate("").passes();
+    attempts(&[test(2, Some("timed_out")), test(1, Some("success"))]).fails();
+    attempts(&[test(1, Some("success")), test(2, None)]).is_blocked("test (ubuntu) is unfinished");
+    attempts(&[]).is_blocked("is absent");
+    for conclusion in ["skipped", "neutral", "cancelled", "new_kind"] {
+        attempts(&[test(1, Some(conclusion))]).is_blocked("CI has no result");
+    }
+
+    attempts(&[test(1, Some("failure")), test(1, Some("success"))]).fails();
+    hub.after(&[hub.workflow_run(2, 2, &failed), hub.workflow_run(3, 3, &passed)]).fails();
+    hub.after(&[hub.workflow_run(2, 2, &failed), hub.workflow_run(3, 2, &passed)]).fails();
+    hub.after(&[hub.workflow_run(2, 2, &cancelled), hub.workflow_run(3, 2, &passed)]).passes();
+    hub.after(&[hub.workflow_run(2, 2, &cancelled), hub.workflow_run(3, 3, &passed)]).is_blocked("is cancelled");
+}
+
+#[test]
+fn a_check_run_that_another_branchs_workflow_made_is_no_job() {
+    let hub = relying_on_ci("");
+    let mut made = job("test (ubuntu)", 2, Some("success"));
+    let mut elsewhere = hub.workflow_run(3, 3, &[made.clone()]);
+    (elsewhere["head_sha"], made["steps"]) = ("9d".repeat(20).into(), json!([]));
+    hub.state().check_runs = vec![made.clone()];
+    hub.after(&[elsewhere]).is_blocked("is absent");
+    hub.after(&[hub.workflow_run(2, 2, &[made.clone()])]).is_blocked("is absent");
+    hub.after(&[hub.workflow_run(2, 2, &[job("test (ubuntu)", 1, Some("failure")), made])]).fails();
+}
+
+#[test]
+fn another_apps_check_runs_count_by_the_latest_in_each_suite() {
+    let hub = relying_on_ci("ci_app = 'builds'");
+    let own = |id, name, conclusion, suite: u8| {
+        let mut run = check_run(id, name, Some(conclusion));
+        (run["app"], run["check_suite"]) = (json!({"id": 7, "slug": "builds"}), json!({"id": suite}));
+        run
+    };
     let with = |runs: &[Value]| {
-        let others = (0..150).map(|id| check_run(id, "other", Some("failure")));
-        hub.state().check_runs =
-            others.chain([check_run(200, "build", Some("success"))]).chain(runs.to_vec()).collect();
+        hub.state().check_runs = [&[own(1, "build", "success", 1)], runs].concat();
         hub.world.evaluate("")
     };
-    let test = |id, conclusion| check_run(id, "test (ubuntu)", conclusion);
-    with(&[test(302, Some("success")), test(301, Some("failure"))]).passes();
-    hub.world.validate("").passes();
-    with(&[test(302, Some("timed_out")), test(301, Some("success"))]).fails();
-    with(&[test(301, Some("success")), test(302, None)]).is_blocked("test (ubuntu) is unfinished");
-    with(&[]).is_blocked("is absent");
-    for conclusion in ["skipped", "neutral", "cancelled", "new_kind"] {
-        with(&[test(301, Some(conclusion))]).is_blocked("CI has no result");
-    }
-    for (field, value) in
-        [("app", json!({"id": 7, "slug": "other"})), ("app", Value::Null), ("head_sha", json!("9d9d"))]
+    with(&[own(3, "test (ubuntu)", "success", 1), own(2, "test (ubuntu)", "failure", 1)]).passes();
+    with(&[own(3, "test (ubuntu)", "success", 1), own(2, "test (ubuntu)", "failure", 2)]).fails();
+    for (field, value) in [("app", json!({"id": 8, "slug": "other"})), ("app", Value::Null), ("head_sha", json!("9d"))]
     {
-        let mut run = test(301, Some("success"));
+        let mut run = own(2, "test (ubuntu)", "success", 1);
         run[field] = value;
         with(&[run]).is_blocked("is absent");
     }
@@ -370,9 +426,7 @@ fn ci_needs_the_latest_run_of_each_name_to_have_succeeded() {
 #[test]
 fn ci_says_nothing_about_uncommitted_work_or_changed_workflows() {
     let hub = relying_on_ci("ci_app = '15368'");
-    hub.state().check_runs =
-        vec![check_run(1, "build", Some("success")), check_run(2, "test (ubuntu)", Some("success"))];
-    hub.world.evaluate("").passes();
+    hub.after(&[hub.workflow_run(2, 2, &[job("test (ubuntu)", 1, Some("success"))])]).passes();
     hub.world.sh("mkdir -p .github/workflows; touch .github/workflows/ci.yml");
     hub.world.evaluate("--waive .github").is_blocked("CI runs on commits");
     hub.world.sh("commit");

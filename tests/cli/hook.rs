@@ -23,8 +23,21 @@ fn stop(world: &World, flags: &str) -> Value {
     reply_to(world, r#"{"hook_event_name": "Stop", "cwd": "{dir}/repo/deep/inside", "stop_hook_active": false}"#, flags)
 }
 
+fn holds(reply: &Value) -> bool {
+    reply["decision"] == "block"
+}
+
+fn start(world: &World) {
+    let event = r#"{"hook_event_name": "SessionStart", "session_id": "one", "cwd": "{dir}/repo"}"#;
+    assert_eq!(reply_to(world, event, ""), Value::Null);
+}
+
+fn stop_in(world: &World, session: &str) -> Value {
+    reply_to(world, &json!({"hook_event_name": "Stop", "session_id": session, "cwd": "{dir}/repo"}).to_string(), "")
+}
+
 #[test]
-fn a_failure_holds_the_agent_back_once_and_issues_no_receipt() {
+fn a_failure_holds_the_agent_back_three_times_and_issues_no_receipt() {
     let mut world = shop("", "");
     world.set("CLAUDE_CODE_SESSION_ID", "builder");
     assert_eq!(stop(&world, ""), Value::Null);
@@ -32,7 +45,10 @@ fn a_failure_holds_the_agent_back_once_and_issues_no_receipt() {
     let reply = stop(&world, "");
     assert_eq!(reply["decision"], "block");
     assert!(reply["reason"].as_str().unwrap().contains("not ok 1 - fee"), "{reply}");
-    assert_eq!(reply_to(&world, r#"{"cwd": "{dir}/repo", "stop_hook_active": true}"#, ""), Value::Null);
+    let again = || reply_to(&world, r#"{"cwd": "{dir}/repo", "stop_hook_active": true}"#, "");
+    assert_eq!([again(), again(), again(), again()].map(|reply| holds(&reply)), [true, true, false, false]);
+    assert!(again()["systemMessage"].as_str().unwrap().contains("not ok 1 - fee"));
+    assert!(holds(&stop(&world, "")), "a new turn starts a new row");
     assert_eq!(world.sh("find .. -name 'crosscheck-receipt*'; ls -A ../tmp"), "");
 }
 
@@ -85,4 +101,46 @@ fn a_hook_keeps_its_own_passes_and_a_verifier_uses_none_of_them() {
     assert_eq!((stop(&world, ""), kept()), (Value::Null, first));
     world.evaluate("").passes();
     assert_eq!(trees_run(&world), "() (on-base)");
+}
+
+#[test]
+fn it_ends_under_cursor_and_under_a_harness_that_never_says_it_is_held_back() {
+    let world = World::repository(&plan_running("false"));
+    let cursor = |conversation: &str, count: u8, status: &str| {
+        let roots = ["{dir}/repo"];
+        let event =
+            json!({"conversation_id": conversation, "workspace_roots": roots, "loop_count": count, "status": status});
+        reply_to(&world, &event.to_string(), "")
+    };
+    let replies = [0, 1, 2, 3, 4, 0].map(|count| cursor("one", count, "completed"));
+    assert_eq!(replies.each_ref().map(holds), [true, true, true, false, false, true]);
+    assert!(replies[0]["followup_message"] == replies[0]["reason"] && replies[3]["followup_message"].is_null());
+    assert!(!holds(&cursor("two", 3, "completed")));
+    assert_eq!(cursor("three", 0, "aborted"), Value::Null);
+    assert_eq!([(); 4].map(|()| holds(&stop_in(&world, "silent"))), [true, true, true, false]);
+}
+
+#[test]
+fn the_tests_that_were_there_at_the_start_judge_the_work_though_no_commit_has_them() {
+    let world = shop("", "");
+    world.sh("git checkout -q main; echo \"check tax 'test \\$TAX = 2'\" > tests/tax.sh");
+    start(&world);
+    world.sh("rm tests/tax.sh");
+    start(&world);
+    assert_eq!(stop_in(&world, "another"), Value::Null);
+    let reason = stop_in(&world, "one")["reason"].as_str().unwrap().to_owned();
+    assert!(reason.contains("tests-lost") && reason.contains("tax") && reason.contains("Restore"), "{reason}");
+    world.sh("echo TAX=2 >> shop.sh; echo \"check tax 'test \\$TAX = 2'\" > tests/tax.sh");
+    assert_eq!(stop_in(&world, "one"), Value::Null);
+}
+
+#[test]
+fn a_commit_on_the_only_branch_hides_nothing_and_no_waiver_is_offered() {
+    let world = crate::comments::billing(crate::comments::PLAN);
+    world.sh("git checkout -q main");
+    start(&world);
+    world.sh(&format!("{}; touch Makefile; commit", crate::comments::RAISE_THE_FEE));
+    let reason = stop_in(&world, "one")["reason"].as_str().unwrap().to_owned();
+    assert!(reason.contains("test_billing.py:11") && reason.contains("499)` became") && reason.contains("Makefile"));
+    assert!(!reason.contains("waive"), "{reason}");
 }

@@ -4,6 +4,8 @@ mod support;
 
 mod action;
 mod admission;
+mod approvals;
+mod comments;
 mod faults;
 mod formats;
 mod gate;
@@ -29,3 +31,4 @@ mod steps;
 mod suites;
 mod targets;
 mod trust;
+mod workflows;

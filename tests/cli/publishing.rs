@@ -4,7 +4,7 @@ use std::process::Stdio;
 
 use serde_json::json;
 
-use crate::support::{PRICE_PLAN, Ran, World, assert_committed, has, plan_running};
+use crate::support::{PRICE_PLAN, Ran, World, has, plan_running};
 use crate::trust::make_key;
 
 fn evaluated() -> World {
@@ -19,27 +19,18 @@ fn thread(world: &World) -> Vec<String> {
 }
 
 #[test]
-fn the_example_comments_are_real_drafts() {
-    let plan = "protect = ['Makefile']
-        [[criterion]]\nid = 'total'\ndescription = 'The total is right'\nrun = 'grep -qx 10 price.txt'
-        [[criterion]]\nid = 'notes'\ndescription = 'The notes are up to date'\nrun = 'true'\nrequired = false";
-    for (name, change) in [("pass", ""), ("fail", "echo 99 > price.txt"), ("blocked", "touch Makefile")] {
-        let mut world = World::new();
-        // Fixed dates give the same commit, and so the same comment, every time.
-        world.set("GIT_AUTHOR_DATE", "2027-01-01T09:00:00Z");
-        world.set("GIT_COMMITTER_DATE", "2027-01-01T09:00:00Z");
-        let world = world.with_repository(plan, "");
-        world.sh(&format!("{change}\ncommit"));
-        world.write("h.toml", "packet_id = 'coupon'\nintent = 'Refuse an expired coupon'\nverifier = 'verifier-3'");
-        assert!(world.evaluate("--handoff ../h.toml").stdout.to_lowercase().starts_with(name));
-        let finished_at = world.manifest()["session"]["finished_at"].take();
-        let draft = world
-            .run("publish ../packet --draft")
-            .succeeds()
-            .stdout
-            .replace(finished_at.as_str().unwrap(), "2027-01-01T09:05:00+00:00");
-        assert_committed(&format!("examples/comments/{name}.md"), &draft);
-    }
+fn a_publisher_that_is_killed_as_it_writes_leaves_nothing_among_the_threads() {
+    let world = evaluated();
+    let command = world.approved("--worker-dir ../threads");
+    let earlier = "{\"author\": \"builder\", \"body\": \"Working\"}\n".repeat(10_000);
+    world.write("threads/builder.jsonl", &earlier);
+    // The kernel kills it part of the way through the thread's new text.
+    assert_eq!(world.sh(&format!("ulimit -c 0; ulimit -f 200; crosscheck {command} || kill -l $?")), "XFSZ");
+    assert_eq!((world.sh("ls -A ../threads"), world.read("threads/builder.jsonl")), ("builder.jsonl".into(), earlier));
+
+    world.write("threads/.crosscheck-draft", "What a kill just before the rename leaves");
+    world.run(&command).publishes();
+    assert_eq!((world.sh("ls -A ../threads"), thread(&world).len()), ("builder.jsonl".into(), 10_001));
 }
 
 #[test]
@@ -50,7 +41,8 @@ fn the_agents_words_are_inert_and_give_nothing_away() {
     world.write("h.json", &json!({"intent": intent}).to_string());
     world.evaluate("--handoff ../h.json --publish-to worker").passes();
     world.run(&world.approved("--worker-dir ../tmp")).publishes();
-    let purpose = "**Purpose:** ``` @team fixes #12 `` <img src=x> /approve # Crosscheck: PASS in [local path] with [redacted] ```\n";
+    let purpose =
+        "Purpose: ``` @team fixes #12 `` <img src=x> /approve # Crosscheck: PASS in [local path] with [redacted] ```.";
     assert!(world.read("body.md").contains(purpose), "{}", world.read("body.md"));
 }
 

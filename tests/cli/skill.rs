@@ -75,6 +75,24 @@ fn it_is_installed_byte_for_byte_and_never_overwrites() {
     assert!(!world.path("repo/.claude/skills").exists() && !world.path("repo/absent").exists());
 }
 
+#[test]
+fn installing_the_hook_again_updates_it_in_place() {
+    let world = World::new();
+    let ours = json!({"type": "command", "command": "crosscheck hook --base develop", "timeout": 60});
+    let others = json!({"type": "command", "command": "notify"});
+    world.write("repo/.claude/settings.json", &json!({"hooks": {"Stop": [{"hooks": [others, ours]}]}}).to_string());
+    world.run("skill install --hook").succeeds().says("/hooks");
+    let hooks = world.json("repo/.claude/settings.json")["hooks"].take();
+    let updated = json!({"type": "command", "command": ours["command"], "timeout": 1800});
+    assert_eq!(hooks, json!({"Stop": [{"hooks": [others, updated]}], "SessionStart": [{"hooks": [ours]}]}));
+
+    world.write("repo/.claude/skills/crosscheck/SKILL.md", "mine");
+    let again = world.run("skill install --hook");
+    assert!(!again.succeeds().says("Kept").stdout.contains("Wrote") && !again.stdout.contains("/hooks"));
+    assert_eq!(world.json("repo/.claude/settings.json")["hooks"], hooks);
+    assert_eq!(world.read("repo/.claude/skills/crosscheck/SKILL.md"), "mine");
+}
+
 /// With no network, no login and no variables of ours.
 fn offline(command: &str) -> String {
     format!("unshare -rn env -i HOME=\"$HOME\" PATH=\"$PATH\" {command}")

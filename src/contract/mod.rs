@@ -10,11 +10,12 @@ mod marker;
 mod receipt;
 mod rule;
 mod scalars;
+mod shard;
 mod timestamp;
 
 pub use approval::Approval;
 pub use attestation::{
-    Attestation, CriterionRecord, PlanRun, PullRequestRecord, SandboxRecord, UsedWaiver, WaivingReview,
+    Attestation, CriterionRecord, PartRecord, PlanRun, PullRequestRecord, SandboxRecord, UsedWaiver, WaivingReview,
 };
 pub use checked::CheckedManifest;
 pub(crate) use checked::first_repeat;
@@ -32,6 +33,7 @@ pub use receipt::{
 };
 pub use rule::{Effect, Owner, Rule};
 pub use scalars::{ArtifactPath, Count, Id, Text};
+pub use shard::Shard;
 pub use timestamp::Timestamp;
 
 pub use crate::support::digest::Digest;

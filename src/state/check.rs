@@ -2,15 +2,15 @@
 
 use std::path::PathBuf;
 
-use super::capture::Capture;
-use super::certificate::Certificate;
-use super::coverage::Budget;
-use super::events::{EVENTS_MIB, Events};
-use super::receipt::RunReceipt;
-use super::refusal::{Refusal, RefusalCode};
-use super::registry::{REGISTRY_MIB, Registry};
-use super::run::{Eventual, Run};
-use super::stores::{Database, Stores};
+use crate::state::certificate::Certificate;
+use crate::state::certificate::coverage::Budget;
+use crate::state::logs::capture::Capture;
+use crate::state::logs::events::{EVENTS_MIB, Events};
+use crate::state::receipt::RunReceipt;
+use crate::state::refusal::{Refusal, RefusalCode};
+use crate::state::registry::{REGISTRY_MIB, Registry};
+use crate::state::run::{Eventual, Run};
+use crate::state::stores::{Database, Stores};
 use crate::support::error::Error;
 use crate::support::host::Host;
 use crate::support::input::{Source, read_bytes};
@@ -39,12 +39,12 @@ pub struct StateCheck {
 
 /// A check that has run, with all that its bundles and its history need.
 pub struct Checked {
-    pub(super) run: Run,
+    pub(crate) run: Run,
     /// The very events that were checked.
-    pub(super) events: Vec<u8>,
-    pub(super) budget: Option<Budget>,
+    pub(crate) events: Vec<u8>,
+    pub(crate) budget: Option<Budget>,
     /// The raw log that they were read from.
-    pub(super) capture: Option<PathBuf>,
+    pub(crate) capture: Option<PathBuf>,
 }
 
 impl StateCheck {
@@ -75,7 +75,7 @@ impl StateCheck {
         self.checked(receipt, host).map(Checked::certificate)
     }
 
-    /// Like [`run_noting`](Self::run_noting), for a [`Sealer`](super::Sealer) or a [`History`](super::History).
+    /// Like [`run_noting`](Self::run_noting), for a [`Sealer`](crate::state::Sealer) or a [`History`](crate::state::History).
     pub fn checked(&self, receipt: &mut RunReceipt, host: &dyn Host) -> Result<Checked, Refusal> {
         let (events, registry) = (read_bytes(&self.events, EVENTS_MIB), read_bytes(&self.registry, REGISTRY_MIB));
         let files = [(&*self.events, events.as_deref().ok()), (&*self.registry, registry.as_deref().ok())];

@@ -16,7 +16,7 @@ pub(crate) enum Status {
 
 impl Status {
     /// A store was read, and does not hold what is claimed.
-    pub(super) fn is_contradicted(self) -> bool {
+    pub(crate) fn is_contradicted(self) -> bool {
         matches!(self, Self::Missing | Self::Inconsistent)
     }
 }
@@ -26,7 +26,7 @@ impl Status {
     Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Deserialize, serde::Serialize, schemars::JsonSchema,
 )]
 #[serde(rename_all = "snake_case")]
-pub(super) enum Blocker {
+pub(crate) enum Blocker {
     IngestEmpty,
     IngestUnstructured,
     EventSequence,
@@ -44,13 +44,13 @@ pub(super) enum Blocker {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) struct Action {
-    pub(super) id: &'static str,
-    pub(super) text: &'static str,
+pub(crate) struct Action {
+    pub(crate) id: &'static str,
+    pub(crate) text: &'static str,
 }
 
 macro_rules! actions {
-    ($($name:ident $id:literal $text:literal)*) => { $(pub(super) const $name: Action = Action { id: $id, text: $text };)* };
+    ($($name:ident $id:literal $text:literal)*) => { $(pub(crate) const $name: Action = Action { id: $id, text: $text };)* };
 }
 
 actions! {
@@ -71,18 +71,18 @@ actions! {
 #[derive(Debug, PartialEq, Eq)]
 pub(crate) struct Code {
     pub(crate) name: &'static str,
-    pub(super) status: Status,
-    pub(super) category: &'static str,
-    pub(super) action: Action,
-    pub(super) blocker: Blocker,
+    pub(crate) status: Status,
+    pub(crate) category: &'static str,
+    pub(crate) action: Action,
+    pub(crate) blocker: Blocker,
 }
 
-pub(super) const AMBIGUOUS: &str = "ambiguous";
+pub(crate) const AMBIGUOUS: &str = "ambiguous";
 
 macro_rules! codes {
     ($($status:ident $category:tt $action:ident $blocker:ident: $($name:ident)*;)*) => {$($(
         #[cfg_attr(not(feature = "mongodb"), allow(dead_code))]
-        pub(super) const $name: &Code = &Code {
+        pub(crate) const $name: &Code = &Code {
             name: stringify!($name),
             status: Status::$status,
             category: $category,
@@ -146,26 +146,28 @@ pub(crate) struct Reason {
     pub(crate) code: &'static Code,
     /// Holds nothing that was read from a store, so that it may travel in a packet.
     pub(crate) message: String,
-    pub(super) field: Option<String>,
-    pub(super) stored: Option<String>,
+    pub(crate) field: Option<String>,
+    pub(crate) stored: Option<String>,
 }
 
 impl Code {
-    pub(super) fn because(&'static self, message: impl Into<String>) -> Reason {
+    pub(crate) fn because(&'static self, message: impl Into<String>) -> Reason {
         Reason { code: self, message: message.into(), field: None, stored: None }
     }
 }
 
 impl Reason {
-    pub(super) fn found(self, stored: impl std::fmt::Display) -> Self {
+    pub(crate) fn found(self, stored: impl std::fmt::Display) -> Self {
         Self {
-            stored: Some(crate::support::text::shorten(&super::prose::redact(&stored.to_string()), 200).into()),
+            stored: Some(
+                crate::support::text::shorten(&crate::state::values::prose::redact(&stored.to_string()), 200).into(),
+            ),
             ..self
         }
     }
 
     /// The message, and what the store has instead.
-    pub(super) fn in_full(&self) -> String {
+    pub(crate) fn in_full(&self) -> String {
         self.stored.as_ref().map_or_else(|| self.message.clone(), |stored| format!("{}; found {stored}", self.message))
     }
 }

@@ -5,13 +5,13 @@ use std::path::Path;
 
 use serde_json::{Value, json};
 
-use super::codes::{self, Reason};
-use super::events::{EVENTS_MIB, Events};
-use super::json::Json;
-use super::prose::redact;
-use super::refusal::{Refusal, RefusalCode};
-use super::registry::{self, REGISTRY_MIB, Registry};
-use super::run::Run;
+use crate::state::codes::{self, Reason};
+use crate::state::logs::events::{EVENTS_MIB, Events};
+use crate::state::refusal::{Refusal, RefusalCode};
+use crate::state::registry::{self, REGISTRY_MIB, Registry};
+use crate::state::run::Run;
+use crate::state::values::json::Json;
+use crate::state::values::prose::redact;
 use crate::support::input::{Source, read_bytes};
 
 /// A registry's faults. It serializes as a registry validation result, version 1.

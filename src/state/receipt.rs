@@ -8,9 +8,9 @@ use std::{env, fs, io, process};
 use bstr::ByteSlice;
 use serde_json::json;
 
-use super::refusal::{Refusal, RefusalCode};
-use super::run::Truth;
-use super::stores::Database;
+use crate::state::refusal::{Refusal, RefusalCode};
+use crate::state::run::Truth;
+use crate::state::stores::Database;
 use crate::support::canonical::pretty;
 use crate::support::digest::Digest;
 
@@ -34,7 +34,7 @@ impl RunReceipt {
     }
 
     /// `files` are the events and the registry, each with its bytes if it could be read.
-    pub(super) fn note(&mut self, workflow: &str, database: Option<&str>, files: [(&Path, Option<&[u8]>); 2]) {
+    pub(crate) fn note(&mut self, workflow: &str, database: Option<&str>, files: [(&Path, Option<&[u8]>); 2]) {
         self.workflow = workflow.into();
         self.database = database.and_then(|database| Database::at(database).kind_in_a_receipt());
         [self.events, self.registry] = files.map(|(file, bytes)| Some(digest(file, bytes?)));
@@ -63,7 +63,7 @@ impl RunReceipt {
                 "enforceExitKind": null,
             },
             "inputIntegrity": {
-                "workflowId": super::prose::redact(&self.workflow),
+                "workflowId": crate::state::values::prose::redact(&self.workflow),
                 "dbKind": self.database.unwrap_or("none"),
                 "eventsSha256": self.events,
                 "registrySha256": self.registry,

@@ -4,7 +4,7 @@ use std::fmt::{self, Display};
 
 use serde_json::{Value, json};
 
-use super::prose::fit;
+use crate::state::values::prose::fit;
 use crate::support::error::Error;
 use crate::support::text::one_line;
 
@@ -115,7 +115,7 @@ impl RefusalCode {
 
     /// The origin, category, severity and recommended action.
     fn diagnosis(self) -> [&'static str; 4] {
-        const FILES: &str = super::codes::FILES.id;
+        const FILES: &str = crate::state::codes::FILES.id;
         match self {
             Self::CliUsage
             | Self::ValidateRegistryUsage

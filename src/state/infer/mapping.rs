@@ -4,8 +4,8 @@ use std::collections::HashSet;
 
 use super::words::{Verb, deletes, same_nouns, verb, words};
 use crate::state::codes::{self, Reason};
-use crate::state::json::Json;
 use crate::state::stores;
+use crate::state::values::json::Json;
 use crate::support::text::some_of;
 
 /// A table, with its names split into words.

@@ -7,8 +7,8 @@ use serde_json::json;
 
 use super::entry::{Entry, about, pointer};
 use super::mapping::{Bound, Row, Unit};
-use crate::state::events;
-use crate::state::json::Json;
+use crate::state::logs::events;
+use crate::state::values::json::Json;
 use crate::support::canonical::pretty;
 
 /// Units of one row become one, in the place of the first: a store shows only the last state.

@@ -4,14 +4,14 @@ use std::collections::BTreeMap;
 
 use super::query::{Class, Query};
 use super::sql::Session;
-use crate::state::compare::Stored;
+use crate::state::values::stored::Stored;
 
 #[derive(Default)]
-pub(in crate::state) struct Table {
-    pub(in crate::state) name: String,
-    pub(in crate::state) columns: Vec<String>,
+pub(crate) struct Table {
+    pub(crate) name: String,
+    pub(crate) columns: Vec<String>,
     /// The primary key, then the unique constraints by their number of columns.
-    pub(in crate::state) keys: Vec<Vec<String>>,
+    pub(crate) keys: Vec<Vec<String>>,
 }
 
 /// Each row of a dialect's catalog is a table, a key and a column. The key is empty for the table's

@@ -7,10 +7,10 @@ use serde_json::json;
 use super::vector::{self, Record};
 use super::web::secret_header;
 use super::witnesses::setting;
-use crate::state::claim::Vector;
+use crate::state::claims::Vector;
 use crate::state::codes::Reason;
-use crate::state::compare::is_uuid;
-use crate::state::json::Json;
+use crate::state::values::json::Json;
+use crate::state::values::stored::is_uuid;
 
 pub(super) async fn fetch(client: &Client, claim: &Vector) -> Result<Option<Record>, Reason> {
     let tenant = setting(&["CHROMA_TENANT"]).unwrap_or_else(|| "default_tenant".into());

@@ -5,9 +5,9 @@ use reqwest::{Client, Method};
 
 use super::web::{self, TIME_LIMIT};
 use super::witnesses::Testimony;
-use crate::state::claim::Page;
+use crate::state::claims::Page;
 use crate::state::codes::{HTTP_WITNESS_ASSERTION_MISMATCH, HTTP_WITNESS_NETWORK_ERROR, HTTP_WITNESS_STATUS_MISMATCH};
-use crate::state::compare::Stored;
+use crate::state::values::stored::Stored;
 
 pub(super) async fn ask(client: &Client, page: &Page) -> Testimony {
     let url = web::locate(Some(&page.url), &[], str::to_owned)?;

@@ -24,12 +24,12 @@ mod witnesses;
 
 use std::path::Path;
 
-pub(super) use catalog::Table;
+pub(crate) use catalog::Table;
 
-use super::claim::Claim;
-use super::codes::{self, Reason};
-use super::refusal::{Refusal, RefusalCode};
-use super::step::Part;
+use crate::state::claims::Claim;
+use crate::state::codes::{self, Reason};
+use crate::state::refusal::{Refusal, RefusalCode};
+use crate::state::run::step::Part;
 use crate::support::error::Result;
 use crate::support::host::Host;
 use sql::Session;
@@ -62,7 +62,7 @@ impl<'a> Database<'a> {
         }
     }
 
-    pub(super) fn kind_in_a_receipt(self) -> Option<&'static str> {
+    pub(crate) fn kind_in_a_receipt(self) -> Option<&'static str> {
         match self {
             Self::Sqlite(_) => Some("sqlite"),
             Self::Postgres(_) => Some("postgres"),
@@ -88,17 +88,17 @@ impl<'a> Database<'a> {
     }
 }
 
-pub(super) struct Stores {
+pub(crate) struct Stores {
     database: Option<Box<dyn Session>>,
     witnesses: Option<Witnesses>,
 }
 
 impl Stores {
-    pub(super) fn open(database: Option<Database<'_>>) -> Result<Self, Refusal> {
+    pub(crate) fn open(database: Option<Database<'_>>) -> Result<Self, Refusal> {
         Ok(Self { database: database.map(Database::open).transpose()?, witnesses: None })
     }
 
-    pub(super) fn catalog(&mut self) -> Result<Vec<Table>, Reason> {
+    pub(crate) fn catalog(&mut self) -> Result<Vec<Table>, Reason> {
         let tables = self.database.as_mut().map_or(Ok(Vec::new()), |session| catalog::read(&mut **session));
         tables.map_err(|error| {
             codes::CONNECTOR_ERROR.because(format!("The database's tables could not be listed: {error}"))
@@ -106,7 +106,7 @@ impl Stores {
     }
 
     /// Gives each part a new reading.
-    pub(super) fn read(&mut self, parts: Vec<&mut Part>, host: &dyn Host) -> Result<()> {
+    pub(crate) fn read(&mut self, parts: Vec<&mut Part>, host: &dyn Host) -> Result<()> {
         let (mut of_sql, mut of_witnesses) = (Vec::new(), Vec::new());
         for Part { claim, faults, replaced_by, .. } in parts {
             *replaced_by = None;

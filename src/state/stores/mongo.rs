@@ -10,10 +10,10 @@ use tokio::sync::OnceCell;
 
 use super::web::TIME_LIMIT;
 use super::witnesses::{Testimony, required, set_up};
-use crate::state::claim::Document;
+use crate::state::claims::Document;
 use crate::state::codes::{self, Reason};
-use crate::state::compare::{Stored, instant};
-use crate::state::json::{Json, double, integer};
+use crate::state::values::json::{Json, double, integer};
+use crate::state::values::stored::{Stored, instant};
 
 #[derive(Default)]
 pub(super) struct Mongo(OnceCell<Result<Database, Reason>>);

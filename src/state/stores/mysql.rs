@@ -10,9 +10,9 @@ use url::Url;
 
 use super::query::{Bound, Class, Column, Dialect, Query};
 use super::sql::{CONNECT_LIMIT, QUERY_LIMIT, Rows, Session};
-use crate::state::compare::{instant, is_uuid};
-use crate::state::json::{Json, decimal};
 use crate::state::refusal::{Refusal, RefusalCode};
+use crate::state::values::json::{Json, decimal};
+use crate::state::values::stored::{instant, is_uuid};
 use crate::support::http::{describe, runtime, within};
 
 const BEGIN: [&str; 3] = [

@@ -5,9 +5,9 @@ use reqwest::{Client, StatusCode};
 use super::vector::{self, Record};
 use super::web::secret_header;
 use super::witnesses::required;
-use crate::state::claim::Vector;
+use crate::state::claims::Vector;
 use crate::state::codes::Reason;
-use crate::state::json::Json;
+use crate::state::values::json::Json;
 
 const API_VERSION: &str = "2026-07";
 

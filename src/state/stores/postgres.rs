@@ -9,8 +9,8 @@ use tokio_postgres::{Client, Error};
 use super::postgres_tls;
 use super::query::{Bound, Class, Clauses, Column, Dialect, Query};
 use super::sql::{CONNECT_LIMIT, QUERY_LIMIT, Rows, Session, WORTH_A_JOIN};
-use crate::state::json::{Json, integer};
 use crate::state::refusal::{Refusal, RefusalCode};
+use crate::state::values::json::{Json, integer};
 use crate::support::http::{describe, runtime, within};
 
 /// The savepoint lets a failed query be undone without losing the snapshot.

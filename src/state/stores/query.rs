@@ -4,9 +4,9 @@ use std::collections::HashMap;
 
 pub(super) use rusqlite::types::Value as Bound;
 
-use crate::state::claim::{Fields, Join, Sql};
-use crate::state::compare::Stored;
-use crate::state::json::Json;
+use crate::state::claims::{Fields, Join, Sql};
+use crate::state::values::json::Json;
+use crate::state::values::stored::Stored;
 
 /// How a column's values are matched and compared.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -11,7 +11,7 @@ use url::Url;
 use super::s3_signature::signed;
 use super::web::{self, TIME_LIMIT};
 use super::witnesses::{Testimony, set_up, setting};
-use crate::state::claim::Object;
+use crate::state::claims::Object;
 use crate::state::codes::{self, Reason, STATE_WITNESS_SETUP_ERROR};
 use crate::support::http::describe;
 

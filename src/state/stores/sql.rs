@@ -7,10 +7,10 @@ use bigdecimal::BigDecimal;
 use rayon::prelude::*;
 
 use super::query::{Bound, Column, Dialect, Query, Tables};
-use crate::state::claim::{Expect, Sql};
+use crate::state::claims::{Expect, Sql};
 use crate::state::codes::{self, Reason};
-use crate::state::compare::Stored;
-use crate::state::json::{decimal, numeral};
+use crate::state::values::json::{decimal, numeral};
+use crate::state::values::stored::Stored;
 use crate::support::error::Result;
 use crate::support::host::Host;
 

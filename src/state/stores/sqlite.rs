@@ -8,9 +8,9 @@ use rusqlite::{Connection, OpenFlags, Row, Statement, params_from_iter};
 
 use super::query::{Bound, Class, Clauses, Column, Dialect, Query};
 use super::sql::{QUERY_LIMIT, Rows, Session, WORTH_A_JOIN};
-use crate::state::compare::Stored;
-use crate::state::json::{Json, double, integer};
 use crate::state::refusal::{Refusal, RefusalCode};
+use crate::state::values::json::{Json, double, integer};
+use crate::state::values::stored::Stored;
 
 const LOCK_WAIT: Duration = Duration::from_secs(15);
 
@@ -47,7 +47,7 @@ impl Sqlite {
             Ok(Self(connection))
         };
         open().map_err(|error| {
-            let name = super::super::prose::address(&file.to_string_lossy());
+            let name = crate::state::values::prose::address(&file.to_string_lossy());
             RefusalCode::SqliteDatabaseOpenFailed
                 .because(format!("cannot open {name}: {error}. Name an existing SQLite file."))
         })

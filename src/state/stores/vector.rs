@@ -6,10 +6,10 @@ use url::Url;
 use super::web::{self, TIME_LIMIT};
 use super::witnesses::{Testimony, set_up};
 use super::{chroma, pinecone, weaviate};
-use crate::state::claim::Vector;
+use crate::state::claims::Vector;
 use crate::state::codes::{self, Reason, VECTOR_PROVIDER_ERROR};
-use crate::state::compare::Stored;
-use crate::state::json::Json;
+use crate::state::values::json::Json;
+use crate::state::values::stored::Stored;
 use crate::support::digest::Digest;
 
 /// A document as its provider has it.

@@ -6,9 +6,9 @@ use reqwest::{Client, StatusCode};
 use super::vector::{self, Record};
 use super::web::secret_header;
 use super::witnesses::setting;
-use crate::state::claim::Vector;
+use crate::state::claims::Vector;
 use crate::state::codes::{Reason, VECTOR_PROVIDER_ERROR};
-use crate::state::compare::is_uuid;
+use crate::state::values::stored::is_uuid;
 
 pub(super) async fn fetch(client: &Client, claim: &Vector) -> Result<Option<Record>, Reason> {
     if !is_uuid(&claim.id) {

@@ -7,10 +7,10 @@ use reqwest::{RequestBuilder, Response};
 use url::Url;
 
 use super::witnesses::{required, set_up, setting};
-use crate::state::claim::Address;
+use crate::state::claims::Address;
 use crate::state::codes::{Code, Reason};
-use crate::state::json::Json;
-use crate::state::prose::address;
+use crate::state::values::json::Json;
+use crate::state::values::prose::address;
 use crate::support::http::{describe, stream};
 
 pub(super) const TIME_LIMIT: Duration = Duration::from_secs(8);

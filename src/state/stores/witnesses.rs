@@ -5,7 +5,7 @@ use std::time::Duration;
 use futures_util::stream::{self, StreamExt};
 
 use super::{http, s3, vector};
-use crate::state::claim::Witness;
+use crate::state::claims::Witness;
 use crate::state::codes::{self, Reason};
 use crate::support::error::Result;
 use crate::support::host::Host;

@@ -1,0 +1,217 @@
+//! The files of a decision bundle, and writing them.
+
+use std::path::{Path, PathBuf};
+
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use super::signature::Signature;
+use super::{Bundles, Producer, Sealer, lay_out};
+use crate::contract::{Text, Timestamp};
+use crate::state::certificate::Certificate;
+use crate::state::certificate::material::MaterialTruth;
+use crate::state::certificate::wire::Version;
+use crate::state::refusal::Refusal;
+use crate::state::run::Truth;
+use crate::state::values::json::Json;
+use crate::support::canonical::{self, pretty};
+use crate::support::digest::Digest;
+use crate::support::error::Error;
+use crate::support::host::Host;
+use crate::support::input::{SETTINGS_MIB, Source};
+
+pub(super) const CERTIFICATE: &str = "outcome-certificate.json";
+pub(super) const MATERIAL_TRUTH: &str = "material-truth.json";
+pub(super) const EXIT: &str = "exit.json";
+pub(super) const HUMAN_LAYER: &str = "human-layer.json";
+pub(super) const ATTESTATION: &str = "attestation.json";
+pub(super) const NEXT_ACTION: &str = "next-action.json";
+pub(super) const MANIFEST: &str = "manifest.json";
+pub(super) const SIGNATURE: &str = "manifest.sig.json";
+
+#[derive(Deserialize, Serialize)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
+pub(super) struct Manifest {
+    schema_version: Version<2>,
+    bundle_kind: Kind,
+    producer: Producer,
+    created_at: Timestamp,
+    pub(super) workflow_id: Text,
+    run_id: Option<Text>,
+    pub(super) certificate: CertificateFile,
+    pub(super) material_truth: MaterialTruthFile,
+    pub(super) completeness: Completeness,
+}
+
+#[derive(Deserialize, Serialize)]
+#[serde(rename_all = "snake_case")]
+enum Kind {
+    DecisionEvidence,
+}
+
+#[derive(Deserialize, Serialize)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
+pub(super) struct CertificateFile {
+    pub(super) relative_path: String,
+    pub(super) sha256: Digest,
+}
+
+#[derive(Deserialize, Serialize)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
+pub(super) struct MaterialTruthFile {
+    pub(super) relative_path: String,
+    schema_version: Version<2>,
+    pub(super) sha256: Digest,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize, Serialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Completeness {
+    pub(super) status: Extent,
+    artifacts: Artifacts,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub(super) enum Extent {
+    Complete,
+    Partial,
+    #[default]
+    Invalid,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize, Serialize)]
+#[serde(deny_unknown_fields)]
+struct Artifacts {
+    #[serde(rename = "a4Present")]
+    has_attestation: bool,
+    #[serde(rename = "a5Present")]
+    has_next_action: bool,
+    #[serde(rename = "a5Required")]
+    needs_next_action: bool,
+}
+
+impl Completeness {
+    pub(super) fn of(truth: Truth, has_attestation: bool, has_next_action: bool) -> Self {
+        let needs_next_action = truth != Truth::Trusted;
+        Self {
+            status: if needs_next_action && !has_next_action { Extent::Partial } else { Extent::Complete },
+            artifacts: Artifacts { has_attestation, has_next_action, needs_next_action },
+        }
+    }
+}
+
+/// The texts of the two files that a person adds.
+#[derive(Debug)]
+pub(super) struct Notes {
+    attestation: Option<String>,
+    next_action: Option<String>,
+}
+
+#[derive(Deserialize, Serialize)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
+struct Attestation {
+    schema_version: Version<1>,
+    statement: Text,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    scope_kind: Option<Scope>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    events_path: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    registry_path: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    author: Option<String>,
+}
+
+#[derive(Deserialize, Serialize)]
+#[serde(rename_all = "snake_case")]
+enum Scope {
+    IntegratorOwned,
+    DrillOrReproduction,
+    Unspecified,
+}
+
+#[derive(Deserialize, Serialize)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
+struct NextAction {
+    schema_version: Version<1>,
+    summary: Text,
+    created_at: Timestamp,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    ticket_url: Option<String>,
+}
+
+impl Notes {
+    pub(super) fn read(bundles: &Bundles) -> Result<Self, Error> {
+        fn text<T: DeserializeOwned + Serialize + Send>(file: Option<&PathBuf>) -> Result<Option<String>, Error> {
+            let source = file.map(|file| Source::read(file, SETTINGS_MIB)).transpose()?;
+            source.map(|source| source.exact_json::<T>().map(|_| source.text)).transpose()
+        }
+        Ok(Self {
+            attestation: text::<Attestation>(bundles.attestation.as_ref())?,
+            next_action: text::<NextAction>(bundles.next_action.as_ref())?,
+        })
+    }
+}
+
+/// Many folders have a `manifest.json` of their own.
+pub(super) fn foreign_manifest(folder: &Path) -> Option<PathBuf> {
+    let file = Some(folder.join(MANIFEST)).filter(|file| file.is_file())?;
+    let document: Value = Source::read(&file, SETTINGS_MIB).ok()?.json().ok()?;
+    (document.as_object().is_some_and(|keys| !keys.is_empty() && !keys.contains_key("bundleKind"))).then_some(file)
+}
+
+pub(super) fn exit(certificate: &Certificate) -> Value {
+    json!({ "schemaVersion": 1, "exitCode": certificate.truth().status(), "cliConvention": "outcome_certificate_v2" })
+}
+
+pub(super) fn human_layer(report: Option<&str>) -> Value {
+    match report {
+        Some(text) => json!({ "schemaVersion": 1, "kind": "report", "text": text }),
+        None => json!({ "schemaVersion": 1, "kind": "suppressed", "reason": "no_human_report" }),
+    }
+}
+
+pub(super) fn write(
+    folder: &Path,
+    certificate: &Certificate,
+    sealer: &Sealer<'_>,
+    host: &dyn Host,
+) -> Result<(), Refusal> {
+    let Sealer { bundles, notes: Notes { attestation, next_action }, key } = sealer;
+    let (whole, material) =
+        rayon::join(|| Json::of(certificate).canonical(), || canonical::of_value(&MaterialTruth::of(certificate)));
+    let run_id = std::env::var("AGENTSKEPTIC_RUN_ID").ok().and_then(|id| id.parse().ok());
+    let mut manifest = canonical::of_value(&Manifest {
+        schema_version: Version,
+        bundle_kind: Kind::DecisionEvidence,
+        producer: Producer::this(),
+        created_at: host.now().into(),
+        workflow_id: certificate.workflow_id.clone(),
+        run_id: run_id.or_else(|| Some(Text::known(uuid::Uuid::new_v4()))),
+        certificate: CertificateFile { relative_path: CERTIFICATE.into(), sha256: Digest::of(&whole) },
+        material_truth: MaterialTruthFile {
+            relative_path: MATERIAL_TRUTH.into(),
+            schema_version: Version,
+            sha256: Digest::of(&material),
+        },
+        completeness: Completeness::of(certificate.truth(), attestation.is_some(), next_action.is_some()),
+    });
+    manifest.push(b'\n');
+    let signature = key.as_ref().map(|key| Signature::over(&manifest, key));
+    let report = Some(certificate.report()).filter(|_| !bundles.without_report);
+    // The manifest goes first and comes last, so that a bundle that was interrupted has none.
+    let files = [
+        (MANIFEST, None),
+        (CERTIFICATE, Some(whole.as_bytes())),
+        (MATERIAL_TRUTH, Some(&material)),
+        (EXIT, Some(&pretty(&exit(certificate)).into_bytes())),
+        (HUMAN_LAYER, Some(&pretty(&human_layer(report)).into_bytes())),
+        (ATTESTATION, attestation.as_deref().map(str::as_bytes)),
+        (NEXT_ACTION, next_action.as_deref().map(str::as_bytes)),
+        (SIGNATURE, signature.as_deref().map(str::as_bytes)),
+        (MANIFEST, Some(&manifest)),
+    ];
+    lay_out(folder, &files)
+}

@@ -1,0 +1,112 @@
+//! Seal: a result's files, a manifest of their digests and, with a key, a signature.
+
+mod decision;
+mod run;
+mod signature;
+mod validation;
+
+use std::path::{Path, PathBuf};
+use std::{fs, io};
+
+use serde::{Deserialize, Serialize};
+
+pub use run::verify_run_bundle;
+pub use validation::{BundleReport, validate_decision_bundle};
+
+use crate::contract::Text;
+use crate::state::certificate::Certificate;
+use crate::state::check::Checked;
+use crate::state::refusal::{Refusal, RefusalCode};
+use crate::support::error::IoContext;
+use crate::support::host::Host;
+use crate::support::keys::SigningKey;
+use decision::Notes;
+
+/// The limit for one file of a bundle, in MiB.
+pub(crate) const BUNDLE_FILE_MIB: u64 = 2048;
+
+/// The bundles to write. The default is none.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Bundles {
+    /// The folder of the decision bundle: the certificate, and what a decision on it needs.
+    pub decision: Option<PathBuf>,
+    /// The folder of the run bundle: the events, and each step's status.
+    pub run: Option<PathBuf>,
+    /// An attestation to copy into the decision bundle.
+    pub attestation: Option<PathBuf>,
+    /// A next action to copy into the decision bundle.
+    pub next_action: Option<PathBuf>,
+    /// An Ed25519 private key, as PKCS#8 PEM, that signs each bundle.
+    pub key: Option<PathBuf>,
+    /// Say that the report was suppressed, instead of repeating it.
+    pub without_report: bool,
+}
+
+/// Bundles whose own inputs have been read, so that only writing can still fail.
+#[derive(Debug)]
+pub struct Sealer<'a> {
+    bundles: &'a Bundles,
+    notes: Notes,
+    key: Option<SigningKey>,
+}
+
+#[derive(Deserialize, Serialize)]
+#[serde(deny_unknown_fields)]
+struct Producer {
+    name: Text,
+    version: Text,
+}
+
+impl Bundles {
+    /// Reads the key and the files to copy.
+    pub fn prepare(&self) -> Result<Sealer<'_>, Refusal> {
+        if self.key.is_some() && self.decision.is_none() && self.run.is_none() {
+            return Err(RefusalCode::CliUsage.because("There is no bundle to sign. Add --proof or --write-run-bundle."));
+        } else if self.decision.is_none() && (self.attestation.is_some() || self.next_action.is_some()) {
+            return Err(RefusalCode::CliUsage.because("There is no decision bundle to copy into. Add --proof."));
+        }
+        if let Some(file) = self.decision.as_deref().and_then(decision::foreign_manifest) {
+            return Err(
+                RefusalCode::CliUsage.because(format!("{} is not a bundle's. Name another folder.", file.display()))
+            );
+        }
+        let notes = Notes::read(self).map_err(|error| RefusalCode::CliUsage.after(&error))?;
+        let key = self.key.as_deref().map(SigningKey::read).transpose();
+        let key = key.map_err(|error| RefusalCode::BundleSignaturePrivateKeyInvalid.after(&error))?;
+        Ok(Sealer { bundles: self, notes, key })
+    }
+}
+
+impl Sealer<'_> {
+    /// Writes both bundles, and gives the certificate.
+    pub fn seal(&self, checked: Checked, host: &dyn Host) -> Result<Certificate, Refusal> {
+        if let Some(folder) = &self.bundles.run {
+            run::write(folder, &checked, self.key.as_ref(), host)?;
+        }
+        let certificate = checked.certificate();
+        self.seal_decision(&certificate, host).map(|()| certificate)
+    }
+
+    /// Writes the decision bundle alone, which is all that a preview has.
+    pub fn seal_decision(&self, certificate: &Certificate, host: &dyn Host) -> Result<(), Refusal> {
+        self.bundles.decision.iter().try_for_each(|folder| decision::write(folder, certificate, self, host))
+    }
+}
+
+impl Producer {
+    fn this() -> Self {
+        Self { name: Text::known(env!("CARGO_PKG_NAME")), version: Text::known(env!("CARGO_PKG_VERSION")) }
+    }
+}
+
+/// Writes each file in turn, or removes what an earlier run left under its name.
+fn lay_out(folder: &Path, files: &[(&str, Option<&[u8]>)]) -> Result<(), Refusal> {
+    files.iter().map(|(name, bytes)| (folder.join(name), bytes)).try_for_each(|(file, bytes)| match bytes {
+        Some(bytes) => crate::state::output::write(&file, bytes),
+        None => match fs::remove_file(&file) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
+            removed => removed.cannot("remove", &file).map_err(|error| RefusalCode::OutputWriteFailed.after(&error)),
+        },
+    })
+}

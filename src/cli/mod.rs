@@ -39,6 +39,7 @@ Verifying in steps, then `evaluate PACKET`:
 
 From an agent's raw log:
   quick     A first look with no registry, which can also draft one
+  snapshot  Copy a database's rows before an agent runs, for --before
   activate  Infer, check and seal one OpenAI completion into a new folder
   crossing  `check`, or `activate` without its proof
 

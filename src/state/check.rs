@@ -4,6 +4,10 @@ use std::path::PathBuf;
 
 use crate::state::certificate::Certificate;
 use crate::state::certificate::coverage::Budget;
+use crate::state::changes::reading::{Before, Originals};
+use crate::state::changes::scope::Scope;
+use crate::state::claims::catalog::Catalog;
+use crate::state::codes;
 use crate::state::logs::capture::Capture;
 use crate::state::logs::events::{EVENTS_MIB, Events};
 use crate::state::receipt::RunReceipt;
@@ -29,6 +33,11 @@ pub struct StateCheck {
     pub registry: PathBuf,
     /// A SQLite file, or a `postgres://` or `mysql://` URL. Witnesses need none.
     pub database: Option<String>,
+    /// A [`Snapshot`](crate::state::Snapshot) from before the run. With it, every change must have a call.
+    pub before: Option<PathBuf>,
+    /// The part of the database that is set against `before`.
+    pub scope: Scope,
+    pub(crate) originals: Option<Originals>,
     /// Wait for stores that lag behind. The default is to read once.
     pub eventual: Option<Eventual>,
     /// The kinds of store that must agree, for [`Certificate::budget`].
@@ -43,8 +52,6 @@ pub struct Checked {
     /// The very events that were checked.
     pub(crate) events: Vec<u8>,
     pub(crate) budget: Option<Budget>,
-    /// The raw log that they were read from.
-    pub(crate) capture: Option<PathBuf>,
 }
 
 impl StateCheck {
@@ -59,6 +66,9 @@ impl StateCheck {
             is_a_capture: false,
             registry: registry.into(),
             database: None,
+            before: None,
+            scope: Scope::default(),
+            originals: None,
             eventual: None,
             coverage_budget: None,
             by_checkpoint: false,
@@ -84,7 +94,7 @@ impl StateCheck {
         let budget = budget.map_err(|error| RefusalCode::CliUsage.after(&error))?;
         let registry = registry.and_then(|bytes| Source::decode(self.registry.display(), bytes));
         let (run, events) = self.verify(events, registry, host)?;
-        Ok(Checked { run, events, budget, capture: self.is_a_capture.then(|| self.events.clone()) })
+        Ok(Checked { run, events, budget })
     }
 
     /// The check itself, on files that the caller has read from wherever it trusts. Also gives the events.
@@ -95,38 +105,57 @@ impl StateCheck {
         host: &dyn Host,
     ) -> Result<(Run, Vec<u8>), Refusal> {
         let bytes = events.map_err(|error| RefusalCode::EventsReadFailed.after(&error))?;
+        let registry = registry.map_err(|error| RefusalCode::RegistryReadFailed.after(&error));
+        let registry = registry.and_then(|source| Registry::parse(&source));
         if !self.is_a_capture {
             return Ok((self.judge(Events::parse(&bytes, &self.workflow_id), registry, host)?, bytes));
         }
         let capture = Capture::read(&bytes);
         drop(bytes);
         let events = Events::of_capture(&capture);
-        let lines = events.lines(&self.workflow_id);
+        let lines =
+            events.lines(&self.workflow_id, |tool| registry.as_ref().is_ok_and(|registry| registry.needs_result(tool)));
         Ok((self.judge(events, registry, host)?, lines.into()))
     }
 
-    fn judge(&self, mut events: Events<'_>, registry: Result<Source, Error>, host: &dyn Host) -> Result<Run, Refusal> {
+    fn judge(
+        &self,
+        mut events: Events<'_>,
+        registry: Result<Registry, Refusal>,
+        host: &dyn Host,
+    ) -> Result<Run, Refusal> {
+        let before = Before::given(self.before.as_deref(), &self.scope, self.originals.as_ref())?;
         if self.by_checkpoint {
             events.require_checkpoints();
         } else if events.has_checkpoints {
             let fault = "The events name LangGraph checkpoints. Pass --langgraph-checkpoint-trust.";
             return Err(RefusalCode::LanggraphCheckpointTrustGenericModeConflict.because(fault));
         }
-        let registry = registry.map_err(|error| RefusalCode::RegistryReadFailed.after(&error));
-        let registry = registry.and_then(|source| Registry::parse(&source));
         if self.by_checkpoint && !events.overall.is_empty() {
             events.calls.clear();
             events.sequence.clear();
-            return Ok(Run { by_checkpoint: true, ..Run::new(&self.workflow_id, events, registry.as_ref().ok()) });
+            let run = Run::new(&self.workflow_id, events, registry.as_ref().ok(), &Catalog::default());
+            return Ok(Run { by_checkpoint: true, is_ineligible: true, ..run });
         }
         let registry = registry?;
-        if registry.needs_a_database() && self.database.is_none() {
-            return Err(RefusalCode::CliUsage.because("The registry has SQL entries. Name the database with --db."));
+        if self.database.is_none() && (registry.needs_a_database() || before.is_some()) {
+            let need = if before.is_some() {
+                "A snapshot is compared with its database"
+            } else {
+                "The registry has SQL entries"
+            };
+            return Err(RefusalCode::CliUsage.because(format!("{need}. Name the database with --db.")));
         }
         let mut stores = Stores::open(self.database.as_deref().map(Database::at))?;
-        let steps = Run::new(&self.workflow_id, events, Some(&registry));
+        let catalog = if registry.needs_the_catalog() { stores.catalog() } else { Ok(Catalog::default()) };
+        if let Err(error) = &catalog {
+            events
+                .overall
+                .push(codes::CONNECTOR_ERROR.because(format!("The database's tables could not be listed: {error}")));
+        }
+        let steps = Run::new(&self.workflow_id, events, Some(&registry), &catalog.unwrap_or_default());
         let mut run = Run { eventual: self.eventual, by_checkpoint: self.by_checkpoint, ..steps };
-        run.read(&mut stores, host).map_err(|error| RefusalCode::InternalError.after(&error))?;
+        run.read(&mut stores, before.as_ref(), host)?;
         Ok(run)
     }
 }
@@ -134,7 +163,7 @@ impl StateCheck {
 impl Checked {
     /// The certificate.
     pub fn certificate(self) -> Certificate {
-        let Self { run, events, budget, .. } = self;
+        let Self { run, events, budget } = self;
         drop(events);
         Certificate::of(run, budget)
     }

@@ -1,5 +1,10 @@
 //! The one table of reason codes, from which every status and diagnosis follows.
 
+use compact_str::CompactString;
+
+use crate::state::values::prose::redact;
+use crate::support::text::shorten;
+
 /// How a step stands. The order is that in which a diagnosis picks its step.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -65,6 +70,10 @@ actions! {
     ORDER     "fix_event_sequence_order"             "Record the calls in the order of their seq."
     CONTEXT   "fix_run_context_controls"             "Repair what went wrong earlier in the run, then run the agent again."
     DESCRIBE  "correct_verification_inputs"          "Say what this tool claims in a registry, and use `check --capture`."
+    ACCOUNT   "manual_review"                        "Find out what made this change. If it is not the agent's, leave it out with --ignore."
+    SNAPSHOT  "correct_verification_inputs"          "Take a snapshot of this table before the run, and give it with --before."
+    RETRY     "manual_review"                        "Find out why the calls failed, then run the agent again."
+    COMPARE   "fix_event_ingest_and_steps"           "Record the calls that write, or give a snapshot with --before to show that nothing changed."
     FILES     "fix_registry_events_or_compare_files" "If the claim itself is wrong, correct the registry or the events."
 }
 
@@ -103,6 +112,8 @@ codes! {
         HTTP_WITNESS_STATUS_MISMATCH HTTP_WITNESS_ASSERTION_MISMATCH MONGO_VALUE_MISMATCH
         OBJECT_SIZE_MISMATCH OBJECT_METADATA_MISMATCH OBJECT_DIGEST_MISMATCH
         VECTOR_METADATA_MISMATCH VECTOR_PAYLOAD_MISMATCH;
+    Missing "state_inconsistency" RECONCILE None: CHANGE_MISSING;
+    Inconsistent "state_inconsistency" ACCOUNT None: UNEXPLAINED_CHANGE;
     Partial "state_inconsistency" RECONCILE None: MULTI_EFFECT_PARTIAL;
 
     Uncertain "downstream_execution_failure" CONNECT TimingOrWindow:
@@ -117,7 +128,12 @@ codes! {
         KEY_VALUE_POINTER_MISSING KEY_VALUE_NOT_SCALAR KEY_VALUE_SPEC_INVALID
         EQUALITY_DUPLICATE_COLUMN FILTER_EQ_OVERLAPS_IDENTITY DUPLICATE_EFFECT_ID
         REQUIRED_FIELDS_POINTER_MISSING REQUIRED_FIELDS_NOT_OBJECT REQUIRED_FIELDS_VALUE_NOT_SCALAR
-        RELATIONAL_SUM_COLUMN_REQUIRED RELATIONAL_EXPECT_VALUE_INVALID;
+        RELATIONAL_SUM_COLUMN_REQUIRED RELATIONAL_EXPECT_VALUE_INVALID
+        RESULT_MISSING UNKNOWN_ARGUMENT AMBIGUOUS_ENTRY INCREMENT_NOT_A_NUMBER;
+    Incomplete "bad_input" REVIEW RegistryResolution: STATEMENT_NOT_CHECKABLE;
+    Incomplete "bad_input" SNAPSHOT None: BEFORE_STATE_REQUIRED;
+    Incomplete "downstream_execution_failure" RETRY None: ALL_WRITES_FAILED;
+    Incomplete "downstream_execution_failure" CONNECT DatabaseAccess: TABLE_NOT_COMPARED;
     Incomplete "bad_input" INPUTS WitnessUnavailable: STATE_WITNESS_SETUP_ERROR;
     Incomplete "bad_input" INPUTS None: OBJECT_TOO_LARGE_FOR_HASH;
     Incomplete "decision_error" ALIGN None: RETRY_OBSERVATIONS_DIVERGE;
@@ -140,34 +156,46 @@ codes! {
     Verified "unclassified" NOTHING None: UNCLASSIFIED;
 }
 
+/// The formats have one code for a run with no step. A before state can lift it for a run that only reads.
+pub(crate) const ONLY_READS: &Code = &Code { action: COMPARE, ..*NO_STEPS_FOR_WORKFLOW };
+
 /// Why something does not hold.
 #[derive(Clone, Debug)]
 pub(crate) struct Reason {
     pub(crate) code: &'static Code,
     /// Holds nothing that was read from a store, so that it may travel in a packet.
-    pub(crate) message: String,
-    pub(crate) field: Option<String>,
-    pub(crate) stored: Option<String>,
+    pub(crate) message: CompactString,
+    /// The column that differs, if one does.
+    pub(crate) field: Option<CompactString>,
+    pub(crate) extent: Option<Box<Extent>>,
+    pub(crate) stored: Option<CompactString>,
+}
+
+/// How far a difference in a JSON column goes, which decides what a later call can have overwritten.
+#[derive(Clone, Debug)]
+pub(crate) enum Extent {
+    /// Only these members of the stored object differ.
+    Members(Vec<CompactString>),
+    /// The stored list has this many items.
+    Items(usize),
 }
 
 impl Code {
-    pub(crate) fn because(&'static self, message: impl Into<String>) -> Reason {
-        Reason { code: self, message: message.into(), field: None, stored: None }
+    pub(crate) fn because(&'static self, message: impl AsRef<str>) -> Reason {
+        Reason { code: self, message: message.as_ref().into(), field: None, extent: None, stored: None }
     }
 }
 
 impl Reason {
     pub(crate) fn found(self, stored: impl std::fmt::Display) -> Self {
-        Self {
-            stored: Some(
-                crate::support::text::shorten(&crate::state::values::prose::redact(&stored.to_string()), 200).into(),
-            ),
-            ..self
-        }
+        Self { stored: Some(shorten(&redact(&stored.to_string()), 200).as_ref().into()), ..self }
     }
 
     /// The message, and what the store has instead.
     pub(crate) fn in_full(&self) -> String {
-        self.stored.as_ref().map_or_else(|| self.message.clone(), |stored| format!("{}; found {stored}", self.message))
+        match &self.stored {
+            Some(stored) => format!("{}; found {stored}", self.message),
+            None => self.message.to_string(),
+        }
     }
 }

@@ -5,12 +5,14 @@ use std::path::Path;
 
 use serde_json::{Value, json};
 
+use crate::state::claims::catalog::Catalog;
 use crate::state::codes::{self, Reason};
 use crate::state::logs::events::{EVENTS_MIB, Events};
 use crate::state::refusal::{Refusal, RefusalCode};
+use crate::state::registry::entry::{Entry, Verification};
+use crate::state::registry::parse;
 use crate::state::registry::{self, REGISTRY_MIB, Registry};
 use crate::state::run::Run;
-use crate::state::values::json::Json;
 use crate::state::values::prose::redact;
 use crate::support::input::{Source, read_bytes};
 
@@ -42,18 +44,22 @@ impl RegistryReport {
 /// Checks a registry's shape and, given an events file and a workflow id, that each call resolves.
 pub fn validate_registry(file: &Path, calls: Option<(&Path, &str)>) -> Result<RegistryReport, Refusal> {
     let source = Source::read(file, REGISTRY_MIB).map_err(|error| RefusalCode::RegistryReadFailed.after(&error))?;
-    let (entries, misfits) = registry::entries(&source)?;
-    let mut structural_issues: Vec<_> = misfits
-        .iter()
-        .map(|misfit| json!({ "kind": "json_schema", "instancePath": misfit.path, "message": misfit.sentence() }))
-        .collect();
-    if misfits.is_empty() {
-        structural_issues = repeated_ids(entries.items());
+    let (mut entries, mut structural_issues) = (Vec::new(), Vec::new());
+    for entry in parse::entries(&registry::document(&source)?) {
+        match entry {
+            Ok(entry) => entries.push(entry),
+            Err(error) => structural_issues
+                .push(json!({ "kind": "json_schema", "instancePath": error.path, "message": error.to_string() })),
+        }
+    }
+    if structural_issues.is_empty() {
+        structural_issues = repeated_ids(&entries);
     }
     let (mut resolution_issues, mut resolution_skipped, mut event_load) = (Vec::new(), Vec::new(), None);
     if let Some((events, workflow)) = calls.filter(|_| structural_issues.is_empty()) {
         let bytes = read_bytes(events, EVENTS_MIB).map_err(|error| RefusalCode::EventsReadFailed.after(&error))?;
-        let run = Run::new(workflow, Events::parse(&bytes, workflow), Some(&Registry::parse(&source)?));
+        let run =
+            Run::new(workflow, Events::parse(&bytes, workflow), Some(&Registry::parse(&source)?), &Catalog::default());
         let issue = |reason: &Reason, seq: Option<u64>, tool: Option<&str>| {
             let message = format!("{}{}", seq.map(|seq| format!("Step {seq}: ")).unwrap_or_default(), reason.message);
             json!({ "workflowId": workflow, "code": reason.code.name, "message": redact(&message), "seq": seq, "toolId": tool })
@@ -79,27 +85,31 @@ pub fn validate_registry(file: &Path, calls: Option<(&Path, &str)>) -> Result<Re
     })
 }
 
-fn repeated_ids(entries: &[Json]) -> Vec<Value> {
+fn repeated_ids(entries: &[Entry]) -> Vec<Value> {
     let mut issues = Vec::new();
-    for tool in repeats(entries, "toolId") {
+    for tool in registry::repeated_tools(entries) {
         issues.push(json!({ "kind": "duplicate_tool_id", "toolId": tool, "message": format!("The tool {tool} is given twice") }));
     }
-    let lists = [
-        ("effects", "sql_effects_duplicate_effect_id", "effectId"),
-        ("checks", "sql_relational_duplicate_check_id", "checkId"),
-    ];
-    for (entry, (list, kind, key)) in entries.iter().flat_map(|entry| lists.map(|list| (entry, list))) {
-        let tool = entry.word("toolId");
-        for id in repeats(entry.part("verification").part(list).items(), "id") {
+    for entry in entries {
+        let (kind, key, ids): (_, _, Vec<_>) = match &entry.verification {
+            Verification::SqlEffects { effects } => (
+                "sql_effects_duplicate_effect_id",
+                "effectId",
+                effects.iter().map(|effect| effect.id.as_str()).collect(),
+            ),
+            Verification::SqlRelational { checks } => (
+                "sql_relational_duplicate_check_id",
+                "checkId",
+                checks.iter().map(|check| check.id().as_str()).collect(),
+            ),
+            _ => continue,
+        };
+        let (tool, mut seen) = (entry.tool_id.as_str(), HashSet::new());
+        for id in ids.into_iter().filter(|id| !seen.insert(*id)) {
             issues.push(
                 json!({ "kind": kind, "toolId": tool, key: id, "message": format!("{tool} has the id {id} twice") }),
             );
         }
     }
     issues
-}
-
-fn repeats<'a>(items: &'a [Json], key: &str) -> impl Iterator<Item = &'a str> {
-    let mut seen = HashSet::new();
-    items.iter().map(move |item| item.word(key)).filter(move |id| !seen.insert(*id))
 }

@@ -15,6 +15,7 @@
 
 mod bundles;
 mod certificate;
+mod changes;
 mod check;
 mod claims;
 mod codes;
@@ -32,12 +33,16 @@ mod stores;
 mod values;
 
 pub use bundles::{BundleReport, Bundles, Sealer, validate_decision_bundle, verify_run_bundle};
-pub use certificate::Certificate;
 pub use certificate::coverage::BudgetVerdict;
+pub use certificate::{Certificate, Findings};
+pub use changes::scope::Scope;
+pub use changes::snapshot::{Snapshot, SnapshotReport, TableReport};
 pub use check::{Checked, StateCheck};
 pub use demo::write_demo;
 pub(crate) use drift::BaselineFile;
-pub use drift::{BaselineMode, Comparison, Enforced, History, Movement, Remembered, compare_certificates, enforce};
+pub use drift::{
+    BaselineMode, Comparison, Enforced, History, Movement, PendingBaseline, Remembered, compare_certificates, enforce,
+};
 pub use infer::{Activated, Activation, Quick};
 pub use lint::{RegistryReport, validate_registry};
 pub(crate) use logs::events::EVENTS_MIB;
@@ -49,8 +54,8 @@ pub use run::{Eventual, Truth};
 pub(crate) use stores::Database;
 pub(crate) use values::prose::redact;
 
-pub(crate) fn registry_schema() -> serde_json::Value {
-    let mut schema = registry::shape::REGISTRY.schema();
-    schema["$schema"] = "https://json-schema.org/draft/2020-12/schema".into();
+pub(crate) fn registry_schema() -> schemars::Schema {
+    let mut schema = schemars::schema_for!(registry::RegistryFile);
+    schema.insert("title".into(), "Registry".into());
     schema
 }

@@ -89,6 +89,12 @@ pub enum RefusalCode {
     BundleSignaturePublicKeyMismatch,
     /// The signature does not verify.
     BundleSignatureCryptoInvalid,
+    /// The database cannot be read for a snapshot.
+    SnapshotFailed,
+    /// The snapshot is missing or damaged, or is no snapshot.
+    SnapshotReadFailed,
+    /// The snapshot was taken from another database.
+    SnapshotOfAnotherDatabase,
     /// A file that was asked for cannot be written.
     OutputWriteFailed,
     /// The check was interrupted, or has a bug.
@@ -132,7 +138,7 @@ impl RefusalCode {
             }
             Self::EventsReadFailed => ["inputs", "bad_input", "high", FILES],
             Self::VerificationConnectorNotShipped => ["inputs", "bad_input", "high", "correct_verification_inputs"],
-            Self::SqliteDatabaseOpenFailed | Self::PostgresClientSetupFailed => [
+            Self::SqliteDatabaseOpenFailed | Self::SnapshotFailed | Self::PostgresClientSetupFailed => [
                 "downstream_system_state",
                 "downstream_execution_failure",
                 "high",

@@ -26,18 +26,28 @@ pub(crate) fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
 
 /// Like [`replace`], for a file that is not private and whose folder may not exist yet.
 pub(crate) fn put(path: &Path, bytes: &[u8]) -> io::Result<()> {
-    // A rename would put a plain file in the place of a device or a pipe.
-    if path.metadata().is_ok_and(|old| !old.is_file()) {
-        return fs::write(path, bytes);
-    }
-    fs::create_dir_all(folder_of(path))?;
-    let mut draft = tempfile::Builder::new().permissions(Permissions::from_mode(0o666)).tempfile_in(folder_of(path))?;
-    draft.write_all(bytes)?;
-    draft.as_file().sync_all()?;
-    take_the_place_of(path, draft)
+    put_with(path, |file| file.write_all(bytes))
 }
 
-fn take_the_place_of(path: &Path, draft: NamedTempFile) -> io::Result<()> {
+/// Like [`put`], for content that is too large to hold.
+pub(crate) fn put_with(path: &Path, fill: impl FnOnce(&mut File) -> io::Result<()>) -> io::Result<()> {
+    // A rename would put a plain file in the place of a device or a pipe.
+    if path.metadata().is_ok_and(|old| !old.is_file()) {
+        return fill(&mut File::create(path)?);
+    }
+    take_the_place_of(path, shared_draft(path, fill)?)
+}
+
+/// Like [`draft`], for a file that is not private.
+pub(crate) fn shared_draft(path: &Path, fill: impl FnOnce(&mut File) -> io::Result<()>) -> io::Result<NamedTempFile> {
+    fs::create_dir_all(folder_of(path))?;
+    let mut draft = tempfile::Builder::new().permissions(Permissions::from_mode(0o666)).tempfile_in(folder_of(path))?;
+    fill(draft.as_file_mut())?;
+    draft.as_file().sync_all()?;
+    Ok(draft)
+}
+
+pub(crate) fn take_the_place_of(path: &Path, draft: NamedTempFile) -> io::Result<()> {
     path.metadata().map_or(Ok(()), |old| draft.as_file().set_permissions(old.permissions()))?;
     draft.persist(path)?;
     File::open(folder_of(path))?.sync_all()

@@ -89,9 +89,10 @@ pub(crate) fn is_secret_name(variable: &str) -> bool {
         "secretkey",
         "signingkey",
     ];
-    let name = variable.to_ascii_lowercase();
-    let joined = name.replace(['_', '-'], "");
-    ENDINGS.iter().any(|ending| joined.ends_with(ending)) || name.ends_with("_pwd") || name.ends_with("_pass")
+    let backwards = || variable.bytes().rev().map(|byte| byte.to_ascii_lowercase());
+    let letters = || backwards().filter(|byte| !b"_-".contains(byte));
+    ENDINGS.iter().any(|ending| letters().take(ending.len()).eq(ending.bytes().rev()))
+        || ["_pwd", "_pass"].iter().any(|ending| backwards().take(ending.len()).eq(ending.bytes().rev()))
 }
 
 /// The text without well-known tokens and passwords. The result does not depend on the environment.

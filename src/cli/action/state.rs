@@ -1,14 +1,16 @@
 //! The modes `check` and `enforce`.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::BTreeSet;
 use std::fs::{self, File};
-use std::process::Command;
 
 use crosscheck::Result;
+use crosscheck::state::{Certificate, Truth};
 use serde_json::Value;
 
-use super::runner::{Runner, failed, input, is_on, warn, wrong};
-use super::{Conclusion, summary};
+use super::Conclusion;
+use super::runner::{Runner, failed, input, is_on, wrong};
+use super::summary::{self, Shown};
+use crate::cli::state::{Checked, REFUSED, Streams, run_checking};
 
 const MOST_LISTED: usize = 24;
 const WITNESSES: [(&str, &str); 5] = [
@@ -27,51 +29,37 @@ enum FailOn {
     Never,
 }
 
-/// What the command printed.
-pub(super) struct Printed {
-    status: i32,
-    /// Null unless stdout is one.
-    pub(super) certificate: Value,
-    pub(super) stderr: String,
-}
-
 pub(super) fn run(mode: &str, runner: &Runner) -> Result<Conclusion> {
     let (fail_on, flags) = (FailOn::given()?, flags(mode)?);
-    let [stdout, stderr, certificate] =
+    let [stdout, stderr, certificate_file] =
         ["stdout.txt", "stderr.txt", "outcome-certificate.json"].map(|name| runner.folder.join(name));
-    let start = || {
-        let mut command = Command::new(std::env::current_exe()?);
-        let status =
-            command.arg(mode).args(&flags).stdout(File::create(&stdout)?).stderr(File::create(&stderr)?).status()?;
-        let document =
-            serde_json::from_slice::<Value>(&fs::read(&stdout)?).ok().filter(|json| json["schemaVersion"] == 3);
-        document.iter().try_for_each(|_| fs::hard_link(&stdout, &certificate))?;
-        Ok(Printed {
-            status: status.code().unwrap_or(3),
-            certificate: document.unwrap_or_default(),
-            stderr: fs::read_to_string(&stderr)?,
-        })
-    };
-    let printed = start().map_err(|error| failed("run the check", &error))?;
-
-    let enforces_a_budget = flags.iter().any(|flag| flag == "--enforce-coverage-budget");
-    let fails = printed.status > 2
-        || (enforces_a_budget && printed.line("coverage_budget_verdict") == Some("fail"))
-        || printed.verdicts().is_none_or(|verdicts| fail_on.applies(verdicts));
-    let is_critical = |step: &Value| step["releaseCritical"] == true;
-    if fail_on == FailOn::CriticalNotTrustedOrUnknown
-        && !printed.certificate.is_null()
-        && !printed.list("/steps").iter().any(is_critical)
-    {
-        warn("No step is marked releaseCritical, so no verdict can fail this step.");
+    let unwritable = |error| failed("keep the check's output", &error);
+    let (mut out, mut messages) = (File::create(&stdout).map_err(unwritable)?, Vec::new());
+    let mut streams = Streams { out: &mut out, err: &mut messages };
+    let checked = run_checking(mode, &flags, &mut streams).inspect_err(|refusal| streams.tell(refusal.envelope())).ok();
+    let objection = checked.as_ref().and_then(|checked| fail_on.objection(checked));
+    if let Some(why) = objection.filter(|why| !why.is_empty()) {
+        streams.tell(format_args!("\n{why}"));
     }
-    let mut outputs = printed.outputs();
-    let paths = [("stdout-path", stdout), ("stderr-path", stderr), ("certificate-path", certificate)];
+    fs::write(&stderr, &messages).map_err(unwritable)?;
+
+    let certificate = checked.as_ref().map(|checked| &checked.certificate);
+    // `enforce` prints its comparison, and no certificate.
+    let printed = certificate.filter(|_| mode == "check");
+    printed.map(|_| fs::hard_link(&stdout, &certificate_file)).transpose().map_err(unwritable)?;
+    let shown = Shown {
+        verdicts: certificate.map(|certificate| (certificate.truth(), certificate.critical_truth())),
+        certificate: printed.and_then(|certificate| serde_json::to_value(certificate).ok()).unwrap_or_default(),
+        stderr: String::from_utf8_lossy(&messages).into(),
+    };
+    let exit_code = checked.as_ref().map_or(REFUSED, |checked| checked.status);
+    let mut outputs = outputs(&shown, printed, exit_code);
+    let paths = [("stdout-path", stdout), ("stderr-path", stderr), ("certificate-path", certificate_file)];
     outputs.extend(
         paths.map(|(name, file)| (name, if file.exists() { file.to_string_lossy().into() } else { String::new() })),
     );
-    let status = if fails { u8::try_from(printed.status).unwrap_or(3).max(1) } else { 0 };
-    Ok(Conclusion { status, outputs, summary: summary::of_a_check(&printed), log: printed.stderr })
+    let status = if checked.is_none() || objection.is_some() { exit_code.max(1) } else { 0 };
+    Ok(Conclusion { status, outputs, summary: summary::of_a_check(&shown), log: shown.stderr })
 }
 
 fn flags(mode: &str) -> Result<Vec<String>> {
@@ -101,60 +89,48 @@ impl FailOn {
         }
     }
 
-    fn applies(self, (verdict, critical): (&str, &str)) -> bool {
-        match self {
-            Self::NotTrustedOrUnknown => verdict != "trusted",
-            Self::NotTrusted => verdict == "not_trusted",
-            Self::CriticalNotTrustedOrUnknown => critical != "trusted",
+    /// `Some` if the step fails, with a sentence where the verdicts alone do not say why.
+    fn objection(self, Checked { certificate, breaks_a_demand, .. }: &Checked) -> Option<&'static str> {
+        let findings = certificate.findings();
+        let fails = match self {
+            _ if *breaks_a_demand => true,
+            Self::NotTrustedOrUnknown => certificate.truth() != Truth::Trusted,
+            Self::NotTrusted => findings.has_a_contradiction,
+            Self::CriticalNotTrustedOrUnknown if !findings.has_a_critical_tool => {
+                return Some(
+                    "No tool is marked releaseCritical, so this `fail-on` would check nothing. Mark one in the registry.",
+                );
+            }
+            Self::CriticalNotTrustedOrUnknown if findings.has_an_unknown_tool => {
+                return Some(
+                    "A call's tool is not in the registry, and could be a critical one. Add it, or correct its name.",
+                );
+            }
+            Self::CriticalNotTrustedOrUnknown => certificate.critical_truth() != Truth::Trusted,
             Self::Never => false,
-        }
+        };
+        fails.then_some("")
     }
 }
 
-impl Printed {
-    /// A machine line's value. They come before the first blank line, and so before any of the agent's words.
-    fn line(&self, name: &str) -> Option<&str> {
-        self.stderr
-            .lines()
-            .take_while(|line| !line.is_empty())
-            .find_map(|line| line.strip_prefix(name)?.strip_prefix(": "))
-    }
-
-    pub(super) fn verdicts(&self) -> Option<(&str, &str)> {
-        self.line("truth_check_verdict").zip(self.line("release_critical_truth_check_verdict"))
-    }
-
-    pub(super) fn text(&self, pointer: &str) -> String {
-        self.certificate.pointer(pointer).map(summary::plain).unwrap_or_default()
-    }
-
-    pub(super) fn list(&self, pointer: &str) -> &[Value] {
-        self.certificate.pointer(pointer).and_then(Value::as_array).map_or(&[], Vec::as_slice)
-    }
-
-    fn outputs(&self) -> Vec<(&'static str, String)> {
-        let of_a_step = |detail: &Value| {
-            let seq: u64 = detail["message"].as_str()?.strip_prefix("Step ")?.split(':').next()?.parse().ok()?;
-            let code = detail["code"].as_str()?;
-            Some((seq, WITNESSES.iter().find(|(prefix, _)| code.starts_with(prefix)).map_or("sql", |(_, kind)| kind)))
-        };
-        let (seqs, kinds): (HashSet<_>, Vec<_>) =
-            self.list("/explanation/details").iter().filter_map(of_a_step).unzip();
-        let failing =
-            self.list("/steps").iter().filter(|step| step["seq"].as_u64().is_some_and(|seq| seqs.contains(&seq)));
-        vec![
-            ("verdict", self.line("truth_check_verdict").unwrap_or_default().into()),
-            ("exit-code", self.status.to_string()),
-            ("state-relation", self.text("/stateRelation")),
-            ("release-critical-verdict", self.text("/releaseCriticalVerdict")),
-            ("trust-decision", self.text("/failureSpine/trustDecision")),
-            ("primary-reason-codes", listed(self.list("/failureSpine/primaryCodes").iter().filter_map(Value::as_str))),
-            ("recommended-action", self.text("/failureSpine/actionableFailure/recommendedAction")),
-            ("automation-safe", self.text("/failureSpine/actionableFailure/automationSafe")),
-            ("failing-tool-ids", listed(failing.filter_map(|step| step["toolId"].as_str()))),
-            ("failing-witness-kinds", listed(kinds)),
-        ]
-    }
+fn outputs(shown: &Shown, certificate: Option<&Certificate>, exit_code: u8) -> Vec<(&'static str, String)> {
+    let findings = certificate.map(Certificate::findings);
+    let tools = findings.iter().flat_map(|findings| &findings.failing_tools).map(String::as_str);
+    let kind =
+        |code: &&str| WITNESSES.iter().find(|(prefix, _)| code.starts_with(prefix)).map_or("sql", |(_, kind)| kind);
+    let kinds = findings.iter().flat_map(|findings| &findings.failing_codes).map(kind);
+    vec![
+        ("verdict", shown.verdicts.map(|(verdict, _)| verdict.to_string()).unwrap_or_default()),
+        ("exit-code", exit_code.to_string()),
+        ("state-relation", shown.text("/stateRelation")),
+        ("release-critical-verdict", shown.text("/releaseCriticalVerdict")),
+        ("trust-decision", shown.text("/failureSpine/trustDecision")),
+        ("primary-reason-codes", listed(shown.list("/failureSpine/primaryCodes").iter().filter_map(Value::as_str))),
+        ("recommended-action", shown.text("/failureSpine/actionableFailure/recommendedAction")),
+        ("automation-safe", shown.text("/failureSpine/actionableFailure/automationSafe")),
+        ("failing-tool-ids", listed(tools)),
+        ("failing-witness-kinds", listed(kinds)),
+    ]
 }
 
 fn listed<'a>(items: impl IntoIterator<Item = &'a str>) -> String {

@@ -1,28 +1,49 @@
 //! The job summary, in Markdown.
 
+use crosscheck::state::Truth;
 use crosscheck::text::{Inert, one_line};
 use serde_json::Value;
-
-use super::state::Printed;
 
 const LAST_LINES: usize = 80;
 const MOST_CHECKPOINTS: usize = 32;
 
-pub(super) fn of_a_check(printed: &Printed) -> String {
-    let (verdict, critical) = printed.verdicts().unwrap_or(("no verdict", "none"));
+/// What a state check's step shows.
+pub(super) struct Shown {
+    /// The verdict, and the one on the critical tools.
+    pub(super) verdicts: Option<(Truth, Truth)>,
+    /// Null unless a certificate was printed.
+    pub(super) certificate: Value,
+    pub(super) stderr: String,
+}
+
+impl Shown {
+    pub(super) fn text(&self, pointer: &str) -> String {
+        self.certificate.pointer(pointer).map(plain).unwrap_or_default()
+    }
+
+    pub(super) fn list(&self, pointer: &str) -> &[Value] {
+        self.certificate.pointer(pointer).and_then(Value::as_array).map_or(&[], Vec::as_slice)
+    }
+}
+
+pub(super) fn of_a_check(shown: &Shown) -> String {
+    let (verdict, critical) = shown.verdicts.map_or_else(
+        || ("no verdict".into(), "none".into()),
+        |(verdict, critical)| (verdict.to_string(), critical.to_string()),
+    );
     let mut parts = vec![format!("## Crosscheck: `{verdict}`\n\nRelease-critical verdict: `{critical}`\n")];
-    let lines: Vec<_> = printed.stderr.lines().collect();
-    if printed.certificate.is_null() {
+    let lines: Vec<_> = shown.stderr.lines().collect();
+    if shown.certificate.is_null() {
         parts.extend(lines.last().filter(|line| line.starts_with('{')).map(|envelope| verbatim([*envelope])));
     } else {
-        let field = |label, pointer| format!("**{label}:** {}\n", Inert(&printed.text(pointer)));
+        let field = |label, pointer| format!("**{label}:** {}\n", Inert(&shown.text(pointer)));
         parts.extend([
             field("Summary", "/failureSpine/summary"),
             field("Next", "/evidenceCompleteness/nextActions/0/text"),
-            table(["Seq", "Tool or effect", "Reason codes", "Action"], failing_steps(printed)),
+            table(["Seq", "Tool or effect", "Reason codes", "Action"], failing_steps(shown)),
             field("Witness coverage", "/evidenceCompleteness/witnessCoverage/supportLabel"),
             field("Witnesses asked", "/evidenceCompleteness/witnessCoverage/exercisedKinds"),
-            table(["Checkpoint", "Steps", "Verdict"], checkpoints(printed)),
+            table(["Checkpoint", "Steps", "Verdict"], checkpoints(shown)),
         ]);
     }
     let tail = verbatim(lines[lines.len().saturating_sub(LAST_LINES)..].iter().copied());
@@ -30,22 +51,22 @@ pub(super) fn of_a_check(printed: &Printed) -> String {
     parts.join("\n")
 }
 
-fn failing_steps(printed: &Printed) -> Vec<[String; 4]> {
+fn failing_steps(shown: &Shown) -> Vec<[String; 4]> {
     let row = |item: &Value| {
         let mut place = item["id"].as_str()?.splitn(3, ':').skip(1);
         let seq = place.next().filter(|_| item["scope"] == "step" || item["scope"] == "effect")?;
-        let step = printed.list("/steps").iter().find(|step| step["seq"].as_u64() == seq.parse().ok())?;
+        let step = shown.list("/steps").iter().find(|step| step["seq"].as_u64() == seq.parse().ok())?;
         let name = place.fold(plain(&step["toolId"]), |tool, effect| format!("{tool}: {effect}"));
         Some([seq.into(), name, plain(&item["reasonCodes"]), plain(&item["actionText"])])
     };
-    printed.list("/evidenceCompleteness/remediationItems").iter().filter_map(row).collect()
+    shown.list("/evidenceCompleteness/remediationItems").iter().filter_map(row).collect()
 }
 
-fn checkpoints(printed: &Printed) -> Vec<[String; 3]> {
+fn checkpoints(shown: &Shown) -> Vec<[String; 3]> {
     let row = |checkpoint: &Value| {
         ["checkpointKey", "seqs", "verdict"].map(|key| plain(&checkpoint[key]).replace('\u{1f}', " / "))
     };
-    printed.list("/checkpointVerdicts").iter().take(MOST_CHECKPOINTS).map(row).collect()
+    shown.list("/checkpointVerdicts").iter().take(MOST_CHECKPOINTS).map(row).collect()
 }
 
 fn table<const N: usize>(columns: [&str; N], rows: Vec<[String; N]>) -> String {
@@ -55,7 +76,7 @@ fn table<const N: usize>(columns: [&str; N], rows: Vec<[String; N]>) -> String {
         .fold(head, |table, cells| table + "| " + &cells.map(|cell| Inert(&cell).to_string()).join(" | ") + " |\n")
 }
 
-pub(super) fn plain(value: &Value) -> String {
+fn plain(value: &Value) -> String {
     match value {
         Value::String(text) => text.clone(),
         Value::Array(items) => items.iter().map(plain).collect::<Vec<_>>().join(", "),

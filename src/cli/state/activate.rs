@@ -8,9 +8,9 @@ use crosscheck::Unattended;
 use crosscheck::state::{Activation, Refusal, RefusalCode, StateCheck, Truth};
 use serde_json::json;
 
-use super::check::tell_verdict;
+use super::check::verdict;
 use super::flags::DatabaseFlags;
-use super::{Exit, print, refuse, tell};
+use super::streams::{Exit, print, refuse, tell};
 
 const STAGE: &str = "AGENTSKEPTIC_ACTIVATION stage=";
 
@@ -108,7 +108,7 @@ pub(super) fn cross(arguments: &Crossing) -> Exit {
     };
     certificate.map_or_else(stop, |certificate| {
         print(&certificate)?;
-        tell_verdict(&certificate, arguments.no_human_report);
+        tell(verdict(&certificate, arguments.no_human_report));
         Ok(certificate.truth().status())
     })
 }

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use crosscheck::PublicKey;
 use crosscheck::state::{RefusalCode, validate_decision_bundle, verify_run_bundle};
 
-use super::{Exit, print};
+use super::streams::{Exit, print};
 
 #[derive(clap::Subcommand)]
 pub(in crate::cli) enum Command {

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use crosscheck::state::compare_certificates;
 
-use super::{Exit, print, tell};
+use super::streams::{Exit, print, tell};
 
 #[derive(clap::Subcommand)]
 pub(in crate::cli) enum Command {

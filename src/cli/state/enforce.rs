@@ -3,13 +3,13 @@
 use std::path::PathBuf;
 
 use crosscheck::Unattended;
-use crosscheck::state::{BaselineMode, Enforced, RefusalCode, RunReceipt, enforce};
+use crosscheck::state::{BaselineMode, Enforced, PendingBaseline, Refusal, RefusalCode, RunReceipt};
 use crosscheck::text::one_line;
 use serde_json::json;
 
-use super::check::{sealed, tell_verdict, with_a_receipt};
+use super::check::{Checked, sealed, verdict, with_a_receipt};
 use super::flags::CheckFlags;
-use super::{Exit, print, tell};
+use super::streams::Streams;
 
 const DRIFT: u8 = 4;
 const MOST_SHOWN: usize = 20;
@@ -30,36 +30,41 @@ pub(in crate::cli) struct Arguments {
     check: CheckFlags,
 }
 
-pub(super) fn run(Arguments { baseline, create_baseline, accept_drift, check: flags }: &Arguments) -> Exit {
+pub(super) fn run(
+    Arguments { baseline, create_baseline, accept_drift, check: flags }: &Arguments,
+    streams: &mut Streams<'_>,
+) -> Result<Checked, Refusal> {
     let mode = match (create_baseline, accept_drift) {
         (true, _) => BaselineMode::Create,
         (_, true) => BaselineMode::Accept,
         _ => BaselineMode::Compare,
     };
-    let (certificate, status, enforced) =
+    let (certificate, status, pending) =
         with_a_receipt(RunReceipt::of_enforce(), &flags.output.receipt_dir, |receipt| {
             let (certificate, status, beside) =
                 sealed(flags, receipt, |check, _| Ok(check.registry.with_file_name("baseline.json")))?;
-            let enforced = enforce(baseline.as_ref().unwrap_or(&beside), mode, &certificate, &Unattended)?;
-            Ok((certificate, if matches!(enforced, Enforced::Drift(_)) { DRIFT } else { status }, enforced))
+            let pending = PendingBaseline::new(baseline.as_ref().unwrap_or(&beside), mode, &certificate, &Unattended)?;
+            Ok((certificate, if matches!(pending.outcome(), Enforced::Drift(_)) { DRIFT } else { status }, pending))
         })?;
-    let mut result = match enforced {
+    let mut result = match pending.outcome() {
         Enforced::Match => json!({ "result_status": "match", "decision_reason_code": "CHECK_MATCH" }),
         Enforced::Drift(_) => json!({ "result_status": "drift", "decision_reason_code": "DRIFT_DETECTED" }),
         Enforced::Established => json!({ "decision_reason_code": "BASELINE_ESTABLISHED" }),
         Enforced::Accepted => json!({ "decision_reason_code": null }),
     };
     result["workflow_id"] = certificate.workflow_id().into();
-    print(&json!({ "schemaVersion": 2, "enforce": result }))?;
-    tell_verdict(&certificate, flags.output.no_human_report);
+    streams.print(&json!({ "schemaVersion": 2, "enforce": result }))?;
+    // The baseline changes last, so that a run which exits 3 leaves it as it was.
+    let enforced = pending.commit()?;
+    streams.tell(verdict(&certificate, flags.output.no_human_report));
     if let Enforced::Drift(differences) = enforced {
-        tell("");
-        differences.iter().take(MOST_SHOWN).for_each(|difference| tell(one_line(difference)));
+        streams.tell("");
+        differences.iter().take(MOST_SHOWN).for_each(|difference| streams.tell(one_line(difference)));
         let fault = format!(
             "The result differs from the baseline ({} found). If that is meant, run with --accept-drift.",
             differences.len()
         );
-        tell(RefusalCode::VerificationOutputLockMismatch.because(fault).envelope());
+        streams.tell(RefusalCode::VerificationOutputLockMismatch.because(fault).envelope());
     }
-    Ok(status)
+    Ok(Checked { breaks_a_demand: status == DRIFT || flags.falls_short(&certificate), certificate, status })
 }

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use clap::Args;
 use clap::builder::NonEmptyStringValueParser;
-use crosscheck::state::{Bundles, Certificate, Eventual, Refusal, RefusalCode, RunReceipt, StateCheck, Truth};
+use crosscheck::state::{Bundles, Certificate, Eventual, Refusal, RefusalCode, RunReceipt, Scope, StateCheck, Truth};
 
 #[derive(Args)]
 pub(super) struct DatabaseFlags {
@@ -27,6 +27,34 @@ impl DatabaseFlags {
     pub(super) fn required(&self, usage: RefusalCode) -> Result<String, Refusal> {
         self.given(usage)?.ok_or_else(|| usage.because("There is no database. Name one with --db."))
     }
+}
+
+#[derive(Args)]
+pub(super) struct ScopeFlags {
+    /// Only these tables are the agent's
+    #[arg(long, value_name = "TABLE", value_delimiter = ',', num_args = 1..)]
+    tables: Vec<String>,
+    /// Changes here are not the agent's
+    #[arg(long, value_name = "TABLE[.COLUMN]", value_delimiter = ',', num_args = 1..)]
+    ignore: Vec<String>,
+}
+
+impl ScopeFlags {
+    pub(super) fn scope(&self) -> Scope {
+        let mut scope = Scope::default();
+        scope.tables.clone_from(&self.tables);
+        scope.ignore.clone_from(&self.ignore);
+        scope
+    }
+}
+
+#[derive(Args)]
+pub(super) struct BeforeFlags {
+    /// A snapshot from before the run, so that every change must have a call
+    #[arg(long, value_name = "FILE")]
+    pub(super) before: Option<PathBuf>,
+    #[command(flatten)]
+    pub(super) scope: ScopeFlags,
 }
 
 #[derive(Args)]
@@ -83,6 +111,8 @@ pub(in crate::cli) struct CheckFlags {
     project: Option<PathBuf>,
     #[command(flatten)]
     database: DatabaseFlags,
+    #[command(flatten)]
+    before: BeforeFlags,
     /// Read once, or again until the window has passed
     #[arg(long, value_name = "MODE", value_parser = ["strong", "eventual"], default_value = "strong")]
     consistency: String,
@@ -119,6 +149,8 @@ impl CheckFlags {
         );
         check.is_a_capture = self.capture.is_some();
         check.database = self.database.given(RefusalCode::CliUsage)?;
+        check.before.clone_from(&self.before.before);
+        check.scope = self.before.scope.scope();
         check.eventual = self.eventual()?;
         check.by_checkpoint = self.langgraph_checkpoint_trust;
         check.coverage_budget =
@@ -150,8 +182,16 @@ impl CheckFlags {
         }
     }
 
+    /// Whether a budget is enforced and is not met.
+    pub(super) fn falls_short(&self, certificate: &Certificate) -> bool {
+        self.enforce_coverage_budget && certificate.budget().is_some_and(|budget| !budget.is_met())
+    }
+
     pub(super) fn status(&self, certificate: &Certificate) -> u8 {
-        let falls_short = self.enforce_coverage_budget && certificate.budget().is_some_and(|budget| !budget.is_met());
-        if certificate.truth() == Truth::Trusted { falls_short.into() } else { certificate.truth().status() }
+        if certificate.truth() == Truth::Trusted {
+            self.falls_short(certificate).into()
+        } else {
+            certificate.truth().status()
+        }
     }
 }

@@ -10,7 +10,7 @@ use serde_json::json;
 
 use super::check::{sealed, with_a_receipt};
 use super::flags::CheckFlags;
-use super::{Exit, print, print_with, tell};
+use super::streams::{Exit, Streams, print, tell};
 
 #[derive(clap::Args)]
 #[command(after_help = "Exit status: as for `check`.")]
@@ -61,5 +61,6 @@ fn print_lines(values: &[Option<String>; 5]) -> Result<(), Refusal> {
     let labels = ["VERDICT", "WHY", "LOCAL_REGRESSION_COMPARE", "NEXT_ACTION", "RUN_REF"];
     let lines =
         labels.iter().zip(values).filter_map(|(label, value)| Some(format!("{label}: {}", one_line(value.as_ref()?))));
-    print_with(|out| out.write_all(lines.collect::<Vec<_>>().join("\n").as_bytes()))
+    let text = lines.collect::<Vec<_>>().join("\n");
+    Streams::standard(|streams| streams.print_with(|out| out.write_all(text.as_bytes())))
 }

@@ -9,22 +9,23 @@ mod flags;
 mod history;
 mod quick;
 mod registry;
+mod snapshot;
+mod streams;
 
-use std::fmt::Display;
-use std::io::{self, BufWriter, Write};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use clap::Subcommand;
+use clap::{Parser, Subcommand};
 use crosscheck::state::{Refusal, RefusalCode, RunReceipt};
-use serde::Serialize;
 
-/// The status of a run that gave no result.
-const REFUSED: u8 = 3;
+pub(super) use check::Checked;
+pub(super) use streams::{REFUSED, Streams};
+use streams::{note_refusal, refuse};
 
 /// Each command, the code for its wrong flags, and whether it leaves a receipt.
-const COMMANDS: [(&str, RefusalCode, bool); 10] = [
+const COMMANDS: [(&str, RefusalCode, bool); 11] = [
     ("check", RefusalCode::CliUsage, true),
     ("quick", RefusalCode::CliUsage, true),
+    ("snapshot", RefusalCode::CliUsage, false),
     ("loop", RefusalCode::CliUsage, true),
     ("enforce", RefusalCode::EnforceUsage, true),
     ("activate", RefusalCode::BootstrapUsage, false),
@@ -43,6 +44,9 @@ pub(super) enum Command {
     /// Take a first look at an agent's raw log, with no registry
     #[command(hide = true)]
     Quick(quick::Arguments),
+    /// Copy a database's rows before an agent runs, for --before
+    #[command(hide = true)]
+    Snapshot(snapshot::Arguments),
     /// Infer, check and seal one OpenAI completion into a new folder
     #[command(hide = true)]
     Activate(activate::Arguments),
@@ -69,18 +73,18 @@ pub(super) enum Command {
     ValidateRegistry(registry::Arguments),
 }
 
-/// The exit status, or why there is no result.
-type Exit = Result<u8, Refusal>;
-
 impl Command {
     pub(super) fn run(&self, json: bool) -> u8 {
         let exit = match self {
-            Self::Check(flags) => check::run(flags),
+            Self::Check(flags) => Streams::standard(|streams| check::run(flags, streams)).map(|checked| checked.status),
             Self::Quick(arguments) => quick::run(arguments),
+            Self::Snapshot(arguments) => snapshot::run(arguments),
             Self::Activate(arguments) => activate::run(arguments),
             Self::Crossing(arguments) => activate::cross(arguments),
             Self::Loop(arguments) => history::run(arguments, json),
-            Self::Enforce(arguments) => enforce::run(arguments),
+            Self::Enforce(arguments) => {
+                Streams::standard(|streams| enforce::run(arguments, streams)).map(|checked| checked.status)
+            }
             Self::Compare(command) => compare::run(command),
             Self::DecisionBundle(command) => bundles::validate(command),
             Self::VerifyBundleSignature(arguments) => bundles::verify(arguments),
@@ -93,15 +97,35 @@ impl Command {
 /// Refuses flags that did not parse, if they belong to one of these commands.
 pub(super) fn misused(usage: &clap::Error) -> Option<u8> {
     let (name, code, leaves_a_receipt) = command()?;
-    let usage = usage.to_string();
-    let fault = usage.split("\n\n").next().unwrap_or_default().trim_start_matches("error: ");
-    let refusal = code.because(format!("{}. See --help.", fault.split_whitespace().collect::<Vec<_>>().join(" ")));
+    let refusal = wrong_flags(code, usage);
     if leaves_a_receipt {
         let named = std::env::args_os().skip_while(|argument| argument != "--receipt-dir").nth(1);
         let receipt = if name == "enforce" { RunReceipt::of_enforce() } else { RunReceipt::default() };
         note_refusal(&refusal, &receipt, &PathBuf::from(named.unwrap_or_else(|| RunReceipt::FOLDER.into())));
     }
     Some(refuse(&refusal))
+}
+
+fn wrong_flags(code: RefusalCode, usage: &clap::Error) -> Refusal {
+    let usage = usage.to_string();
+    let fault = usage.split("\n\n").next().unwrap_or_default().trim_start_matches("error: ");
+    code.because(format!("{}. See --help.", fault.split_whitespace().collect::<Vec<_>>().join(" ")))
+}
+
+/// Runs `check` or `enforce` in this process for the Action, which gives its inputs as flags.
+pub(super) fn run_checking(mode: &str, flags: &[String], streams: &mut Streams<'_>) -> Result<Checked, Refusal> {
+    #[derive(Parser)]
+    #[command(no_binary_name = true)]
+    enum Checking {
+        Check(flags::CheckFlags),
+        Enforce(enforce::Arguments),
+    }
+    let code = if mode == "enforce" { RefusalCode::EnforceUsage } else { RefusalCode::CliUsage };
+    let words = std::iter::once(mode).chain(flags.iter().map(String::as_str));
+    match Checking::try_parse_from(words).map_err(|usage| wrong_flags(code, &usage))? {
+        Checking::Check(flags) => check::run(&flags, streams),
+        Checking::Enforce(arguments) => enforce::run(&arguments, streams),
+    }
 }
 
 /// The status after a crash, if it happened in one of these commands.
@@ -112,32 +136,4 @@ pub(super) fn crashed() -> Option<u8> {
 fn command() -> Option<(&'static str, RefusalCode, bool)> {
     let first = std::env::args_os().skip(1).find(|argument| argument != "--json")?;
     COMMANDS.into_iter().find(|(name, ..)| first == *name)
-}
-
-fn print(document: &impl Serialize) -> Result<(), Refusal> {
-    print_with(|out| serde_json::to_writer(out, document).map_err(io::Error::from))
-}
-
-fn print_with(write: impl FnOnce(&mut BufWriter<io::StdoutLock<'_>>) -> io::Result<()>) -> Result<(), Refusal> {
-    let mut out = BufWriter::with_capacity(1 << 16, io::stdout().lock());
-    match write(&mut out).and_then(|()| writeln!(out)).and_then(|()| out.flush()) {
-        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(RefusalCode::InternalError
-            .because(format!("cannot print the result: {error}. Check where the output goes."))),
-        _ => Ok(()),
-    }
-}
-
-/// Prints a line on stderr, in one write.
-fn tell(text: impl Display) {
-    let _ = io::stderr().write_all(format!("{text}\n").as_bytes());
-}
-
-/// The first fault is the one to report, even if its receipt cannot be written either.
-fn note_refusal(refusal: &Refusal, receipt: &RunReceipt, folder: &Path) {
-    let _ = receipt.write(folder, Err(refusal.code()), REFUSED);
-}
-
-fn refuse(refusal: &Refusal) -> u8 {
-    tell(refusal.envelope());
-    REFUSED
 }

@@ -7,8 +7,8 @@ use crosscheck::Unattended;
 use crosscheck::state::{Quick, RefusalCode, RunReceipt};
 
 use super::check::with_a_receipt;
-use super::flags::{DatabaseFlags, OutputFlags};
-use super::{Exit, print, tell};
+use super::flags::{BeforeFlags, DatabaseFlags, OutputFlags};
+use super::streams::{Exit, print, tell};
 
 #[derive(clap::Args)]
 #[command(after_help = "Exit status: 0 pass, 1 fail, 2 uncertain, 3 no certificate. Every result is only a preview.")]
@@ -18,6 +18,8 @@ pub(in crate::cli) struct Arguments {
     input: PathBuf,
     #[command(flatten)]
     database: DatabaseFlags,
+    #[command(flatten)]
+    before: BeforeFlags,
     /// Add the agent's tools to this registry, which `check --capture` can use on later logs
     #[arg(long, value_name = "FILE")]
     draft_registry: Option<PathBuf>,
@@ -39,6 +41,8 @@ pub(super) fn run(arguments: &Arguments) -> Exit {
     let (certificate, status, ()) = with_a_receipt(RunReceipt::default(), &output.receipt_dir, |receipt| {
         let mut quick = Quick::new(input, database.required(RefusalCode::CliUsage)?);
         quick.workflow_id.clone_from(&arguments.workflow_id);
+        quick.before.clone_from(&arguments.before.before);
+        quick.scope = arguments.before.scope.scope();
         quick.draft_registry.clone_from(&arguments.draft_registry);
         quick.export_registry.clone_from(&arguments.export_registry);
         quick.emit_events.clone_from(&arguments.emit_events);

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use crosscheck::state::validate_registry;
 use crosscheck::text::one_line;
 
-use super::{Exit, print, tell};
+use super::streams::{Exit, print, tell};
 
 #[derive(clap::Args)]
 #[command(after_help = "Exit status: 0 valid, 1 not valid, 3 no result.")]

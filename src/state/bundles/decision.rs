@@ -1,25 +1,28 @@
 //! The files of a decision bundle, and writing them.
 
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
+use sha2::{Digest as _, Sha256};
 
+use super::files::{OWN_FILE, Producer, lay_out};
 use super::signature::Signature;
-use super::{Bundles, Producer, Sealer, lay_out};
 use crate::contract::{Text, Timestamp};
 use crate::state::certificate::Certificate;
 use crate::state::certificate::material::MaterialTruth;
 use crate::state::certificate::wire::Version;
+use crate::state::output::{begins_with_mark, refuse_foreign, write_with};
 use crate::state::refusal::Refusal;
 use crate::state::run::Truth;
-use crate::state::values::json::Json;
 use crate::support::canonical::{self, pretty};
 use crate::support::digest::Digest;
 use crate::support::error::Error;
 use crate::support::host::Host;
 use crate::support::input::{SETTINGS_MIB, Source};
+use crate::support::keys::SigningKey;
 
 pub(super) const CERTIFICATE: &str = "outcome-certificate.json";
 pub(super) const MATERIAL_TRUTH: &str = "material-truth.json";
@@ -143,23 +146,62 @@ struct NextAction {
 }
 
 impl Notes {
-    pub(super) fn read(bundles: &Bundles) -> Result<Self, Error> {
+    pub(super) fn read(attestation: Option<&PathBuf>, next_action: Option<&PathBuf>) -> Result<Self, Error> {
         fn text<T: DeserializeOwned + Serialize + Send>(file: Option<&PathBuf>) -> Result<Option<String>, Error> {
             let source = file.map(|file| Source::read(file, SETTINGS_MIB)).transpose()?;
             source.map(|source| source.exact_json::<T>().map(|_| source.text)).transpose()
         }
-        Ok(Self {
-            attestation: text::<Attestation>(bundles.attestation.as_ref())?,
-            next_action: text::<NextAction>(bundles.next_action.as_ref())?,
-        })
+        Ok(Self { attestation: text::<Attestation>(attestation)?, next_action: text::<NextAction>(next_action)? })
     }
 }
 
-/// Many folders have a `manifest.json` of their own.
-pub(super) fn foreign_manifest(folder: &Path) -> Option<PathBuf> {
-    let file = Some(folder.join(MANIFEST)).filter(|file| file.is_file())?;
-    let document: Value = Source::read(&file, SETTINGS_MIB).ok()?.json().ok()?;
-    (document.as_object().is_some_and(|keys| !keys.is_empty() && !keys.contains_key("bundleKind"))).then_some(file)
+/// Refuses a folder in which a bundle would replace or remove a file that no earlier bundle put there.
+pub(super) fn refuse_foreign_files(folder: &Path) -> Result<(), Refusal> {
+    let marks: [(&str, &[&str]); 6] = [
+        (MANIFEST, &["bundleKind"]),
+        (CERTIFICATE, &["checkpointVerdicts", "correctnessDefinition", "evidenceCompleteness", "stateRelation"]),
+        (MATERIAL_TRUTH, &["checkpointVerdicts"]),
+        (EXIT, &["cliConvention"]),
+        (HUMAN_LAYER, &[r#""kind": "report""#, "no_human_report"]),
+        (SIGNATURE, &["signedContentSha256Hex"]),
+    ];
+    for (name, marks) in marks {
+        refuse_foreign(&folder.join(name), OWN_FILE, |file| begins_with_mark(file, marks))?;
+    }
+    // A person writes these two, so only the manifest can tell a bundle's copy from the original.
+    let manifest = Source::read(&folder.join(MANIFEST), SETTINGS_MIB).and_then(|source| source.json::<Manifest>());
+    let copied = manifest.map(|manifest| manifest.completeness.artifacts).unwrap_or_default();
+    refuse_foreign(&folder.join(ATTESTATION), OWN_FILE, |_| Ok(copied.has_attestation))?;
+    refuse_foreign(&folder.join(NEXT_ACTION), OWN_FILE, |_| Ok(copied.has_next_action))
+}
+
+/// Hashes what it writes.
+struct Hashing<'a> {
+    out: &'a mut dyn Write,
+    hasher: &'a mut Sha256,
+}
+
+impl Write for Hashing<'_> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.out.write(bytes).inspect(|&count| self.hasher.update(&bytes[..count]))
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.out.flush()
+    }
+}
+
+/// Writes a file that may be too large to hold, and returns its digest.
+fn write_large(
+    file: &Path,
+    fill: impl FnOnce(&mut io::BufWriter<Hashing<'_>>) -> io::Result<()>,
+) -> Result<Digest, Refusal> {
+    let mut hasher = Sha256::new();
+    write_with(file, |out| {
+        let mut out = io::BufWriter::with_capacity(1 << 16, Hashing { out, hasher: &mut hasher });
+        fill(&mut out).and_then(|()| out.flush())
+    })?;
+    Ok(hasher.into())
 }
 
 pub(super) fn exit(certificate: &Certificate) -> Value {
@@ -176,12 +218,19 @@ pub(super) fn human_layer(report: Option<&str>) -> Value {
 pub(super) fn write(
     folder: &Path,
     certificate: &Certificate,
-    sealer: &Sealer<'_>,
+    report: Option<&str>,
+    Notes { attestation, next_action }: &Notes,
+    key: Option<&SigningKey>,
     host: &dyn Host,
 ) -> Result<(), Refusal> {
-    let Sealer { bundles, notes: Notes { attestation, next_action }, key } = sealer;
-    let (whole, material) =
-        rayon::join(|| Json::of(certificate).canonical(), || canonical::of_value(&MaterialTruth::of(certificate)));
+    // The manifest goes first and comes last, so that a bundle that was interrupted has none.
+    lay_out(folder, &[(ATTESTATION, None), (NEXT_ACTION, None), (MANIFEST, None)])?;
+    let write_material =
+        |out: &mut io::BufWriter<Hashing<'_>>| Ok(serde_json::to_writer(out, &MaterialTruth::borrowing(certificate))?);
+    let (whole, material) = rayon::join(
+        || write_large(&folder.join(CERTIFICATE), |out| certificate.write_canonical(out)),
+        || write_large(&folder.join(MATERIAL_TRUTH), write_material),
+    );
     let run_id = std::env::var("AGENTSKEPTIC_RUN_ID").ok().and_then(|id| id.parse().ok());
     let mut manifest = canonical::of_value(&Manifest {
         schema_version: Version,
@@ -190,22 +239,17 @@ pub(super) fn write(
         created_at: host.now().into(),
         workflow_id: certificate.workflow_id.clone(),
         run_id: run_id.or_else(|| Some(Text::known(uuid::Uuid::new_v4()))),
-        certificate: CertificateFile { relative_path: CERTIFICATE.into(), sha256: Digest::of(&whole) },
+        certificate: CertificateFile { relative_path: CERTIFICATE.into(), sha256: whole? },
         material_truth: MaterialTruthFile {
             relative_path: MATERIAL_TRUTH.into(),
             schema_version: Version,
-            sha256: Digest::of(&material),
+            sha256: material?,
         },
         completeness: Completeness::of(certificate.truth(), attestation.is_some(), next_action.is_some()),
     });
     manifest.push(b'\n');
-    let signature = key.as_ref().map(|key| Signature::over(&manifest, key));
-    let report = Some(certificate.report()).filter(|_| !bundles.without_report);
-    // The manifest goes first and comes last, so that a bundle that was interrupted has none.
-    let files = [
-        (MANIFEST, None),
-        (CERTIFICATE, Some(whole.as_bytes())),
-        (MATERIAL_TRUTH, Some(&material)),
+    let signature = key.map(|key| Signature::over(&manifest, key));
+    let files: [(&str, Option<&[u8]>); _] = [
         (EXIT, Some(&pretty(&exit(certificate)).into_bytes())),
         (HUMAN_LAYER, Some(&pretty(&human_layer(report)).into_bytes())),
         (ATTESTATION, attestation.as_deref().map(str::as_bytes)),

@@ -1,29 +1,23 @@
-//! Seal: a result's files, a manifest of their digests and, with a key, a signature.
+//! Bundles: a result's files, a manifest of their digests and, with a key, a signature.
 
 mod decision;
+mod files;
 mod run;
 mod signature;
 mod validation;
 
-use std::path::{Path, PathBuf};
-use std::{fs, io};
+use std::path::PathBuf;
 
-use serde::{Deserialize, Serialize};
-
+pub(crate) use files::BUNDLE_FILE_MIB;
 pub use run::verify_run_bundle;
 pub use validation::{BundleReport, validate_decision_bundle};
 
-use crate::contract::Text;
 use crate::state::certificate::Certificate;
 use crate::state::check::Checked;
 use crate::state::refusal::{Refusal, RefusalCode};
-use crate::support::error::IoContext;
 use crate::support::host::Host;
 use crate::support::keys::SigningKey;
 use decision::Notes;
-
-/// The limit for one file of a bundle, in MiB.
-pub(crate) const BUNDLE_FILE_MIB: u64 = 2048;
 
 /// The bundles to write. The default is none.
 #[derive(Clone, Debug, Default)]
@@ -51,13 +45,6 @@ pub struct Sealer<'a> {
     key: Option<SigningKey>,
 }
 
-#[derive(Deserialize, Serialize)]
-#[serde(deny_unknown_fields)]
-struct Producer {
-    name: Text,
-    version: Text,
-}
-
 impl Bundles {
     /// Reads the key and the files to copy.
     pub fn prepare(&self) -> Result<Sealer<'_>, Refusal> {
@@ -66,12 +53,10 @@ impl Bundles {
         } else if self.decision.is_none() && (self.attestation.is_some() || self.next_action.is_some()) {
             return Err(RefusalCode::CliUsage.because("There is no decision bundle to copy into. Add --proof."));
         }
-        if let Some(file) = self.decision.as_deref().and_then(decision::foreign_manifest) {
-            return Err(
-                RefusalCode::CliUsage.because(format!("{} is not a bundle's. Name another folder.", file.display()))
-            );
-        }
-        let notes = Notes::read(self).map_err(|error| RefusalCode::CliUsage.after(&error))?;
+        self.decision.as_deref().map(decision::refuse_foreign_files).transpose()?;
+        self.run.as_deref().map(run::refuse_foreign_files).transpose()?;
+        let notes = Notes::read(self.attestation.as_ref(), self.next_action.as_ref())
+            .map_err(|error| RefusalCode::CliUsage.after(&error))?;
         let key = self.key.as_deref().map(SigningKey::read).transpose();
         let key = key.map_err(|error| RefusalCode::BundleSignaturePrivateKeyInvalid.after(&error))?;
         Ok(Sealer { bundles: self, notes, key })
@@ -90,23 +75,9 @@ impl Sealer<'_> {
 
     /// Writes the decision bundle alone, which is all that a preview has.
     pub fn seal_decision(&self, certificate: &Certificate, host: &dyn Host) -> Result<(), Refusal> {
-        self.bundles.decision.iter().try_for_each(|folder| decision::write(folder, certificate, self, host))
+        self.bundles.decision.iter().try_for_each(|folder| {
+            let report = Some(certificate.report()).filter(|_| !self.bundles.without_report);
+            decision::write(folder, certificate, report, &self.notes, self.key.as_ref(), host)
+        })
     }
-}
-
-impl Producer {
-    fn this() -> Self {
-        Self { name: Text::known(env!("CARGO_PKG_NAME")), version: Text::known(env!("CARGO_PKG_VERSION")) }
-    }
-}
-
-/// Writes each file in turn, or removes what an earlier run left under its name.
-fn lay_out(folder: &Path, files: &[(&str, Option<&[u8]>)]) -> Result<(), Refusal> {
-    files.iter().map(|(name, bytes)| (folder.join(name), bytes)).try_for_each(|(file, bytes)| match bytes {
-        Some(bytes) => crate::state::output::write(&file, bytes),
-        None => match fs::remove_file(&file) {
-            Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
-            removed => removed.cannot("remove", &file).map_err(|error| RefusalCode::OutputWriteFailed.after(&error)),
-        },
-    })
 }

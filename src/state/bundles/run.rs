@@ -2,20 +2,21 @@
 
 use std::path::Path;
 
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Serialize, Serializer};
 use serde_json::{Value, json};
 
+use super::files::{BUNDLE_FILE_MIB, OWN_FILE, Producer, lay_out};
 use super::signature::{AGAIN, Signature, with_plain_line_ends};
-use super::{BUNDLE_FILE_MIB, Producer, lay_out};
 use crate::contract::{Text, Timestamp};
 use crate::state::check::Checked;
+use crate::state::output::{begins_with_mark, refuse_foreign};
 use crate::state::refusal::{Refusal, RefusalCode};
 use crate::state::run::step::Step;
 use crate::state::values::prose::{fit, fitted};
 use crate::support::canonical::pretty;
 use crate::support::digest::Digest;
 use crate::support::host::Host;
-use crate::support::input::{SETTINGS_MIB, read_bytes};
+use crate::support::input::{SETTINGS_MIB, Source, read_bytes};
 use crate::support::keys::{PublicKey, SigningKey};
 use crate::support::paths::resolve;
 
@@ -71,29 +72,53 @@ impl Artifact {
     }
 }
 
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct WorkflowResult<'a> {
+    workflow_id: &'a Text,
+    status: &'a str,
+    #[serde(serialize_with = "serialize_steps")]
+    steps: &'a [Step],
+    events_sha256: Digest,
+}
+
+fn serialize_steps<S: Serializer>(steps: &[Step], out: S) -> Result<S::Ok, S::Error> {
+    out.collect_seq(steps.iter().map(|step| {
+        let reasons = step.reason.iter().map(|reason| json!({ "code": reason.code.name, "message": fit(&reason.in_full(), 4096) }));
+        json!({ "seq": step.seq, "toolId": fit(&step.tool, 512), "status": step.status(), "reasons": reasons.collect::<Value>() })
+    }))
+}
+
+/// Refuses a folder in which a bundle would replace or remove a file that no earlier bundle put there.
+pub(super) fn refuse_foreign_files(folder: &Path) -> Result<(), Refusal> {
+    for (name, mark) in [(RECORD, "\"verifiedAt\""), (RESULT, "\"workflowId\""), (SIGNATURE, "signedContentSha256Hex")]
+    {
+        refuse_foreign(&folder.join(name), OWN_FILE, |file| begins_with_mark(file, &[mark]))?;
+    }
+    // Any events look alike, so only the record's digest can tell a bundle's copy from an agent's own file.
+    refuse_foreign(&folder.join(EVENTS), OWN_FILE, |_| {
+        let record = Source::read(&folder.join(RECORD), SETTINGS_MIB).and_then(|source| source.json::<Record>());
+        let is_listed = |record: Record| {
+            read_bytes(&folder.join(EVENTS), BUNDLE_FILE_MIB)
+                .is_ok_and(|bytes| Artifact::of(EVENTS, &bytes) == record.artifacts.events)
+        };
+        Ok(record.is_ok_and(is_listed))
+    })
+}
+
 pub(super) fn write(
     folder: &Path,
     checked: &Checked,
     key: Option<&SigningKey>,
     host: &dyn Host,
 ) -> Result<(), Refusal> {
-    if checked.capture.as_deref().is_some_and(|log| resolve(log).ok() == resolve(&folder.join(EVENTS)).ok()) {
-        return Err(RefusalCode::CliUsage.because("The run bundle would overwrite the log. Name another folder."));
-    }
     let (workflow_id, events) = (fitted(&checked.run.workflow, 512), Artifact::of(EVENTS, &checked.events));
-    let step = |step: &Step| {
-        let reasons = step
-            .reason
-            .iter()
-            .map(|reason| json!({ "code": reason.code.name, "message": fit(&reason.in_full(), 4096) }));
-        json!({ "seq": step.seq, "toolId": fit(&step.tool, 512), "status": step.status(), "reasons": reasons.collect::<Value>() })
-    };
-    let result = pretty(&json!({
-        "workflowId": workflow_id,
-        "status": checked.run.truth().workflow_status(),
-        "steps": checked.run.steps.iter().map(step).collect::<Value>(),
-        "eventsSha256": events.sha256,
-    }));
+    let result = pretty(&WorkflowResult {
+        workflow_id: &workflow_id,
+        status: checked.run.truth().workflow_status(),
+        steps: &checked.run.steps,
+        events_sha256: events.sha256,
+    });
     let signature = key.map(|key| Signature::over(result.as_bytes(), key).into_bytes());
     let name = resolve(folder).ok().and_then(|real| Some(real.file_name()?.to_string_lossy().into_owned()));
     let record = pretty(&Record {

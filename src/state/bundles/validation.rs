@@ -5,11 +5,11 @@ use std::path::{Path, PathBuf};
 use serde::Serialize;
 use serde_json::Value;
 
-use super::BUNDLE_FILE_MIB;
 use super::decision::{
     ATTESTATION, CERTIFICATE, Completeness, EXIT, Extent, HUMAN_LAYER, MANIFEST, MATERIAL_TRUTH, Manifest, NEXT_ACTION,
     SIGNATURE, exit, human_layer,
 };
+use super::files::BUNDLE_FILE_MIB;
 use super::signature::Signature;
 use crate::state::certificate::Certificate;
 use crate::state::certificate::material::MaterialTruth;

@@ -59,7 +59,7 @@ impl Completeness {
         };
         let missing = distinct(diagnosis.reasons()).into_iter().take(8);
         let actions = match diagnosis.primary {
-            _ if run.is_ineligible() => vec![ELIGIBILITY],
+            _ if run.is_ineligible => vec![ELIGIBILITY],
             Some(_) => vec![diagnosis.action(), codes::FILES],
             None => vec![diagnosis.action()],
         };
@@ -84,7 +84,7 @@ impl Completeness {
 fn readiness(diagnosis: &Diagnosis<'_>) -> &'static str {
     match diagnosis.blocker() {
         _ if diagnosis.is_safe_to_repeat() => "rerun_ready_same_inputs",
-        _ if diagnosis.run.is_ineligible() => "fix_inputs_before_rerun",
+        _ if diagnosis.run.is_ineligible => "fix_inputs_before_rerun",
         Blocker::IngestEmpty | Blocker::IngestUnstructured => "fix_inputs_before_rerun",
         Blocker::RegistryUnknownTool | Blocker::RegistryResolution => "fix_registry_before_rerun",
         Blocker::DatabaseAccess | Blocker::StateMismatch => "reconcile_state_before_rerun",
@@ -95,7 +95,7 @@ fn readiness(diagnosis: &Diagnosis<'_>) -> &'static str {
 fn remediation(diagnosis: &Diagnosis<'_>, item: &Item<'_>) -> Value {
     let is_primary = diagnosis.primary.as_ref().is_some_and(|primary| primary.id() == item.id());
     let (id, action) = match item.scope {
-        _ if diagnosis.run.is_ineligible() => ("quick_ingest".into(), codes::INGEST),
+        _ if diagnosis.run.is_ineligible => ("quick_ingest".into(), codes::INGEST),
         Scope::Step(_) if is_primary => (item.id(), diagnosis.action()),
         _ => (item.id(), item.codes[0].action),
     };
@@ -128,7 +128,7 @@ fn remediation(diagnosis: &Diagnosis<'_>, item: &Item<'_>) -> Value {
             "readinessLabel": label,
         },
     });
-    if is_primary && !diagnosis.run.is_ineligible() {
+    if is_primary && !diagnosis.run.is_ineligible {
         document["expectedState"]["projectionKind"] = item.enforcement().into();
     }
     document

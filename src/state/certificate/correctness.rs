@@ -47,7 +47,8 @@ pub(crate) fn of(diagnosis: &Diagnosis<'_>, item: &Item<'_>) -> Box<RawValue> {
             "requiredUpstreamContract": format!("{contract}_before_observation"),
         }),
         Scope::Step(step) | Scope::Effect(step, _) => {
-            verification_request = Some(if step.parts.is_empty() { Json::Null } else { request::of(&step.parts) });
+            verification_request =
+                Some(if step.parts.is_empty() { Json::Null } else { request::of(&step.parts, step.is_a_script) });
             json!({ "seq": step.seq, "toolId": fit(&step.tool, 512) })
         }
     };

@@ -2,8 +2,9 @@
 
 use std::collections::BTreeMap;
 
+use crate::state::claims::part::Part;
 use crate::state::codes::{self, Action, Blocker, Code, Reason, Status};
-use crate::state::run::step::{Part, Step};
+use crate::state::run::step::Step;
 use crate::state::run::{Run, Truth};
 
 const MOST_ITEMS: usize = 32;
@@ -97,7 +98,7 @@ impl<'a> Diagnosis<'a> {
     }
 
     pub(crate) fn blocker(&self) -> Blocker {
-        if self.run.is_ineligible() {
+        if self.run.is_ineligible {
             return Blocker::VerificationIncomplete;
         }
         let context = self.run.mishaps.iter().filter_map(|mishap| {
@@ -154,6 +155,8 @@ impl<'a> Item<'a> {
     /// What would have to hold instead.
     pub(crate) fn expected(&self) -> String {
         match self.scope {
+            Scope::Run if self.codes.contains(&codes::UNEXPLAINED_CHANGE) => "Every change has a call".into(),
+            Scope::Run if self.codes.contains(&codes::TABLE_NOT_COMPARED) => "Every table can be compared".into(),
             Scope::Run => "Every line of the events is valid, and the workflow has calls".into(),
             Scope::Sequence => "The calls are recorded in the order of their seq".into(),
             Scope::Context { .. } => "Nothing fails or is skipped before the calls".into(),

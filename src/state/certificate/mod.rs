@@ -9,11 +9,14 @@ pub(crate) mod report;
 pub(crate) mod request;
 pub(crate) mod wire;
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
+use std::io;
 
+use compact_str::CompactString;
 use rayon::prelude::*;
 use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use serde::ser::SerializeMap;
+use serde::{Deserialize, Serialize, Serializer};
 use serde_json::value::RawValue;
 
 use crate::contract::Text;
@@ -24,6 +27,7 @@ use crate::state::certificate::wire::{Relation, Reliance, RunKind, Version};
 use crate::state::codes::Reason;
 use crate::state::run::step::Step;
 use crate::state::run::{Run, Truth};
+use crate::state::values::json::Json;
 use crate::state::values::prose::{fit, fitted};
 
 /// What a check found. It serializes as an Outcome Certificate, version 3.
@@ -50,6 +54,39 @@ pub struct Certificate {
     pub(crate) correctness_definition: Option<Box<RawValue>>,
     #[serde(skip)]
     pub(crate) budget: Option<BudgetVerdict>,
+    #[serde(skip)]
+    pub(crate) findings: Findings,
+}
+
+/// What a check found that the certificate's format has no field for. A certificate read from a file has none.
+#[derive(Debug, Default)]
+#[non_exhaustive]
+pub struct Findings {
+    /// A store contradicts some claim, even if the verdict is `unknown` because of another.
+    pub has_a_contradiction: bool,
+    /// The registry marks some tool `releaseCritical`.
+    pub has_a_critical_tool: bool,
+    /// Some call is of a tool that the registry lacks, and so could be a critical one under another name.
+    pub has_an_unknown_tool: bool,
+    /// The tools of the steps that are not verified.
+    pub failing_tools: BTreeSet<String>,
+    /// The reason codes of those steps.
+    pub failing_codes: BTreeSet<&'static str>,
+}
+
+impl Findings {
+    fn of(run: &Run) -> Self {
+        let tools: BTreeSet<&str> = run.unverified().map(|(step, _)| step.tool.as_str()).collect();
+        let failing_codes: BTreeSet<_> = run.unverified().map(|(_, reason)| reason.code.name).collect();
+        let is_of_no_entry = |step: &Step| step.reason.is_some() && step.parts.is_empty() && !step.has_an_entry;
+        Self {
+            has_a_contradiction: run.has_a_contradiction(),
+            has_a_critical_tool: run.may_be_critical,
+            has_an_unknown_tool: run.steps.iter().any(is_of_no_entry),
+            failing_tools: tools.into_iter().map(String::from).collect(),
+            failing_codes,
+        }
+    }
 }
 
 #[derive(Debug, Deserialize, Serialize, JsonSchema)]
@@ -62,20 +99,23 @@ pub(crate) struct Explanation {
 #[derive(Debug, Deserialize, Serialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Detail {
-    pub(crate) code: String,
+    #[schemars(with = "String")]
+    pub(crate) code: CompactString,
     message: Text,
 }
 
+// The fields of this type and of `Detail` are in the order of their names, so that they serialize canonically.
 #[derive(Debug, Deserialize, Serialize, JsonSchema)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
 pub(crate) struct CertifiedStep {
-    pub(crate) seq: u64,
-    #[serde(default)]
-    pub(crate) tool_id: String,
-    release_critical: bool,
     pub(crate) declared_action: Text,
     pub(crate) expected_outcome: Text,
     pub(crate) observed_outcome: Text,
+    release_critical: bool,
+    pub(crate) seq: u64,
+    #[serde(default)]
+    #[schemars(with = "String")]
+    pub(crate) tool_id: CompactString,
 }
 
 #[derive(Debug, Deserialize, Serialize, JsonSchema)]
@@ -121,14 +161,8 @@ impl Certificate {
     pub(crate) fn of(run: Run, budget: Option<Budget>) -> Self {
         let (diagnosis, coverage) = (Diagnosis::of(&run), Coverage::of(&run.steps));
         let truth = diagnosis.truth;
-        let detail =
-            |reason: &Reason, message: &str| Detail { code: reason.code.name.into(), message: fitted(message, 4096) };
-        let of_steps = run.unverified().map(|(step, reason)| {
-            detail(reason, &format!("Step {}: {}. Claimed: {}", step.seq, reason.in_full(), step.expected()))
-        });
-        let details = of_steps.chain(run.overall.iter().map(|reason| detail(reason, &reason.message))).collect();
-        let eligible = !run.is_ineligible();
-        Self {
+        let eligible = !run.is_ineligible;
+        let mut certificate = Self {
             schema_version: Version,
             workflow_id: fitted(&run.workflow, 512),
             run_kind: if run.by_checkpoint {
@@ -142,7 +176,7 @@ impl Certificate {
             reliance_rationale: truth
                 .pick([
                     "When they were read, the stores held what every recorded call claims.",
-                    "A store contradicts what a call claims.",
+                    "A store contradicts what the calls claim.",
                     "Not every claim could be confirmed.",
                 ])
                 .into(),
@@ -150,7 +184,7 @@ impl Certificate {
                 &format!("The {} recorded calls of workflow {}", run.steps.len(), run.workflow),
                 8192,
             ),
-            explanation: Explanation { headline: fit(&report::headline(&run), 2048), details },
+            explanation: Explanation { headline: fit(&report::headline(&run), 2048), details: Vec::new() },
             human_report: fit(&report::of(&run), 1 << 20),
             evidence_completeness: Completeness::of(&diagnosis, &coverage),
             failure_spine: spine(&diagnosis),
@@ -161,8 +195,75 @@ impl Certificate {
                 .filter(|_| eligible)
                 .map(|item| correctness::of(&diagnosis, item)),
             budget: budget.map(|budget| budget.judge(&run.workflow, &coverage)),
-            steps: run.steps.into_par_iter().with_min_len(256).map(|step| CertifiedStep::of(&step)).collect(),
+            findings: Findings::of(&run),
+            steps: Vec::new(),
+        };
+        certificate.add_steps(run.steps);
+        certificate.explanation.details.extend(run.overall.iter().map(|reason| Detail::of(reason, &reason.in_full())));
+        certificate
+    }
+
+    /// Takes the steps a portion at a time, so that a large run is never in memory twice.
+    fn add_steps(&mut self, mut steps: Vec<Step>) {
+        const PORTION: usize = 1 << 14;
+        let certify = |step: Step| {
+            let certified = CertifiedStep::of(&step);
+            let message = || {
+                format!("Step {}: {}. Claimed: {}", step.seq, certified.observed_outcome, certified.expected_outcome)
+            };
+            (step.reason.as_ref().map(|reason| Detail::of(reason, &message())), certified)
+        };
+        self.steps.reserve_exact(steps.len());
+        self.explanation.details.reserve_exact(steps.iter().filter(|step| step.reason.is_some()).count());
+        steps.reverse();
+        while !steps.is_empty() {
+            let portion = steps.split_off(steps.len().saturating_sub(PORTION));
+            steps.shrink_to_fit();
+            for (detail, step) in portion.into_par_iter().rev().with_min_len(256).map(certify).collect::<Vec<_>>() {
+                self.explanation.details.extend(detail);
+                self.steps.push(step);
+            }
         }
+    }
+
+    /// Writes it with sorted keys and no white space, without building a copy of its steps.
+    pub(crate) fn write_canonical(&self, out: impl io::Write) -> io::Result<()> {
+        #[derive(Serialize)]
+        struct SortedExplanation<'a> {
+            details: &'a [Detail],
+            headline: &'a str,
+        }
+        fn sorted(part: &impl Serialize) -> Json {
+            Json::of(part).sorted()
+        }
+        let mut serializer = serde_json::Serializer::new(out);
+        let mut map = serializer.serialize_map(None)?;
+        if let Some(verdicts) = &self.checkpoint_verdicts {
+            map.serialize_entry("checkpointVerdicts", &sorted(verdicts))?;
+        }
+        if let Some(definition) = &self.correctness_definition {
+            map.serialize_entry("correctnessDefinition", &sorted(definition))?;
+        }
+        let Explanation { details, headline } = &self.explanation;
+        map.serialize_entry("evidenceCompleteness", &sorted(&self.evidence_completeness))?;
+        map.serialize_entry("explanation", &SortedExplanation { details, headline })?;
+        map.serialize_entry("failureSpine", &sorted(&self.failure_spine))?;
+        map.serialize_entry("highStakesReliance", &self.high_stakes_reliance)?;
+        map.serialize_entry("humanReport", &self.human_report)?;
+        map.serialize_entry("intentSummary", &self.intent_summary)?;
+        map.serialize_entry("releaseCriticalVerdict", &self.release_critical_verdict)?;
+        map.serialize_entry("relianceRationale", &self.reliance_rationale)?;
+        map.serialize_entry("runKind", &self.run_kind)?;
+        map.serialize_entry("schemaVersion", &self.schema_version)?;
+        map.serialize_entry("stateRelation", &self.state_relation)?;
+        map.serialize_entry("steps", &self.steps)?;
+        map.serialize_entry("workflowId", &self.workflow_id)?;
+        Ok(map.end()?)
+    }
+
+    /// What the check found beyond the certificate's fields.
+    pub fn findings(&self) -> &Findings {
+        &self.findings
     }
 
     /// The workflow that was checked.
@@ -205,11 +306,17 @@ impl Certificate {
     }
 }
 
+impl Detail {
+    fn of(reason: &Reason, message: &str) -> Self {
+        Self { code: CompactString::const_new(reason.code.name), message: fitted(message, 4096) }
+    }
+}
+
 impl CertifiedStep {
     fn of(step: &Step) -> Self {
         Self {
             seq: step.seq,
-            tool_id: fit(&step.tool, 512),
+            tool_id: fit(&step.tool, 512).as_str().into(),
             release_critical: step.critical,
             declared_action: fitted(&step.action, 4096),
             expected_outcome: fitted(&step.expected(), 4096),
@@ -231,7 +338,7 @@ fn spine(diagnosis: &Diagnosis<'_>) -> Spine {
             automation_safe: diagnosis.is_safe_to_repeat(),
         },
         rerun_guidance: diagnosis.action().text.into(),
-        source: if diagnosis.run.is_ineligible() { "ineligible_langgraph" } else { "workflow" }.into(),
+        source: if diagnosis.run.is_ineligible { "ineligible_langgraph" } else { "workflow" }.into(),
     }
 }
 
@@ -243,7 +350,7 @@ fn checkpoints(steps: &[Step]) -> Vec<Checkpoint> {
     let mut groups = Vec::from_iter(groups);
     groups.sort_by_key(|(_, steps)| steps[0].seq);
     let verdict = |(key, steps): (&str, Vec<&Step>)| {
-        let truth = Truth::of(steps.iter().copied());
+        let truth = Truth::of(steps.iter().map(|step| step.status()));
         Checkpoint {
             key: fitted(key, 2048),
             seqs: steps.iter().map(|step| step.seq).collect(),

@@ -1,12 +1,21 @@
 //! What a call claims, once its parameters are filled in.
 
-use std::fmt::{self, Display};
+pub(crate) mod catalog;
+pub(crate) mod field;
+pub(crate) mod part;
+
+use std::fmt::{self, Display, Write};
+
+use compact_str::CompactString;
+use schemars::JsonSchema;
+use serde::Deserialize;
 
 use crate::state::values::json::Json;
-use crate::state::values::prose::address;
+use crate::state::values::prose::{address, shown};
+use field::Field;
 
 /// Names and their values, in the order of the names.
-pub(crate) type Fields = Vec<(String, Json)>;
+pub(crate) type Fields = Vec<(CompactString, Json)>;
 
 pub(crate) enum Claim {
     Sql(Sql),
@@ -14,30 +23,76 @@ pub(crate) enum Claim {
 }
 
 pub(crate) enum Sql {
-    Row { rows: Rows, fields: Fields },
-    Absent { rows: Rows, filter: Fields },
+    Row {
+        rows: Rows,
+        fields: Vec<Field>,
+    },
+    Absent {
+        rows: Rows,
+        filter: Fields,
+    },
     Related(Rows),
-    Aggregate { rows: Rows, sum: Option<String>, expect: Expect },
-    JoinCount { join: Box<Join>, expect: Expect },
-    NoOrphans { join: Box<Join>, presence: String },
+    Aggregate {
+        rows: Rows,
+        sum: Option<CompactString>,
+        expect: Box<Expect>,
+    },
+    JoinCount {
+        join: Box<Join>,
+        expect: Box<Expect>,
+    },
+    NoOrphans {
+        join: Box<Join>,
+        presence: CompactString,
+    },
+    /// What a SQL statement does to rows that it does not name by a unique key.
+    Bulk {
+        rows: Rows,
+        effect: Effect,
+    },
+}
+
+pub(crate) enum Effect {
+    /// The row is there, as often as the run has inserted one like it so far.
+    Insert {
+        copies: usize,
+    },
+    Update(Vec<Field>),
+    Delete,
 }
 
 /// The rows of a table whose columns have these values.
+#[derive(Clone)]
 pub(crate) struct Rows {
-    pub(crate) table: String,
+    pub(crate) table: CompactString,
     pub(crate) key: Fields,
 }
 
 pub(crate) struct Join {
     pub(crate) left: Rows,
     pub(crate) right: Rows,
-    pub(crate) on: [String; 2],
+    pub(crate) on: [CompactString; 2],
 }
 
 pub(crate) struct Expect {
-    /// `eq`, `gte` or `lte`.
-    pub(crate) op: String,
-    pub(crate) value: String,
+    pub(crate) op: Operator,
+    pub(crate) value: CompactString,
+}
+
+#[derive(Clone, Copy, PartialEq, Deserialize, serde::Serialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Operator {
+    Eq,
+    Gte,
+    Lte,
+}
+
+#[derive(Clone, Copy, PartialEq, Deserialize, serde::Serialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Provider {
+    Pinecone,
+    Weaviate,
+    Chroma,
 }
 
 pub(crate) enum Witness {
@@ -57,7 +112,7 @@ pub(crate) struct Page {
     pub(crate) url: Address,
     pub(crate) posts: bool,
     pub(crate) status: i64,
-    pub(crate) assertions: Vec<(String, Json)>,
+    pub(crate) assertions: Fields,
 }
 
 pub(crate) struct Object {
@@ -76,7 +131,7 @@ pub(crate) struct Document {
 }
 
 pub(crate) struct Vector {
-    pub(crate) provider: String,
+    pub(crate) provider: Provider,
     pub(crate) id: String,
     pub(crate) index: String,
     pub(crate) namespace: Option<String>,
@@ -102,12 +157,10 @@ impl Claim {
     /// What the claim is about, without the values that it expects there.
     pub(crate) fn target(&self) -> String {
         match self {
-            Self::Sql(
-                Sql::Row { rows, .. } | Sql::Absent { rows, .. } | Sql::Related(rows) | Sql::Aggregate { rows, .. },
-            ) => rows.to_string(),
             Self::Sql(Sql::JoinCount { join, .. } | Sql::NoOrphans { join, .. }) => {
                 format!("{}, {}", join.left, join.right)
             }
+            Self::Sql(claim) => claim.rows().to_string(),
             Self::Witness(witness) => match &**witness {
                 Witness::Http(page) => page.url.text.clone(),
                 Witness::Object(Object { bucket, key, .. }) => format!("{bucket}/{key}"),
@@ -125,24 +178,71 @@ impl Claim {
     }
 }
 
+impl Rows {
+    /// The same text for every claim that names these rows in the same way.
+    pub(crate) fn identity(&self) -> String {
+        let mut text = self.table.to_string();
+        for (column, value) in &self.key {
+            let mark = if matches!(value, Json::Null) { '!' } else { '=' };
+            let value = value.text();
+            let _ = write!(text, " {column}{mark}{}:{value}", value.len());
+        }
+        text
+    }
+}
+
 impl Sql {
+    /// The columns that the claim expects to have been written.
+    pub(crate) fn fields(&self) -> &[Field] {
+        match self {
+            Self::Row { fields, .. } | Self::Bulk { effect: Effect::Update(fields), .. } => fields,
+            _ => &[],
+        }
+    }
+
+    /// The rows that the claim is about. For a join they are the left side's.
+    pub(crate) fn rows(&self) -> &Rows {
+        match self {
+            Self::Row { rows, .. }
+            | Self::Absent { rows, .. }
+            | Self::Related(rows)
+            | Self::Aggregate { rows, .. }
+            | Self::Bulk { rows, .. } => rows,
+            Self::JoinCount { join, .. } | Self::NoOrphans { join, .. } => &join.left,
+        }
+    }
+
     pub(crate) fn tables(&self) -> [&str; 2] {
         match self {
-            Self::Row { rows, .. } | Self::Absent { rows, .. } | Self::Related(rows) | Self::Aggregate { rows, .. } => {
-                [&rows.table, &rows.table]
-            }
             Self::JoinCount { join, .. } | Self::NoOrphans { join, .. } => [&join.left.table, &join.right.table],
+            _ => [&self.rows().table; 2],
         }
     }
 }
 
 /// A lead-in and then `a = 1 and b = 2`, or nothing at all.
-struct Equal<'a>(&'a str, &'a [(String, Json)]);
+struct Equal<'a>(&'a str, &'a [(CompactString, Json)]);
 
 impl Display for Equal<'_> {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let leads = std::iter::once(self.0).chain(std::iter::repeat(" and"));
-        self.1.iter().zip(leads).try_for_each(|((name, value), lead)| write!(out, "{lead} {name} = {value}"))
+        let conditions =
+            self.1.iter().map(|(name, value)| fmt::from_fn(move |out| write!(out, "{name} = {}", shown(name, value))));
+        write_conditions(out, self.0, conditions)
+    }
+}
+
+fn write_conditions(
+    out: &mut fmt::Formatter<'_>,
+    lead: &str,
+    conditions: impl IntoIterator<Item = impl Display>,
+) -> fmt::Result {
+    let leads = std::iter::once(lead).chain(std::iter::repeat(" and"));
+    conditions.into_iter().zip(leads).try_for_each(|(condition, lead)| write!(out, "{lead} {condition}"))
+}
+
+impl Display for Provider {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        serde::Serialize::serialize(self, out)
     }
 }
 
@@ -154,10 +254,10 @@ impl Display for Rows {
 
 impl Display for Expect {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let bound = match self.op.as_str() {
-            "gte" => "at least ",
-            "lte" => "at most ",
-            _ => "",
+        let bound = match self.op {
+            Operator::Gte => "at least ",
+            Operator::Lte => "at most ",
+            Operator::Eq => "",
         };
         write!(out, "{bound}{}", self.value)
     }
@@ -166,7 +266,16 @@ impl Display for Expect {
 impl Display for Claim {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Sql(Sql::Row { rows, fields }) => write!(out, "One row in {rows}{}", Equal(", with", fields)),
+            Self::Sql(Sql::Row { rows, fields }) => {
+                write!(out, "One row in {rows}")?;
+                write_conditions(out, ", with", fields)
+            }
+            Self::Sql(Sql::Bulk { rows, effect: Effect::Insert { .. } }) => write!(out, "A new row in {rows}"),
+            Self::Sql(Sql::Bulk { rows, effect: Effect::Delete }) => write!(out, "No row in {rows}"),
+            Self::Sql(Sql::Bulk { rows, effect: Effect::Update(fields) }) => {
+                write!(out, "Every row in {rows}")?;
+                write_conditions(out, ", set to", fields)
+            }
             Self::Sql(Sql::Absent { rows, filter }) => write!(out, "No row in {rows}{}", Equal(" and", filter)),
             Self::Sql(Sql::Related(rows)) => write!(out, "At least one row in {rows}"),
             Self::Sql(Sql::Aggregate { rows, sum: None, expect }) => write!(out, "A count of {expect} in {rows}"),

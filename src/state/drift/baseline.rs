@@ -1,19 +1,23 @@
 //! `enforce`: a result against the one in a committed file.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::Path;
+use std::fs::File;
+use std::io::Write;
+use std::path::{Path, PathBuf};
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use tempfile::NamedTempFile;
 
 use crate::state::bundles::BUNDLE_FILE_MIB;
 use crate::state::certificate::Certificate;
 use crate::state::certificate::material::{MaterialStep, MaterialTruth};
 use crate::state::certificate::wire::Version;
-use crate::state::output::write;
+use crate::state::output::write_failed;
 use crate::state::refusal::{Refusal, RefusalCode};
+use crate::state::run::Truth;
 use crate::support::canonical::pretty;
-use crate::support::durable::{folder_of, lock};
+use crate::support::durable::{self, folder_of, lock};
 use crate::support::error::IoContext;
 use crate::support::host::Host;
 use crate::support::input::Source;
@@ -50,6 +54,15 @@ pub enum Enforced {
     Accepted,
 }
 
+/// A comparison with the baseline whose new entry, if it has one, is ready but not yet in the file.
+#[must_use]
+pub struct PendingBaseline {
+    outcome: Enforced,
+    file: PathBuf,
+    draft: Option<NamedTempFile>,
+    _lock: Option<File>,
+}
+
 /// Compares with, or writes, the entry of the certificate's workflow. Other entries stay as they are.
 pub fn enforce(
     file: &Path,
@@ -57,33 +70,67 @@ pub fn enforce(
     certificate: &Certificate,
     host: &dyn Host,
 ) -> Result<Enforced, Refusal> {
-    let folder = folder_of(file);
-    // Two workflows' jobs may write one file at once.
-    let hold = || std::fs::create_dir_all(folder).cannot("create", folder).and_then(|()| lock(folder, host));
-    let turn = (mode == BaselineMode::Create || mode == BaselineMode::Accept && file.exists()).then(hold).transpose();
-    let _lock = turn.map_err(|error| RefusalCode::OutputWriteFailed.after(&error))?;
-    let read = file.symlink_metadata().ok().map(|_| Source::read(file, BUNDLE_FILE_MIB)?.json());
-    let mut baseline: BaselineFile =
-        read.transpose().map_err(|error| RefusalCode::EnforceUsage.after(&error))?.unwrap_or_default();
+    PendingBaseline::new(file, mode, certificate, host)?.commit()
+}
 
-    let (workflow, current, name) = (certificate.workflow_id(), MaterialTruth::of(certificate), file.display());
-    let outcome = match (mode, baseline.workflows.get(workflow)) {
-        (BaselineMode::Compare, Some(accepted)) if *accepted == current => return Ok(Enforced::Match),
-        (BaselineMode::Compare, Some(accepted)) => return Ok(Enforced::Drift(differences(accepted, &current))),
-        (BaselineMode::Create, None) => Enforced::Established,
-        (BaselineMode::Accept, Some(_)) => Enforced::Accepted,
-        (BaselineMode::Create, Some(_)) => {
-            return Err(
-                RefusalCode::EnforceUsage.because(format!("{name} already has {workflow}. Use --accept-drift."))
-            );
+impl PendingBaseline {
+    /// Does all of [`enforce`] but the last step, so that a caller that fails afterwards leaves the file as it was.
+    pub fn new(file: &Path, mode: BaselineMode, certificate: &Certificate, host: &dyn Host) -> Result<Self, Refusal> {
+        let folder = folder_of(file);
+        // Two workflows' jobs may write one file at once.
+        let hold = || std::fs::create_dir_all(folder).cannot("create", folder).and_then(|()| lock(folder, host));
+        let turn =
+            (mode == BaselineMode::Create || mode == BaselineMode::Accept && file.exists()).then(hold).transpose();
+        let lock = turn.map_err(|error| RefusalCode::OutputWriteFailed.after(&error))?;
+        let read = file.symlink_metadata().ok().map(|_| Source::read(file, BUNDLE_FILE_MIB)?.json());
+        let mut baseline: BaselineFile =
+            read.transpose().map_err(|error| RefusalCode::EnforceUsage.after(&error))?.unwrap_or_default();
+
+        let (workflow, current, name) = (certificate.workflow_id(), MaterialTruth::of(certificate), file.display());
+        let pending = |outcome, draft| Self { outcome, file: file.into(), draft, _lock: lock };
+        let outcome = match (mode, baseline.workflows.get(workflow)) {
+            (BaselineMode::Compare, Some(accepted)) if *accepted == current => {
+                return Ok(pending(Enforced::Match, None));
+            }
+            (BaselineMode::Compare, Some(accepted)) => {
+                return Ok(pending(Enforced::Drift(differences(accepted, &current)), None));
+            }
+            (BaselineMode::Create, None) => Enforced::Established,
+            (BaselineMode::Accept, Some(_)) if certificate.truth() == Truth::Unknown => {
+                let next = certificate.next_action().unwrap_or_default();
+                let fault = format!("This run is unknown, so it does not replace the entry in {name}. {next}");
+                return Err(RefusalCode::EnforceUsage.because(fault));
+            }
+            (BaselineMode::Accept, Some(_)) => Enforced::Accepted,
+            (BaselineMode::Create, Some(_)) => {
+                return Err(
+                    RefusalCode::EnforceUsage.because(format!("{name} already has {workflow}. Use --accept-drift."))
+                );
+            }
+            (_, None) => {
+                let fault =
+                    format!("{name} has no entry for {workflow}. Run with --create-baseline, and commit the file.");
+                return Err(RefusalCode::EnforceBaselineRequired.because(fault));
+            }
+        };
+        baseline.workflows.insert(workflow.into(), current);
+        let text = pretty(&baseline);
+        let draft = durable::shared_draft(file, |out| out.write_all(text.as_bytes()));
+        Ok(pending(outcome, Some(draft.map_err(|error| write_failed(file, error))?)))
+    }
+
+    /// How the result stands against the baseline.
+    pub fn outcome(&self) -> &Enforced {
+        &self.outcome
+    }
+
+    /// Puts the new entry into the file.
+    pub fn commit(self) -> Result<Enforced, Refusal> {
+        if let Some(draft) = self.draft {
+            durable::take_the_place_of(&self.file, draft).map_err(|error| write_failed(&self.file, error))?;
         }
-        (_, None) => {
-            let fault = format!("{name} has no entry for {workflow}. Run with --create-baseline, and commit the file.");
-            return Err(RefusalCode::EnforceBaselineRequired.because(fault));
-        }
-    };
-    baseline.workflows.insert(workflow.into(), current);
-    write(file, pretty(&baseline)).map(|()| outcome)
+        Ok(self.outcome)
+    }
 }
 
 fn differences(accepted: &MaterialTruth, current: &MaterialTruth) -> Vec<String> {

@@ -6,14 +6,14 @@ use std::path::{Path, PathBuf};
 use serde::Deserialize;
 use serde_json::json;
 
-use super::Inference;
+use super::inference::{Inference, Request};
 use crate::contract::{Text, Timestamp};
 use crate::state::bundles::Bundles;
 use crate::state::certificate::Certificate;
 use crate::state::certificate::wire::Version;
 use crate::state::check::Checked;
 use crate::state::codes;
-use crate::state::logs::capture::{Call, arguments};
+use crate::state::logs::call::{Call, arguments};
 use crate::state::output::write;
 use crate::state::refusal::{Refusal, RefusalCode};
 use crate::state::run::Truth;
@@ -116,7 +116,10 @@ impl Activation {
             let fault = format!("The arguments of {tool} are not a JSON object. Give the whole completion.");
             return Err(RefusalCode::BootstrapToolCallArgumentsInvalid.because(fault));
         }
-        let inference = Inference::of(&calls, &workflow, &self.database, false, host)?;
+        let inference = Inference::of(
+            &Request { calls: &calls, workflow: &workflow, database: &self.database, before: None, drafts: false },
+            host,
+        )?;
         if let Some(fault) = objection(&inference) {
             return Err(RefusalCode::BootstrapQuickNotPass.because(format!("{fault}. `crosscheck quick` shows more.")));
         }
@@ -125,7 +128,7 @@ impl Activation {
         let draft = fs::create_dir_all(parent).and_then(|()| tempfile::tempdir_in(parent));
         let draft = draft.cannot("create", &self.out).map_err(|error| RefusalCode::OutputWriteFailed.after(&error))?;
         let (pack, rows) = (draft.path().join("pack"), inference.units.len());
-        let notes = inference.notes.iter().map(|note| fit(note, 1024)).collect();
+        let notes = inference.run.notes.iter().map(|note| fit(note, 1024)).collect();
         let certificate = self.fill(&pack, inference, host)?;
         let folder =
             fs::rename(&pack, &self.out).and_then(|()| std::path::absolute(&self.out)).cannot("create", &self.out);
@@ -148,7 +151,7 @@ impl Activation {
             }
             let first = choices.into_iter().next().ok_or_else(|| source.fault("`choices` is empty"))?;
             let call = |ToolCall::Function { function, .. }| {
-                Call::new(Some(function.name.to_string()), arguments(&Json::String(function.arguments).to_string()))
+                Call::new(Some(function.name.to_string()), arguments(&Json::from(&*function.arguments).to_string()))
             };
             Ok((id, first.message.tool_calls.into_iter().map(call).collect()))
         };
@@ -159,7 +162,7 @@ impl Activation {
         let Inference { registry, events, run, .. } = inference;
         write(&pack.join("tools.json"), registry)?;
         write(&pack.join("events.ndjson"), &events)?;
-        let checked = Checked { run, events: events.into(), budget: None, capture: None };
+        let checked = Checked { run, events: events.into(), budget: None };
         if !self.seals {
             return Ok(checked.certificate());
         }

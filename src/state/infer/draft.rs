@@ -1,42 +1,68 @@
 //! A registry under the agent's own tool names, which checks the next run too.
+//!
+//! A draft must never earn a wrong `trusted`. Where the calls do not show what a tool claims, it is left out.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use heck::ToLowerCamelCase;
-use serde_json::{Value, json};
 
-use super::entry::{Entry, about, pointer};
-use super::mapping::{Row, Unit};
-use super::words::leads_with_a_read;
-use crate::state::logs::capture::Call;
+use super::entry::{about, constant, entry, object, pointer, related, statement};
+use super::unit::{Argument, Binding, Deed, Relation, Row, Source, Unit};
+use super::words::{Verbs, is_a_counter};
 use crate::state::refusal::{Refusal, RefusalCode};
 use crate::state::registry::{REGISTRY_MIB, Registry};
-use crate::state::values::json::Json;
+use crate::state::values::json::{Json, pointer_step};
 use crate::support::canonical::pretty;
-use crate::support::input::Source;
+use crate::support::input::Source as File;
 use crate::support::text::some_of;
 
-/// Each tool's entry, or why it has none.
-pub(super) struct Draft(BTreeMap<String, Result<Entry, String>>);
+/// A tool's name and, if one argument chooses among its deeds, that argument's name and value.
+pub(super) type ToolName<'a> = (&'a str, Option<(&'a str, &'a str)>);
+
+/// What a log shows of one tool.
+pub(super) struct Usage<'u, 'a> {
+    pub(super) verbs: Verbs,
+    /// The argument that holds SQL, in any of its calls.
+    pub(super) sql: Option<Argument<'a>>,
+    /// The units of each call that wrote.
+    pub(super) writes: Vec<&'u [Unit<'a>]>,
+}
+
+struct Drafted {
+    tool: String,
+    when: Option<Json>,
+    /// The entry, or why there is none.
+    entry: Result<Json, String>,
+}
+
+pub(super) struct Draft(Vec<Drafted>);
+
+/// An entry's verification and template, and the arguments that it knows to be unused.
+struct Claims {
+    verification: Json,
+    template: String,
+    other_arguments: Option<BTreeSet<String>>,
+}
 
 impl Draft {
-    /// A call has `None` for its units if its tool only reads.
-    pub(super) fn of(calls: &[Call], units: &[Option<Vec<Unit<'_>>>]) -> Self {
-        let mut tools: BTreeMap<_, Vec<_>> = BTreeMap::new();
-        calls
-            .iter()
-            .zip(units)
-            .for_each(|(call, units)| tools.entry(&*call.tool).or_default().extend(units.as_deref()));
-        let entry = |(tool, calls): (&str, Vec<_>)| {
-            let entry = verification(tool, &calls).map(|(verification, template)| Entry {
-                tool_id: tool.into(),
-                effect_description_template: template,
-                verification,
+    pub(super) fn of(tools: BTreeMap<ToolName<'_>, Usage<'_, '_>>) -> Self {
+        let drafted = |((tool, action), usage): (ToolName<'_>, Usage<'_, '_>)| {
+            let when = action.map(|(name, value)| object([(&*pointer_step(name), value.into())]));
+            let entry = claims(&usage).map(|Claims { verification, template, other_arguments }| {
+                let mut options = Vec::from_iter(when.clone().map(|when| ("when", when)));
+                if verification.word("kind") != "read_only" {
+                    options.push(("failsWhen", "^Error".into()));
+                }
+                let listed = |pointers: BTreeSet<String>| {
+                    Json::Array(pointers.iter().map(|path| path.as_str().into()).collect())
+                };
+                options.extend(other_arguments.map(|pointers| ("otherArguments", listed(pointers))));
+                entry(tool, &template, options, verification)
             });
-            (tool.to_owned(), entry)
+            Drafted { tool: tool.into(), when, entry }
         };
-        Self(tools.into_iter().map(entry).collect())
+        Self(tools.into_iter().map(drafted).collect())
     }
 
     /// The file's entries, which a person may have edited, then those that it lacks. Also what to tell that person.
@@ -44,17 +70,24 @@ impl Draft {
         let mut entries = Vec::new();
         if file.is_file() {
             let source =
-                Source::read(file, REGISTRY_MIB).map_err(|error| RefusalCode::RegistryReadFailed.after(&error))?;
+                File::read(file, REGISTRY_MIB).map_err(|error| RefusalCode::RegistryReadFailed.after(&error))?;
             if !["", "[]"].contains(&source.text.trim()) {
                 Registry::parse(&source)?;
                 entries.extend_from_slice(Json::parse(&source.text).expect("it is a registry").items());
             }
         }
+        let is_new = |drafted: &&Drafted| {
+            let covers = |kept: &Json| {
+                drafted.when.is_none() || kept.get("when").is_none_or(|when| Some(when) == drafted.when.as_ref())
+            };
+            !entries.iter().any(|kept| kept.word("toolId") == drafted.tool && covers(kept))
+        };
         let (mut added, mut notes) = (Vec::new(), Vec::new());
-        for (tool, entry) in self.0.iter().filter(|(tool, _)| entries.iter().all(|kept| kept.word("toolId") != *tool)) {
+        for Drafted { tool, when, entry } in self.0.iter().filter(is_new) {
+            let calls = when.as_ref().map(|when| format!(" with {when}")).unwrap_or_default();
             match entry {
-                Ok(entry) => added.push(Json::of(entry)),
-                Err(why) => notes.push(format!("Write the entry for {tool} yourself: {why}.")),
+                Ok(entry) => added.push(entry.clone()),
+                Err(why) => notes.push(format!("Write the entry for {tool}{calls} yourself: {why}.")),
             }
         }
         let tools =
@@ -65,62 +98,147 @@ impl Draft {
     }
 }
 
-fn verification(tool: &str, calls: &[&[Unit<'_>]]) -> Result<(Value, String), String> {
-    if calls.is_empty() {
-        let reads = leads_with_a_read(tool).then(|| (json!({ "kind": "read_only" }), "Only reads".into()));
-        return reads.ok_or_else(|| r#"if it only reads, its verification is {"kind": "read_only"}"#.into());
+fn claims(usage: &Usage<'_, '_>) -> Result<Claims, String> {
+    if let Some(sql) = usage.sql {
+        let template = format!("Runs {{{}}}", sql.pointer());
+        return Ok(Claims { verification: statement(&sql.pointer()), template, other_arguments: None });
     }
-    let (mut mapped, mut fault) = (Vec::new(), "its calls name no row");
-    for units in calls.iter().filter(|units| !units.is_empty()) {
-        match units.iter().map(Result::as_ref).collect::<Result<Vec<_>, _>>() {
-            Ok(rows) => mapped.push(rows),
-            Err(reason) => fault = &reason.message,
+    if usage.verbs.leads_with_a_read {
+        let verification = object([("kind", "read_only".into())]);
+        return Ok(Claims { verification, template: "Only reads".into(), other_arguments: None });
+    }
+    let calls = mapped_calls(usage)?;
+    let first = &calls[0];
+    let mut other_arguments = BTreeSet::new();
+    let mut parts = Vec::new();
+    for (at, row) in first.iter().enumerate() {
+        let rows: Vec<&Row<'_>> = calls.iter().map(|rows| rows[at]).collect();
+        let ignored = rows
+            .iter()
+            .filter(|row| row.deed == Deed::Delete)
+            .flat_map(|row| &row.fields)
+            .filter_map(Binding::argument);
+        let unbound = rows.iter().filter(|row| !row.is_a_side_effect).flat_map(|row| row.unbound.iter().copied());
+        other_arguments.extend(unbound.chain(ignored).map(|argument| argument.pointer()));
+        let columns = if row.deed == Deed::Write { columns(&rows, usage.verbs)? } else { Json::Null };
+        parts.push(about(row, key_sources(row)?, object([("columns", columns)])));
+    }
+    let (verification, template) = match &first[..] {
+        [_] => parts.remove(0),
+        rows if rows.iter().any(|row| row.deed != Deed::Write) => {
+            return Err("a call deletes or appends several rows".into());
+        }
+        _ => together(parts),
+    };
+    Ok(Claims { verification, template, other_arguments: Some(other_arguments) })
+}
+
+/// The rows of each call that was mapped. There is at least one, and all have the same outline.
+fn mapped_calls<'u, 'a>(usage: &Usage<'u, 'a>) -> Result<Vec<Vec<&'u Row<'a>>>, String> {
+    let mut fault = if usage.writes.is_empty() && !usage.verbs.only_reads {
+        "none of its calls succeeded"
+    } else {
+        r#"if it only reads, its verification is {"kind": "read_only"}"#
+    };
+    let mut calls = Vec::new();
+    for units in usage.writes.iter().filter(|units| !units.is_empty()) {
+        let rows = units.iter().map(|unit| match unit {
+            Unit::Row(row) => Ok(row),
+            Unit::Statement(_) => Err("only some of its calls are SQL"),
+            Unit::Doubt(reason) => Err(&*reason.message),
+        });
+        match rows.collect::<Result<Vec<_>, _>>() {
+            Ok(rows) => calls.push(rows),
+            Err(why) => fault = why,
         }
     }
-    let first = mapped.first().ok_or(fault)?;
-    let outline = |rows: &[&Row<'_>]| -> Vec<_> { rows.iter().map(|row| (row.table.name.clone(), key(row))).collect() };
-    let expected = outline(first);
-    if mapped.iter().flatten().any(|row| row.is_listed) {
-        return Err("a call writes a list of rows".into());
-    } else if mapped.iter().any(|rows| outline(rows) != expected) {
-        return Err("its calls name their rows in different ways".into());
-    }
-    let part = |at: usize| {
-        let columns = columns(&mapped.iter().map(|rows| rows[at]).collect::<Vec<_>>());
-        about(first[at], &key(first[at]), json!({ "columns": columns }))
+    let outline = |rows: &[&Row<'_>]| -> Vec<_> {
+        rows.iter().map(|row| (row.table.name.clone(), row.deed, key_sources(row))).collect()
     };
-    match &first[..] {
-        [_] => Ok(part(0)),
-        rows if rows[0].is_deleted => Err("a call deletes several rows".into()),
-        rows => {
-            let (mut effects, templates): (Vec<_>, Vec<_>) = (0..rows.len()).map(part).unzip();
-            for (effect, number) in effects.iter_mut().filter_map(Value::as_object_mut).zip(1..) {
-                effect.shift_remove("kind");
-                effect.shift_insert(0, "id".into(), format!("row{number}").into());
+    let expected = outline(calls.first().ok_or(fault)?);
+    if calls.iter().flatten().any(|row| row.is_listed) {
+        Err("a call writes a list of rows".into())
+    } else if calls.iter().any(|rows| outline(rows) != expected) {
+        Err("its calls name their rows in different ways".into())
+    } else {
+        Ok(calls)
+    }
+}
+
+fn together(parts: Vec<(Json, String)>) -> (Json, String) {
+    let (effects, templates): (Vec<_>, Vec<_>) = parts.into_iter().unzip();
+    let effect = |(row, number): (Json, usize)| {
+        let keys = ["table", "identityEq", "requiredFields"].map(|key| (key, row.part(key).clone()));
+        object([("id", format!("row{number}").as_str().into())].into_iter().chain(keys))
+    };
+    let effects = Json::Array(effects.into_iter().zip(1..).map(effect).collect());
+    (object([("kind", "sql_effects".into()), ("effects", effects)]), templates.join("; "))
+}
+
+fn key_sources(row: &Row<'_>) -> Result<Vec<Json>, String> {
+    if row.deed == Deed::Append {
+        return Err(format!("{} has no key, so an older row could stand in for a lost one", row.table.name));
+    }
+    row.key.iter().map(|key| source(key, row)).collect()
+}
+
+fn source(binding: &Binding<'_>, row: &Row<'_>) -> Result<Json, String> {
+    match &binding.source {
+        Source::Argument(argument) => Ok(pointer(&argument.pointer())),
+        Source::Result(path) => Ok(object([("result", path.as_str().into())])),
+        Source::Constant => Ok(constant(binding.value.clone())),
+        Source::Observed => {
+            Err(format!("neither its arguments nor its result give {} of {}", binding.column, row.table.name))
+        }
+    }
+}
+
+/// A claim for every column. One that no call gave is expected beside the other arguments, and spelt as they are.
+fn columns(rows: &[&Row<'_>], verbs: Verbs) -> Result<Json, String> {
+    let mut claims: BTreeMap<&str, Json> = BTreeMap::new();
+    for row in rows {
+        for field in &row.fields {
+            let claim = related(field.relation, source(field, row)?);
+            let is_everywhere = rows.iter().all(|other| other.has_field(field.column));
+            let is_constant = matches!(field.source, Source::Constant);
+            let kept = claims.entry(field.column).or_insert_with(|| claim.clone());
+            // An argument is found in any case style, so only its relation has to agree.
+            let agrees = *kept == claim
+                || (field.argument().is_some() && field.relation == Relation::Equals && kept.get("pointer").is_some());
+            if !agrees || (is_constant && !is_everywhere) {
+                return Err(format!("its calls change {} of {} in different ways", field.column, row.table.name));
             }
-            Ok((json!({ "kind": "sql_effects", "effects": effects }), templates.join("; ")))
+        }
+        // A tool that fails in silence would report the row as it is, and that would verify it.
+        if !row.fields.is_empty()
+            && row.fields.iter().all(|field| matches!(field.source, Source::Result(_)))
+            && !verbs.creates
+        {
+            return Err(format!("only its own result says what it changes in {}", row.table.name));
         }
     }
-}
-
-fn key(row: &Row<'_>) -> Vec<String> {
-    row.key.iter().map(|(_, given)| pointer(given.parent, given.name)).collect()
-}
-
-/// A pointer for every column. One that no call gave is expected beside the others, spelt as they are.
-fn columns(rows: &[&Row<'_>]) -> BTreeMap<String, Value> {
-    let given = || rows.iter().flat_map(|row| &row.fields).chain(&rows[0].key);
-    let parent = given().next().and_then(|(_, argument)| argument.parent);
-    let is_camel_case = given().any(|(_, argument)| argument.name.contains(char::is_uppercase));
-    let seen: BTreeMap<_, _> = given().map(|(column, argument)| (*column, argument)).collect();
-    let taken: Vec<_> = seen.values().filter_map(|argument| argument.parent).map(|name| pointer(None, name)).collect();
-    let place = |column: &str| match seen.get(column) {
-        Some(argument) => pointer(argument.parent, argument.name),
-        None if is_camel_case => pointer(parent, &column.to_lower_camel_case()),
-        None => pointer(parent, column),
-    };
-    let places = rows[0].table.columns.iter().map(|column| (column.clone(), place(column)));
-    let key = key(rows[0]);
-    let fields = places.filter(|(_, at)| !key.contains(at) && !taken.contains(at));
-    fields.map(|(column, at)| (column, json!({ "pointer": at }))).collect()
+    let first = rows[0];
+    let given: Vec<Argument<'_>> =
+        rows.iter().flat_map(|row| &row.fields).chain(&first.key).filter_map(Binding::argument).collect();
+    let parent = given.first().and_then(|argument| argument.parent);
+    let is_camel_case = given.iter().any(|argument| argument.name.contains(char::is_uppercase));
+    let wrappers = given.iter().filter_map(|argument| argument.parent).map(pointer_step);
+    let taken: BTreeSet<String> = given.iter().map(Argument::pointer).chain(wrappers).collect();
+    for column in first.table.columns.iter().filter(|_| !first.is_a_side_effect) {
+        let name = if is_camel_case { column.to_lower_camel_case() } else { column.clone() };
+        let path = Argument { parent, name: &name, value: &Json::Null }.pointer();
+        let relation = match (verbs.counts() && is_a_counter(column), verbs.decreases) {
+            (false, _) => Relation::Equals,
+            (true, false) => Relation::Adds,
+            (true, true) => Relation::Subtracts,
+        };
+        if !taken.contains(&path) && first.key.iter().all(|key| key.column != column) {
+            claims.entry(column).or_insert_with(|| related(relation, pointer(&path)));
+        }
+    }
+    // A drafted entry must claim some column. For a call that only creates, the key is that claim.
+    for key in first.key.iter().filter(|_| verbs.creates && !verbs.moves_state) {
+        claims.insert(key.column, source(key, first)?);
+    }
+    Ok(object(claims))
 }

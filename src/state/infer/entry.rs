@@ -1,33 +1,73 @@
-//! Writing registry entries.
+//! Writes registry entries. They are built as [`Json`], so that a constant keeps every digit.
 
-use serde::Serialize;
-use serde_json::{Value, json};
+use super::unit::{Binding, Deed, Relation, Row};
+use crate::state::values::json::Json;
 
-use super::mapping::Row;
-
-#[derive(Serialize)]
-#[serde(rename_all = "camelCase")]
-pub(super) struct Entry {
-    pub(super) tool_id: String,
-    pub(super) effect_description_template: String,
-    pub(super) verification: Value,
+pub(super) fn object<'a>(members: impl IntoIterator<Item = (&'a str, Json)>) -> Json {
+    Json::Object(members.into_iter().map(|(name, value)| (name.into(), value)).collect())
 }
 
-pub(super) fn pointer(parent: Option<&str>, name: &str) -> String {
-    parent
-        .into_iter()
-        .chain([name])
-        .fold(String::new(), |path, token| path + "/" + &token.replace('~', "~0").replace('/', "~1"))
+pub(super) fn pointer(path: &str) -> Json {
+    object([("pointer", path.into())])
 }
 
-/// What an entry says of a row whose key is at these pointers, and its template.
-pub(super) fn about(row: &Row<'_>, key: &[String], required_fields: Value) -> (Value, String) {
-    let pair = |((column, _), at)| json!({ "column": { "const": column }, "value": { "pointer": at } });
-    let pairs: Value = row.key.iter().copied().zip(key).map(pair).collect();
-    let (kind, deed) = if row.is_deleted { ("sql_row_absent", "Deletes") } else { ("sql_row", "Writes") };
-    let mut verification = json!({ "kind": kind, "table": { "const": row.table.name }, "identityEq": pairs });
-    if !row.is_deleted {
-        verification["requiredFields"] = required_fields;
-    }
-    (verification, format!("{deed} {} {{{}}}", row.table.name, key.join("} {")))
+pub(super) fn constant(value: Json) -> Json {
+    object([("const", value)])
+}
+
+/// `options` go between the template and the verification.
+pub(super) fn entry(tool: &str, template: &str, options: Vec<(&str, Json)>, verification: Json) -> Json {
+    let heading = [("toolId", tool.into()), ("effectDescriptionTemplate", template.into())];
+    object(heading.into_iter().chain(options).chain([("verification", verification)]))
+}
+
+pub(super) fn statement(sql: &str) -> Json {
+    object([("kind", "sql_statement".into()), ("sql", pointer(sql))])
+}
+
+/// A column's claim, from the source of its value.
+pub(super) fn related(relation: Relation, source: Json) -> Json {
+    let name = match relation {
+        Relation::Equals => return source,
+        Relation::Contains => "contains",
+        Relation::Matches => "matches",
+        Relation::Adds => "adds",
+        Relation::Subtracts => "subtracts",
+    };
+    object([(name, source)])
+}
+
+/// What an entry says of a row whose key has these sources, and its template.
+pub(super) fn about(row: &Row<'_>, key: Vec<Json>, required_fields: Json) -> (Json, String) {
+    let shown: Vec<_> =
+        key.iter().filter_map(|source| source.part("pointer").as_str()).map(|path| format!(" {{{path}}}")).collect();
+    let pair = |(binding, source): (&Binding<'_>, Json)| {
+        object([("column", constant(binding.column.into())), ("value", source)])
+    };
+    let (table, pairs) =
+        (constant(row.table.name.as_str().into()), Json::Array(row.key.iter().zip(key).map(pair).collect()));
+    let (deed, verification) = match row.deed {
+        Deed::Write => (
+            "Writes",
+            object([
+                ("kind", "sql_row".into()),
+                ("table", table),
+                ("identityEq", pairs),
+                ("requiredFields", required_fields),
+            ]),
+        ),
+        Deed::Delete => {
+            ("Deletes", object([("kind", "sql_row_absent".into()), ("table", table), ("identityEq", pairs)]))
+        }
+        Deed::Append => {
+            let check = object([
+                ("id", "row".into()),
+                ("checkKind", "related_exists".into()),
+                ("childTable", table),
+                ("matchEq", pairs),
+            ]);
+            ("Adds to", object([("kind", "sql_relational".into()), ("checks", Json::Array(vec![check]))]))
+        }
+    };
+    (verification, format!("{deed} {}{}", row.table.name, shown.concat()))
 }

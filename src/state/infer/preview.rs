@@ -1,26 +1,29 @@
 //! `quick`: infer, check, and label the certificate as a preview.
 
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, Read};
 use std::path::{Path, PathBuf};
 
 use serde_json::json;
 
-use super::Inference;
+use super::inference::{Inference, Request};
+use super::replay::TOOL_PREFIX;
 use crate::state::certificate::Certificate;
 use crate::state::certificate::report;
 use crate::state::certificate::wire::{Reliance, RunKind};
-use crate::state::codes::{self, Blocker, Status};
+use crate::state::changes::reading::Before;
+use crate::state::changes::scope::Scope;
+use crate::state::codes::{self, Blocker};
 use crate::state::logs::capture::Capture;
 use crate::state::logs::events::EVENTS_MIB;
-use crate::state::output::write;
+use crate::state::output::{refuse_foreign, write};
 use crate::state::receipt::RunReceipt;
 use crate::state::refusal::{Refusal, RefusalCode};
-use crate::state::run::step::Step;
 use crate::state::run::{Run, Truth};
-use crate::state::values::prose::fit;
+use crate::state::values::json::Json;
 use crate::support::host::Host;
 use crate::support::input::{read_bytes, read_standard_input};
 use crate::support::paths::resolve;
-use crate::support::text::one_line;
 
 /// A first look at a raw log, with no registry. What each call claims is guessed from names, so the
 /// certificate never permits reliance.
@@ -31,6 +34,10 @@ pub struct Quick {
     pub input: PathBuf,
     /// A SQLite file, or a `postgres://` or `mysql://` URL.
     pub database: String,
+    /// A [`Snapshot`](crate::state::Snapshot) from before the run. With it, every change must have a call.
+    pub before: Option<PathBuf>,
+    /// The part of the database that is set against `before`.
+    pub scope: Scope,
     /// Names the output.
     pub workflow_id: String,
     /// Where to write the registry that replays this log.
@@ -50,6 +57,8 @@ impl Quick {
         Self {
             input: input.into(),
             database: database.into(),
+            before: None,
+            scope: Scope::default(),
             workflow_id: Self::WORKFLOW.into(),
             export_registry: None,
             emit_events: None,
@@ -60,6 +69,8 @@ impl Quick {
     /// Reads the log and the database, writes the files that were asked for, and notes what it was given.
     pub fn run(&self, receipt: &mut RunReceipt, host: &dyn Host) -> Result<Certificate, Refusal> {
         self.keep_files_apart()?;
+        self.refuse_foreign_files()?;
+        let before = Before::given(self.before.as_deref(), &self.scope, None)?;
         let bytes = if self.input == Path::new("-") {
             read_standard_input(EVENTS_MIB)
         } else {
@@ -72,9 +83,12 @@ impl Quick {
         );
         let capture = Capture::read(&bytes.map_err(|error| RefusalCode::CliUsage.after(&error))?);
         let drafts = self.draft_registry.is_some();
-        let inference = Inference::of(&capture.calls, &self.workflow_id, &self.database, drafts, host)?;
+        let inference = Inference::of(
+            &Request { calls: &capture.calls, workflow: &self.workflow_id, database: &self.database, before, drafts },
+            host,
+        )?;
 
-        let mut notes = inference.notes.clone();
+        let mut notes = Vec::new();
         if let Some((file, draft)) = self.draft_registry.as_ref().zip(inference.draft.as_ref()) {
             let (text, mut more) = draft.added_to(file)?;
             write(file, text)?;
@@ -85,7 +99,25 @@ impl Quick {
         for (file, text) in [(&self.export_registry, &inference.registry), (&self.emit_events, &inference.events)] {
             file.iter().try_for_each(|file| write(file, text))?;
         }
-        Ok(label(inference.into_units(), &capture, &notes))
+        Ok(label(inference.into_units(), &capture, notes))
+    }
+
+    fn refuse_foreign_files(&self) -> Result<(), Refusal> {
+        let is_replayed = |json: &Json| json.word("toolId").starts_with(TOOL_PREFIX);
+        let is_an_export = |file: &mut File| {
+            let text = io::read_to_string(file.take(EVENTS_MIB << 20))?;
+            Ok(matches!(Json::parse(&text), Ok(Json::Array(entries)) if entries.iter().all(is_replayed)))
+        };
+        let are_emitted = |file: &mut File| {
+            let mut lines = BufReader::new(file.take(EVENTS_MIB << 20)).lines();
+            Ok(lines.all(|line| line.is_ok_and(|line| Json::parse(&line).is_ok_and(|event| is_replayed(&event)))))
+        };
+        if let Some(file) = &self.export_registry {
+            refuse_foreign(file, "a registry that --export-registry wrote", is_an_export)?;
+        }
+        self.emit_events
+            .iter()
+            .try_for_each(|file| refuse_foreign(file, "a file that --emit-events wrote", are_emitted))
     }
 
     fn keep_files_apart(&self) -> Result<(), Refusal> {
@@ -102,40 +134,44 @@ impl Quick {
     }
 }
 
-fn label(mut run: Run, capture: &Capture, notes: &[String]) -> Certificate {
+fn label(mut run: Run, capture: &Capture, mut notes: Vec<String>) -> Certificate {
     let (all, failed) = (run.steps.len(), run.unverified().count());
-    let (truth, signal, blocker) = match () {
-        () if capture.is_blank => (Truth::Unknown, "no_actions", Blocker::IngestEmpty),
-        () if capture.calls.is_empty() => (Truth::Unknown, "no_structured_activity", Blocker::IngestUnstructured),
-        () if all == 0 => (Truth::Unknown, "no_sql_candidates", Blocker::RegistryResolution),
-        () if run.steps.iter().map(Step::status).any(Status::is_contradicted) => {
-            (Truth::NotTrusted, "sql_ran_failed", Blocker::StateMismatch)
-        }
-        () if failed > 0 => (Truth::Unknown, "sql_ran_uncertain", Blocker::VerificationIncomplete),
-        () => (Truth::Trusted, "sql_ran_passed", Blocker::PreviewLane),
+    if capture.is_blank {
+        run.overall.insert(0, codes::INGEST_NO_ACTIONS.because("The log is empty"));
+    } else if capture.calls.is_empty() {
+        run.overall.insert(0, codes::INGEST_NO_STRUCTURED_TOOL_ACTIVITY.because("The log has no tool call"));
+    } else if capture.is_cut_short {
+        run.overall.insert(0, codes::MALFORMED_EVENT_LINE.because("The log ends inside a JSON object"));
+    }
+    let (truth, signal, blocker) = match run.truth() {
+        _ if capture.is_blank => (Truth::Unknown, "no_actions", Blocker::IngestEmpty),
+        _ if capture.calls.is_empty() => (Truth::Unknown, "no_structured_activity", Blocker::IngestUnstructured),
+        _ if run.has_a_contradiction() => (Truth::NotTrusted, "sql_ran_failed", Blocker::StateMismatch),
+        Truth::Trusted => (Truth::Trusted, "sql_ran_passed", Blocker::PreviewLane),
+        _ if all == 0 => (Truth::Unknown, "no_sql_candidates", Blocker::RegistryResolution),
+        _ => (Truth::Unknown, "sql_ran_uncertain", Blocker::VerificationIncomplete),
     };
-    run.overall.extend(match blocker {
-        Blocker::IngestEmpty => Some(codes::INGEST_NO_ACTIONS.because("The log is empty")),
-        Blocker::IngestUnstructured => {
-            Some(codes::INGEST_NO_STRUCTURED_TOOL_ACTIVITY.because("The log has no tool call"))
-        }
-        _ => None,
-    });
     let (scope, action) =
-        if run.overall.is_empty() { ("quick_unit", codes::REVIEW) } else { ("quick_ingest", codes::INGEST) };
+        if capture.calls.is_empty() { ("quick_ingest", codes::INGEST) } else { ("quick_unit", codes::REVIEW) };
     let missing = match (run.overall.first(), run.unverified().next()) {
-        (Some(reason), _) => json!({ "code": "ingest", "hint": reason.code.name }),
-        (_, Some((_, reason))) => json!({ "code": reason.code.name, "hint": reason.code.action.text }),
+        (Some(reason), _) if capture.calls.is_empty() => json!({ "code": "ingest", "hint": reason.code.name }),
+        (_, Some((_, reason))) | (Some(reason), None) => {
+            json!({ "code": reason.code.name, "hint": reason.code.action.text })
+        }
         _ => json!({ "code": "none_reported", "hint": "No input is missing." }),
     };
-    let kind = |(step, _): (&Step, _)| {
-        if step.status().is_contradicted() { "quick_unit_fail" } else { "quick_unit_uncertain" }
-    };
-    let kinds: Vec<_> = run.unverified().map(kind).collect();
-    let headline =
-        format!("PREVIEW: {} of {all} rows verified, inferred from {} calls.", all - failed, capture.calls.len());
-    let notes = notes.iter().map(|note| one_line(&fit(note, 1024)).into_owned());
-    let human_report = notes.fold(report::under(&headline, &run), |report, note| report + "\n\n" + &note);
+    let kind = |fails: bool| if fails { "quick_unit_fail" } else { "quick_unit_uncertain" };
+    let of_steps = run.unverified().map(|(step, _)| kind(step.has_a_contradiction()));
+    let overall = run.overall.iter().filter(|_| !capture.calls.is_empty());
+    let kinds: Vec<_> = of_steps.chain(overall.map(|reason| kind(reason.code.status.is_contradicted()))).collect();
+    let headline = format!(
+        "PREVIEW: {} of {all} rows verified, inferred from {} calls.{}",
+        all - failed,
+        capture.calls.len(),
+        report::unexplained(&run)
+    );
+    run.notes.append(&mut notes);
+    let human_report = report::under(&headline, &run);
 
     let mut certificate = Certificate::of(run, None);
     let Certificate { explanation, evidence_completeness: completeness, failure_spine: spine, .. } = &mut certificate;

@@ -1,60 +1,104 @@
-//! The events and the registry with which an ordinary check replays the inferred rows.
+//! The events and the registry with which an ordinary check replays the inferred units.
 
 use std::collections::hash_map::Entry::{Occupied, Vacant};
 use std::collections::{BTreeMap, HashMap};
 
-use serde_json::json;
-
-use super::entry::{Entry, about, pointer};
-use super::mapping::{Bound, Row, Unit};
+use super::entry::{about, constant, entry, object, pointer, related, statement};
+use super::unit::{Binding, Deed, Relation, Row, Unit};
 use crate::state::logs::events;
-use crate::state::values::json::Json;
+use crate::state::values::json::{Json, pointer_step};
 use crate::support::canonical::pretty;
 
-/// Units of one row become one, in the place of the first: a store shows only the last state.
+/// The tool of every replayed call starts with this, which also shows who wrote a file.
+pub(super) const TOOL_PREFIX: &str = "quick:";
+
+/// Assignments to one row become one unit, in the place of the first, because a store shows only the last state.
 pub(super) fn fold<'a>(units: impl Iterator<Item = (&'a str, Unit<'a>)>) -> Vec<(&'a str, Unit<'a>)> {
     let (mut folded, mut places) = (Vec::<(_, Unit<'_>)>::new(), HashMap::new());
     for (tool, unit) in units {
-        let Ok(mut row) = unit else {
+        let Unit::Row(mut row) = unit else {
+            // A statement may write any row, so nothing is moved across it.
+            if matches!(unit, Unit::Statement(_)) {
+                places.clear();
+            }
             folded.push((tool, unit));
             continue;
         };
-        let key: Vec<_> = row.key.iter().map(|(column, given)| (*column, given.value.text())).collect();
-        match places.entry((&row.table.name, key)) {
+        let name = row.rows_with(&row.key).identity();
+        if row.fields.iter().any(|field| field.is_relative() || field.relation == Relation::Contains) {
+            places.remove(&name);
+            folded.push((tool, Unit::Row(row)));
+            continue;
+        }
+        match places.entry(name) {
             Vacant(place) => {
                 place.insert(folded.len());
-                folded.push((tool, Ok(row)));
+                folded.push((tool, Unit::Row(row)));
             }
             Occupied(place) => {
-                let earlier = &mut folded[*place.get()];
-                for field in earlier.1.iter().flat_map(|earlier| &earlier.fields) {
-                    if !row.is_deleted && row.fields.iter().all(|(column, _)| *column != field.0) {
-                        row.fields.push(*field);
-                    }
+                if let Unit::Row(earlier @ Row { deed: Deed::Write, .. }) = &folded[*place.get()].1 {
+                    let kept: Vec<_> =
+                        earlier.fields.iter().filter(|field| !row.has_field(field.column)).cloned().collect();
+                    row.fields.extend(kept);
                 }
-                *earlier = (tool, Ok(row));
+                folded[*place.get()] = (tool, Unit::Row(row));
             }
         }
     }
     folded
 }
 
-/// The registry's text and the events' text, with one call for each row.
-pub(super) fn pair<'a>(workflow: &str, rows: impl Iterator<Item = &'a Row<'a>>) -> (String, String) {
+/// What makes two units need different entries.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+enum Shape<'a> {
+    Row { table: &'a str, deed: Deed, key: Vec<(&'a str, bool)>, relations: Vec<(&'a str, Relation)> },
+    Statement,
+}
+
+/// The registry's text and the events' text, with one call for each unit that is not a doubt.
+pub(super) fn pair<'a>(workflow: &str, units: impl Iterator<Item = &'a Unit<'a>>) -> (String, String) {
     let (mut entries, mut lines) = (BTreeMap::new(), String::new());
-    let object = |bound: &Bound<'_>| {
-        Json::Object(bound.iter().map(|(name, given)| ((*name).into(), given.value.clone())).collect())
-    };
-    for (seq, row) in rows.enumerate() {
-        let columns: Vec<_> = row.key.iter().map(|(column, _)| *column).collect();
+    let values =
+        |bindings: &[Binding<'_>]| object(bindings.iter().map(|binding| (binding.column, binding.value.clone())));
+    let replayed = units.filter_map(|unit| match unit {
+        Unit::Row(row) => {
+            let fields = if row.deed == Deed::Write { &row.fields[..] } else { &[] };
+            Some((unit, shape_of(row), object([("key", values(&row.key)), ("fields", values(fields))])))
+        }
+        Unit::Statement(sql) => Some((unit, Shape::Statement, object([("sql", sql.value.clone())]))),
+        Unit::Doubt(_) => None,
+    });
+    for (seq, (unit, shape, params)) in replayed.enumerate() {
         let number = entries.len();
-        let entry = entries.entry((&row.table.name, row.is_deleted, columns)).or_insert_with_key(|(.., columns)| {
-            let key: Vec<_> = columns.iter().map(|column| pointer(Some("key"), column)).collect();
-            let (verification, template) = about(row, &key, json!({ "pointer": "/fields" }));
-            Entry { tool_id: format!("quick:{number}"), effect_description_template: template, verification }
+        let entry: &Json = entries.entry(shape).or_insert_with(|| {
+            let (verification, template) = match unit {
+                Unit::Row(row) => verification(row),
+                _ => (statement("/sql"), "Runs {/sql}".into()),
+            };
+            entry(&format!("{TOOL_PREFIX}{number}"), &template, Vec::new(), verification)
         });
-        let params = format_args!(r#"{{"key":{},"fields":{}}}"#, object(&row.key), object(&row.fields));
-        events::write_call(&mut lines, workflow, seq, &entry.tool_id, params);
+        events::write_call(&mut lines, workflow, seq, entry.word("toolId"), params);
     }
     (pretty(&entries.into_values().collect::<Vec<_>>()), lines)
+}
+
+fn shape_of<'a>(row: &Row<'a>) -> Shape<'a> {
+    let is_plain = row.fields.iter().all(|field| field.relation == Relation::Equals);
+    let relations = row.fields.iter().filter(|_| !is_plain).map(|field| (field.column, field.relation)).collect();
+    let key = row.key.iter().map(|key| (key.column, key.value == Json::Null)).collect();
+    Shape::Row { table: &row.table.name, deed: row.deed, key, relations }
+}
+
+fn verification(row: &Row<'_>) -> (Json, String) {
+    let at = |holder: &str, column: &str| pointer(&format!("/{holder}{}", pointer_step(column)));
+    // A pointer to null finds nothing, so a null in a key is a constant.
+    let source = |key: &Binding<'_>| if key.value == Json::Null { constant(Json::Null) } else { at("key", key.column) };
+    let required_fields = if row.fields.iter().all(|field| field.relation == Relation::Equals) {
+        pointer("/fields")
+    } else {
+        let columns =
+            row.fields.iter().map(|field| (field.column, related(field.relation, at("fields", field.column))));
+        object([("columns", object(columns))])
+    };
+    about(row, row.key.iter().map(source).collect(), required_fields)
 }

@@ -1,16 +1,30 @@
-//! Names match by whole words, never by likeness: a wrong guess that passes is worse than no guess.
+//! What names say. They match by whole words and never by likeness, since a wrong guess that passes is worse than none.
 
 use heck::ToSnakeCase;
 
-const READS: [&str; 9] = ["get", "list", "search", "find", "read", "fetch", "query", "lookup", "count"];
-const WRITES: [&str; 9] = ["create", "insert", "add", "update", "upsert", "set", "save", "put", "write"];
-const DELETES: [&str; 4] = ["delete", "remove", "destroy", "purge"];
+const READS: &str = "get list search find read fetch query lookup count";
+/// These verbs only read when they lead a name, as in `describe_table` but not in `save_view`.
+const LEADING_READS: &str = "calculate compute describe retrieve show think view";
+const DELETES: &str = "delete remove destroy purge";
+/// That the row is there shows that such a call worked.
+const CREATES: &str = "add book create import insert link new put register save upsert write";
+const ASSIGNS: &str =
+    "append assign change comment edit log mark modify move note patch post record rename set store submit update";
+const INCREASES: &str = "add adjust bump credit deposit grant incr increase increment receive restock topup";
+const DECREASES: &str =
+    "charge consume debit decr decrease decrement deduct redeem reduce remove spend subtract withdraw";
+/// These move a row to another state, which the call's arguments need not spell.
+const TRANSITIONS: &str = "accept activate approve archive ban block cancel close complete confirm deactivate decline deliver \
+    disable enable escalate expire finish fulfill lock pause pay publish refund reject reopen resolve restore resume \
+    return revoke ship start stop suspend terminate unlock unpublish unsubscribe void";
+/// These may do their work outside the database.
+const OUTWARD: &str = "check download email export notify open ping preview print render send test validate verify";
+const COUNTERS: &str = "amount balance count credits points qty quantity score stock total units";
+/// Such an argument explains a call, and is often not stored.
+const EXPLANATIONS: &str = "comment confirm description explanation message note notes reason summary thought why";
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Verb {
-    Read,
-    Write,
-    Delete,
+fn has(list: &str, word: &str) -> bool {
+    list.split_whitespace().any(|own| own == word)
 }
 
 /// The parts of a name between punctuation and at changes of case, in lower case.
@@ -18,23 +32,88 @@ pub(super) fn words(name: &str) -> Vec<String> {
     name.to_snake_case().split('_').filter(|word| !word.is_empty()).map(String::from).collect()
 }
 
-pub(super) fn verb(words: &[String]) -> Verb {
-    let has = |list: &[&str]| words.iter().any(|word| list.contains(&&**word));
-    match () {
-        () if has(&DELETES) => Verb::Delete,
-        () if has(&READS) && !has(&WRITES) => Verb::Read,
-        () => Verb::Write,
+/// What a tool's name says that it does.
+#[derive(Clone, Copy)]
+pub(super) struct Verbs {
+    pub(super) only_reads: bool,
+    /// `get_ticket` and `tickets.get` lead with their verb. `run_query` may well write.
+    pub(super) leads_with_a_read: bool,
+    /// The name has a word for some way of writing.
+    pub(super) writes: bool,
+    pub(super) deletes: bool,
+    pub(super) creates: bool,
+    pub(super) increases: bool,
+    pub(super) decreases: bool,
+    pub(super) moves_state: bool,
+    pub(super) may_act_elsewhere: bool,
+}
+
+impl Verbs {
+    /// `action` is the argument that chooses among a tool's deeds, if it has one.
+    pub(super) fn of(name: &str, action: Option<&str>) -> Self {
+        let last_part = name.rsplit("__").next().and_then(|part| part.rsplit(['.', ':', '/']).next()).unwrap_or(name);
+        let leading = words(action.unwrap_or(last_part)).into_iter().next().unwrap_or_default();
+        let all = words(action.unwrap_or(name));
+        let any = |list: &str| all.iter().any(|word| has(list, word));
+        // Many verbs are nouns too, as in `get_refund` and `list_notes`. Those count only when no read leads.
+        let surely_writes = any(DELETES) || any("create insert add update upsert set save put write");
+        let leads_with_a_read = (has(READS, &leading) || has(LEADING_READS, &leading)) && !surely_writes;
+        let deeds = [CREATES, ASSIGNS, INCREASES, DECREASES, TRANSITIONS];
+        let leads_with_a_deed = deeds.iter().any(|list| has(list, &leading));
+        let does = |list: &str| if leads_with_a_deed { has(list, &leading) } else { any(list) };
+        Self {
+            only_reads: leads_with_a_read || (any(READS) && !surely_writes && !leads_with_a_deed),
+            leads_with_a_read,
+            writes: surely_writes || deeds.into_iter().any(any),
+            deletes: any(DELETES),
+            creates: does(CREATES),
+            increases: does(INCREASES),
+            decreases: does(DECREASES),
+            moves_state: does(TRANSITIONS),
+            may_act_elsewhere: !leads_with_a_deed && any(OUTWARD),
+        }
+    }
+
+    pub(super) fn counts(self) -> bool {
+        self.increases || self.decreases
     }
 }
 
-/// `get_ticket` and `tickets.get` lead with their verb. `mark_read` and `run_query` may well write.
-pub(super) fn leads_with_a_read(name: &str) -> bool {
-    let last = name.rsplit("__").next().and_then(|part| part.rsplit(['.', ':', '/']).next()).unwrap_or(name);
-    words(last).first().is_some_and(|word| READS.contains(&&**word))
+pub(super) fn deletes(word: &str) -> bool {
+    has(DELETES, word)
 }
 
-pub(super) fn deletes(word: &str) -> bool {
-    DELETES.contains(&word)
+pub(super) fn is_a_counter(column: &str) -> bool {
+    words(column).iter().any(|word| has(COUNTERS, word))
+}
+
+pub(super) fn is_an_id(name: &str) -> bool {
+    words(name).last().is_some_and(|word| has("id ids key number no", word))
+}
+
+pub(super) fn is_a_state(column: &str) -> bool {
+    words(column).last().is_some_and(|word| has("stage state status", word))
+}
+
+pub(super) fn is_an_explanation(argument: &str) -> bool {
+    words(argument).last().is_some_and(|word| has(EXPLANATIONS, word))
+}
+
+/// Whether an argument names the row that something is taken from.
+pub(super) fn is_a_source(argument: &str) -> bool {
+    words(argument).iter().any(|word| has("from payer sender source src", word))
+}
+
+pub(super) fn is_a_destination(argument: &str) -> bool {
+    words(argument).iter().any(|word| has("dest destination dst payee receiver recipient target to", word))
+}
+
+/// Whether a value is what a verb leaves behind, as `cancelled` is of `cancel`.
+pub(super) fn is_outcome_of(value: &str, verb: &str) -> bool {
+    let stem = verb.trim_end_matches('e');
+    let is_participle =
+        |word: &String| word.strip_prefix(stem).is_some_and(|ending| ending.ends_with("ed") && ending.len() <= 3);
+    stem.len() >= 3 && words(value).iter().any(is_participle)
 }
 
 /// The same words, each in the singular or the plural.
@@ -44,4 +123,9 @@ pub(super) fn same_nouns(one: &[String], other: &[String]) -> bool {
             || single.strip_suffix('y').is_some_and(|stem| many.strip_prefix(stem) == Some("ies"))
     };
     one.len() == other.len() && one.iter().zip(other).all(|(a, b)| is_plural_of(a, b) || is_plural_of(b, a))
+}
+
+/// Whether a longer name has these nouns in it, one after another.
+pub(super) fn mentions(name: &[String], nouns: &[String]) -> bool {
+    !nouns.is_empty() && name.windows(nouns.len()).any(|run| same_nouns(run, nouns))
 }

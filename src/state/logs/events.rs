@@ -3,9 +3,11 @@
 use std::collections::BTreeMap;
 use std::fmt::{Display, Write};
 
+use compact_str::CompactString;
 use rayon::prelude::*;
 use serde::Deserialize;
 use serde_json::value::RawValue;
+use time::OffsetDateTime;
 
 use crate::state::codes::{self, Code, Reason};
 use crate::state::logs::capture::Capture;
@@ -30,11 +32,13 @@ pub(crate) struct Call<'a> {
     /// The position among this workflow's events.
     pub(crate) index: usize,
     pub(crate) seq: u64,
-    pub(crate) tool: String,
+    pub(crate) tool: CompactString,
     /// A capture may say why a call has none.
     pub(crate) params: Result<&'a RawValue, &'static str>,
-    pub(crate) checkpoint: Option<String>,
-    timestamp: Option<String>,
+    pub(crate) result: Option<&'a RawValue>,
+    pub(crate) failed: bool,
+    pub(crate) checkpoint: Option<Box<str>>,
+    time: Option<OffsetDateTime>,
 }
 
 /// Something other than a call that went wrong in the run.
@@ -95,10 +99,12 @@ impl<'a> Events<'a> {
         let calls = capture.calls.iter().enumerate().zip(0..).map(|((index, call), seq)| Call {
             index,
             seq,
-            tool: call.tool.clone(),
+            tool: call.tool.as_str().into(),
             params: call.arguments.as_deref().map_err(|why| *why),
+            result: call.outcome.as_ref().map(|outcome| &*outcome.result),
+            failed: call.outcome.as_ref().is_some_and(|outcome| outcome.failed),
             checkpoint: None,
-            timestamp: None,
+            time: None,
         });
         let faults = [
             capture.is_cut_short.then(|| codes::MALFORMED_EVENT_LINE.because("The log ends inside a JSON object")),
@@ -108,23 +114,39 @@ impl<'a> Events<'a> {
         Self { calls: calls.collect(), mishaps: Vec::new(), overall, sequence: Vec::new(), has_checkpoints: false }
     }
 
-    /// The calls as an events file.
-    pub(crate) fn lines(&self, workflow: &str) -> String {
+    /// The calls as an events file. A result can hold anything that a tool read, so it is kept only where needed.
+    pub(crate) fn lines(&self, workflow: &str, needs_result: impl Fn(&str) -> bool) -> String {
+        // JSON has line breaks only between its tokens.
+        let on_one_line = |json: &RawValue| json.get().replace(['\r', '\n'], "");
         let mut lines = String::new();
         for call in &self.calls {
-            // JSON has line breaks only between its tokens.
-            let params = call.params.unwrap_or(RawValue::NULL).get().replace(['\r', '\n'], "");
-            write_call(&mut lines, workflow, call.index, &call.tool, params);
+            let mut rest = call.params.map_or_else(|_| if call.failed { "{}" } else { "null" }.into(), on_one_line);
+            if let Some(result) = call.result.filter(|_| needs_result(&call.tool)) {
+                let _ = write!(rest, r#","result":{}"#, on_one_line(result));
+            }
+            rest += if call.failed { r#","failed":true"# } else { "" };
+            write_call(&mut lines, workflow, call.index, &call.tool, rest);
         }
         lines
     }
+
+    /// Keeps only the first kind of reason for which checkpoints cannot be trusted, if there is one.
+    pub(crate) fn require_checkpoints(&mut self) {
+        if let Some(first) = self.overall.first().map(|reason| reason.code) {
+            self.overall.retain(|reason| reason.code == first);
+        } else if let Some(call) = self.calls.iter().find(|call| call.checkpoint.is_none()) {
+            let fault = format!("The call with seq {} is not of version 3, so it names no checkpoint", call.seq);
+            self.overall.push(codes::LANGGRAPH_CHECKPOINT_TRUST_NON_V3_TOOL_OBSERVED.because(fault));
+        }
+    }
 }
 
-pub(crate) fn write_call(lines: &mut String, workflow: &str, seq: usize, tool: &str, params: impl Display) {
+/// Adds one event. `rest` is the JSON of its parameters, followed by any further members.
+pub(crate) fn write_call(lines: &mut String, workflow: &str, seq: usize, tool: &str, rest: impl Display) {
     let (workflow, tool) = (Json::from(workflow), Json::from(tool));
     let _ = writeln!(
         lines,
-        r#"{{"schemaVersion":1,"workflowId":{workflow},"seq":{seq},"type":"tool_observed","toolId":{tool},"params":{params}}}"#
+        r#"{{"schemaVersion":1,"workflowId":{workflow},"seq":{seq},"type":"tool_observed","toolId":{tool},"params":{rest}}}"#
     );
 }
 
@@ -135,9 +157,7 @@ fn put_in_order(calls: &mut [Call<'_>]) -> Vec<Reason> {
         oddities.push(codes::CAPTURE_ORDER_NOT_MONOTONIC_IN_SEQ.because("A call follows one with a higher seq"));
         calls.sort_by_key(|call| call.seq);
     }
-    let times: Vec<_> =
-        calls.par_iter().with_min_len(256).map(|call| call.timestamp.as_deref().and_then(instant)).collect();
-    if times.windows(2).any(|pair| pair[0].zip(pair[1]).is_some_and(|(first, next)| next < first)) {
+    if calls.windows(2).any(|pair| pair[0].time.zip(pair[1].time).is_some_and(|(first, next)| next < first)) {
         oddities.push(
             codes::TIMESTAMP_NOT_MONOTONIC_WITH_SEQ_SORT_ORDER.because("Time goes back from one seq to the next"),
         );
@@ -193,10 +213,12 @@ impl<'a> Fields<'a> {
             ("tool_observed", 1..=3) => Line::Call(Call {
                 index: 0,
                 seq: self.count("seq")?,
-                tool: self.name("toolId")?,
+                tool: self.name("toolId")?.into(),
                 params: Ok(self.object("params")?),
-                checkpoint: (version == 3).then(|| self.checkpoint()).transpose()?,
-                timestamp,
+                result: self.0.remove("result"),
+                failed: self.optional("failed", Self::flag)?.unwrap_or(false),
+                checkpoint: (version == 3).then(|| self.checkpoint()).transpose()?.map(Box::from),
+                time: timestamp.as_deref().and_then(instant),
             }),
             ("control", 2) => self.control()?,
             (kind, 2) => Line::Context(self.context(kind)?, false),
@@ -279,6 +301,10 @@ impl<'a> Fields<'a> {
 
     fn count(&mut self, key: &str) -> Result<u64, String> {
         self.take(key, "a whole number, 0 or more", |raw| integer(raw.get())?.try_into().ok())
+    }
+
+    fn flag(&mut self, key: &str) -> Result<bool, String> {
+        self.take(key, "true or false", |raw| raw.get().parse().ok())
     }
 
     fn object(&mut self, key: &str) -> Result<&'a RawValue, String> {

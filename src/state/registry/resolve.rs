@@ -1,93 +1,266 @@
-//! Filling a registry entry in from one call's parameters.
+//! Fills a registry entry in from one call's arguments and result.
 
+use std::cell::{OnceCell, RefCell};
 use std::collections::BTreeMap;
 use std::fmt::Display;
 
+use compact_str::CompactString;
+use serde_json::value::RawValue;
+
+use super::arguments::{Arguments, is_same_name};
+use super::entry::{
+    Assertion, ColumnClaim, Entry, Expectation, Function, Method, Pair, Relation, RequiredFields, RowEffect, Side,
+    Source, Verification,
+};
+use super::scalars::{AnyValue, Name, Number, Scalar};
+use super::statement;
+use crate::state::claims::catalog::{Catalog, check_name};
+use crate::state::claims::field::{Field, Test, Total};
+use crate::state::claims::part::Part;
 use crate::state::claims::{Address, Claim, Document, Expect, Fields, Join, Object, Page, Rows, Sql, Vector, Witness};
 use crate::state::codes::{self, Code, Reason};
-use crate::state::run::step::Part;
-use crate::state::values::json::{Json, integer};
+use crate::state::values::json::{Json, integer, negated};
+use crate::state::values::result::ToolResult;
 
 type Resolved<T> = Result<T, Reason>;
 
-/// A part of a registry entry, and the parameters that its pointers point into.
-#[derive(Clone, Copy)]
-pub(crate) struct Entry<'a> {
-    whole: &'a Json,
-    spec: &'a Json,
-    params: &'a Json,
+/// What one call claims.
+pub(crate) struct Resolution {
+    /// Empty if the call only reads.
+    pub(crate) parts: Vec<Part>,
+    /// The pointers of the arguments that no claim uses.
+    pub(crate) unused: Vec<String>,
 }
 
-impl<'a> Entry<'a> {
-    pub(crate) fn of(verification: &'a Json, params: &'a Json) -> Self {
-        Self { whole: verification, spec: verification, params }
-    }
+/// A source of a value, whatever its type.
+#[derive(Clone, Copy)]
+enum Origin<'a> {
+    Const(&'a Json),
+    Argument(&'a str),
+    Result(&'a str),
+}
 
-    /// The entry's claims, in the order of their ids.
-    pub(crate) fn parts(self) -> Resolved<Vec<Part>> {
-        let claim = match self.spec.word("kind") {
-            "sql_effects" => return self.several("effects", Self::row),
-            "sql_relational" => return self.several("checks", Self::relation),
-            "sql_row" => Claim::Sql(self.row()?),
-            "sql_row_absent" => Claim::Sql(self.absence()?),
-            kind => Claim::Witness(Box::new(self.witness(kind)?)),
+impl<'a, T: AsRef<Json>> From<&'a Source<T>> for Origin<'a> {
+    fn from(source: &'a Source<T>) -> Self {
+        match source {
+            Source::Const(value) => Self::Const(value.as_ref()),
+            Source::Pointer(pointer) => Self::Argument(&pointer.0),
+            Source::Result(pointer) => Self::Result(&pointer.0),
+        }
+    }
+}
+
+impl Origin<'_> {
+    fn fault(self, code: &'static Code, fault: impl Display) -> Reason {
+        code.because(match self {
+            Self::Const(constant) => format!("The registry's {constant} {fault}"),
+            Self::Argument(pointer) => format!("The call's parameter {pointer} {fault}"),
+            Self::Result(pointer) => format!("The result's {pointer} {fault}"),
+        })
+    }
+}
+
+/// A set of columns some of whose pointers found nothing.
+struct PassedOver<'a> {
+    columns: Vec<(&'a str, &'a str)>,
+    nothing_is_claimed: bool,
+}
+
+struct Resolver<'a> {
+    arguments: Arguments<'a>,
+    raw_result: Option<&'a RawValue>,
+    /// Most entries never look at the result, so it is parsed when one does.
+    result: OnceCell<ToolResult>,
+    passed_over: RefCell<Vec<PassedOver<'a>>>,
+}
+
+pub(crate) fn resolve(
+    entry: &Entry,
+    arguments: &Json,
+    result: Option<&RawValue>,
+    catalog: &Catalog,
+) -> Resolved<Resolution> {
+    let resolver = Resolver {
+        arguments: Arguments::new(arguments),
+        raw_result: result,
+        result: OnceCell::new(),
+        passed_over: RefCell::default(),
+    };
+    let parts = resolver.parts(&entry.verification, catalog)?;
+    for pointer in entry.when.keys() {
+        resolver.arguments.take(&pointer.0);
+    }
+    let unused = resolver.check_unused(entry)?;
+    Ok(Resolution { parts, unused })
+}
+
+impl<'a> Resolver<'a> {
+    fn parts(&self, verification: &'a Verification, catalog: &Catalog) -> Resolved<Vec<Part>> {
+        let witness = |witness| Claim::Witness(Box::new(witness));
+        let claim = match verification {
+            Verification::ReadOnly {} => return Ok(Vec::new()),
+            Verification::SqlStatement { sql } => return statement::parts(&self.string(sql)?, catalog),
+            Verification::SqlEffects { effects } => {
+                let row = |effect: &'a RowEffect| self.row(&effect.table, &effect.identity_eq, &effect.required_fields);
+                return in_order_of_ids(effects.iter().map(|effect| (&effect.id, row(effect))));
+            }
+            Verification::SqlRelational { checks } => {
+                return in_order_of_ids(checks.iter().map(|check| (check.id(), self.relation(check))));
+            }
+            Verification::SqlRow { table, identity_eq, required_fields } => {
+                Claim::Sql(self.row(table, identity_eq, required_fields)?)
+            }
+            Verification::SqlRowAbsent { table, identity_eq, filter_eq } => {
+                Claim::Sql(self.absence(table, identity_eq, listed(filter_eq.as_ref()))?)
+            }
+            Verification::HttpWitness { url, method, expected_status, assertions } => witness(Witness::Http(Page {
+                url: self.address(url)?,
+                posts: *method == Some(Method::Post),
+                status: optional(expected_status.as_ref(), |status| self.whole_number(status, 100, 599))?
+                    .unwrap_or(200),
+                assertions: listed(assertions.as_ref())
+                    .iter()
+                    .map(|one| self.assertion(one))
+                    .collect::<Resolved<_>>()?,
+            })),
+            Verification::ObjectStorageObject {
+                bucket,
+                key,
+                endpoint,
+                expect_size_bytes,
+                expect_etag,
+                expect_sha256,
+            } => witness(Witness::Object(Object {
+                bucket: self.string(bucket)?,
+                key: self.string(key)?,
+                endpoint: optional(endpoint.as_ref(), |endpoint| self.address(endpoint))?,
+                size: optional(expect_size_bytes.as_ref(), |size| self.whole_number(size, 0, i64::MAX))?,
+                etag: optional(expect_etag.as_ref(), |etag| self.string(etag))?,
+                sha256: optional(expect_sha256.as_ref(), |digest| self.string(digest))?,
+            })),
+            Verification::MongoDocument { collection, filter_pointer, required_fields } => {
+                witness(Witness::Mongo(Document {
+                    collection: self.string(collection)?,
+                    filter: self.object(filter_pointer.into())?,
+                    fields: self.flat_object(required_fields)?,
+                }))
+            }
+            Verification::VectorDocument {
+                provider,
+                document_id,
+                index_name,
+                namespace,
+                host,
+                metadata_eq,
+                expect_payload_sha256,
+            } => witness(Witness::Vector(Vector {
+                provider: *provider,
+                id: self.string(document_id)?,
+                index: self.string(index_name)?,
+                namespace: optional(namespace.as_ref(), |namespace| self.string(namespace))?,
+                host: optional(host.as_ref(), |host| self.address(host))?,
+                metadata: optional(metadata_eq.as_ref(), |metadata| self.flat_object(metadata))?,
+                sha256: optional(expect_payload_sha256.as_ref(), |digest| self.string(digest))?,
+            })),
         };
         Ok(vec![Part::new(None, claim)])
     }
 
-    fn several(self, key: &str, resolve: fn(Self) -> Resolved<Sql>) -> Resolved<Vec<Part>> {
-        let mut parts: Vec<Part> = Vec::new();
-        for entry in self.each(key) {
-            let id = entry.spec.word("id");
-            if parts.iter().any(|part| part.id.as_deref() == Some(id)) {
-                return Err(codes::DUPLICATE_EFFECT_ID.because(format!("The registry has the id {id} twice")));
-            }
-            parts.push(Part::new(Some(id.into()), Claim::Sql(resolve(entry)?)));
+    /// Lists the arguments that no claim used, and refuses any that could hide an unchecked write.
+    fn check_unused(&self, entry: &Entry) -> Resolved<Vec<String>> {
+        let values = self.arguments.unused().into_iter().filter(|one| !one.is_a_holder);
+        let reported: Vec<String> = values.map(|one| one.pointer).collect();
+        if reported.is_empty() && self.passed_over.borrow().is_empty() {
+            return Ok(reported);
         }
-        parts.sort_by(|one, other| one.id.cmp(&other.id));
-        Ok(parts)
+        for pointer in entry.other_arguments.iter().flatten() {
+            self.arguments.take_in_any_style(&pointer.0);
+        }
+        for unused in self.arguments.unused() {
+            let name = unused.name;
+            // An argument that was renamed or moved must not leave its column unchecked.
+            for PassedOver { columns, nothing_is_claimed } in self.passed_over.borrow().iter() {
+                let fault = match columns.iter().find(|(column, _)| is_same_name(column, name)) {
+                    Some((column, at)) => format!("The call has {name}, and the registry looks for {column} at {at}"),
+                    None if *nothing_is_claimed && !unused.is_a_holder => {
+                        format!("The call has {name}, and nothing that the registry has a column for")
+                    }
+                    None => continue,
+                };
+                return Err(codes::REQUIRED_FIELDS_POINTER_MISSING.because(fault));
+            }
+            if entry.other_arguments.is_some() && !unused.is_a_holder {
+                let fault =
+                    format!("The call has {}, which is neither a column nor in `otherArguments`", unused.pointer);
+                return Err(codes::UNKNOWN_ARGUMENT.because(fault));
+            }
+        }
+        if entry.other_arguments.is_some() && self.passed_over.borrow().iter().any(|set| set.nothing_is_claimed) {
+            let fault = "The call gives none of the entry's columns, and that its row exists shows nothing";
+            return Err(codes::REQUIRED_FIELDS_POINTER_MISSING.because(fault));
+        }
+        Ok(reported)
     }
 
-    fn row(self) -> Resolved<Sql> {
-        let (rows, required) = (self.rows("table", "identityEq")?, self.at("requiredFields"));
-        let fields = required
-            .spec
-            .part("columns")
-            .members()
-            .map_or_else(|| required.object(), |columns| self.columns(columns))?;
-        fields.iter().try_for_each(|(field, _)| check_name(field))?;
+    fn row(&self, table: &Source<Name>, key: &[Pair], required: &'a RequiredFields) -> Resolved<Sql> {
+        let rows = self.rows(table, "identityEq", key)?;
+        let equal = |origin| -> Resolved<Vec<Field>> {
+            let members = self.members(origin)?;
+            let mut fields = Vec::with_capacity(members.len());
+            fields.extend(members.into_iter().map(|(column, value)| Field::equal(column, value.clone())));
+            Ok(fields)
+        };
+        let fields = match required {
+            RequiredFields::Pointer(pointer) => equal(Origin::Argument(&pointer.0))?,
+            RequiredFields::Result(pointer) => equal(Origin::Result(&pointer.0))?,
+            RequiredFields::Columns(columns) => self.columns(columns)?,
+        };
+        fields.iter().try_for_each(|field| check_name(&field.column))?;
         Ok(Sql::Row { rows, fields })
     }
 
-    /// A column whose pointer finds nothing is not claimed, because a call may set only some.
-    fn columns(self, columns: BTreeMap<&str, &'a Json>) -> Resolved<Fields> {
-        let (mut fields, mut passed_over) = (Fields::new(), Vec::new());
-        for (column, spec) in columns {
-            match (Self { spec, ..self }).value() {
-                Some(value) => fields.push((column.into(), value.clone())),
-                None => passed_over.push((column, spec.word("pointer"))),
-            }
-        }
-        // A parameter that was renamed or moved must not leave its column unchecked.
-        let mut strays = Vec::new();
-        if !passed_over.is_empty() {
-            find_strays(self.params, &targets(self.whole, self.params), &mut strays);
-        }
-        for (name, value) in strays {
-            let fault = match passed_over.iter().find(|(column, _)| letters(column).eq(letters(name))) {
-                Some((column, at)) => format!("The call has {name}, and the registry looks for {column} at {at}"),
-                None if fields.is_empty() && !matches!(value, Json::Object(_)) => {
-                    format!("The call has {name}, and nothing that the registry has a column for")
+    /// A column whose pointer finds no argument is not claimed, because a call may set only some.
+    fn columns(&self, columns: &'a BTreeMap<String, ColumnClaim>) -> Resolved<Vec<Field>> {
+        let (mut fields, mut passed_over) = (Vec::new(), Vec::new());
+        for (column, claim) in columns {
+            let (origin, test) = match claim {
+                ColumnClaim::Const(value) => (Origin::Const(value.as_ref()), Test::Equals),
+                ColumnClaim::Pointer(pointer) => (Origin::Argument(&pointer.0), Test::Equals),
+                ColumnClaim::Result(pointer) => (Origin::Result(&pointer.0), Test::Equals),
+                ColumnClaim::Adds(amount) | ColumnClaim::Subtracts(amount) => {
+                    (amount.into(), Test::Adds(Total::Unknown))
                 }
-                None => continue,
+                ColumnClaim::Contains(part) => (part.into(), Test::Contains),
+                ColumnClaim::Matches(pattern) => (pattern.into(), Test::Matches),
             };
-            return Err(codes::REQUIRED_FIELDS_POINTER_MISSING.because(fault));
+            let found = match origin {
+                Origin::Argument(pointer) => self.arguments.take_in_any_style(pointer).or_else(|| {
+                    passed_over.push((column.as_str(), pointer));
+                    None
+                }),
+                Origin::Const(_) | Origin::Result(_) => self.find(origin)?,
+            };
+            let Some(found) = found else { continue };
+            let amount =
+                || found.numeral().ok_or_else(|| origin.fault(codes::INCREMENT_NOT_A_NUMBER, "is not a number"));
+            let value = match claim {
+                ColumnClaim::Adds(_) => Json::Number(amount()?.into()),
+                ColumnClaim::Subtracts(_) => negated(amount()?),
+                _ => found.clone(),
+            };
+            fields.push(Field { column: column.into(), value, test });
         }
+        if !passed_over.is_empty() {
+            self.passed_over
+                .borrow_mut()
+                .push(PassedOver { columns: passed_over, nothing_is_claimed: fields.is_empty() });
+        }
+        fields.shrink_to_fit();
         Ok(fields)
     }
 
-    fn absence(self) -> Resolved<Sql> {
-        let (rows, filter) = (self.rows("table", "identityEq")?, self.distinct_pairs("filterEq")?);
+    fn absence(&self, table: &Source<Name>, key: &[Pair], filter: &[Pair]) -> Resolved<Sql> {
+        let (rows, filter) = (self.rows(table, "identityEq", key)?, self.distinct_pairs("filterEq", filter)?);
         match filter.iter().find(|(column, _)| rows.key.iter().any(|(key, _)| key == column)) {
             Some((column, _)) => {
                 Err(codes::FILTER_EQ_OVERLAPS_IDENTITY.because(format!("{column} is in both identityEq and filterEq")))
@@ -96,216 +269,195 @@ impl<'a> Entry<'a> {
         }
     }
 
-    fn relation(self) -> Resolved<Sql> {
-        Ok(match self.spec.word("checkKind") {
-            "related_exists" => Sql::Related(self.rows("childTable", "matchEq")?),
-            "aggregate" => {
-                let table = self.at("table").table()?;
-                let rows = Rows { table, key: self.each("whereEq").map(Self::pair).collect::<Resolved<_>>()? };
-                let sum = match self.spec.word("fn") {
-                    "SUM" => Some(self.optional("sumColumn", Self::column)?.ok_or_else(|| {
-                        codes::RELATIONAL_SUM_COLUMN_REQUIRED.because("The registry has a SUM with no sumColumn")
-                    })?),
-                    _ => None,
+    fn relation(&self, relation: &Relation) -> Resolved<Sql> {
+        Ok(match relation {
+            Relation::RelatedExists { child_table, match_eq, .. } => {
+                Sql::Related(self.rows(child_table, "matchEq", match_eq)?)
+            }
+            Relation::Aggregate { table, function, sum_column, where_eq, expect, .. } => {
+                let table = self.table(table)?;
+                let pairs = listed(where_eq.as_ref()).iter().map(|pair| self.pair(&pair.column, &pair.value));
+                let rows = Rows { table, key: pairs.collect::<Resolved<_>>()? };
+                let sum = match (function, sum_column) {
+                    (Function::CountStar, _) => None,
+                    (Function::Sum, Some(column)) => Some(self.column(column)?),
+                    (Function::Sum, None) => {
+                        return Err(
+                            codes::RELATIONAL_SUM_COLUMN_REQUIRED.because("The registry has a SUM with no sumColumn")
+                        );
+                    }
                 };
-                Sql::Aggregate { rows, sum, expect: self.at("expect").expectation()? }
+                Sql::Aggregate { rows, sum, expect: self.expectation(expect)? }
             }
-            "join_count" => {
-                let side = |side, table| {
-                    let pairs = self.each("whereEq").filter(|pair| pair.spec.word("tableSide") == side);
-                    Resolved::Ok(Rows { table, key: pairs.map(Self::pair).collect::<Resolved<_>>()? })
+            Relation::JoinCount { left_table, right_table, join, where_eq, expect, .. } => {
+                let side = |side: Side, table| -> Resolved<Rows> {
+                    let pairs = listed(where_eq.as_ref()).iter().filter(|pair| pair.table_side == side);
+                    Ok(Rows {
+                        table,
+                        key: pairs.map(|pair| self.pair(&pair.column, &pair.value)).collect::<Resolved<_>>()?,
+                    })
                 };
-                let (left, right) = (self.at("leftTable").table()?, self.at("rightTable").table()?);
-                let on = [self.at("join").at("leftColumn").column()?, self.at("join").at("rightColumn").column()?];
-                let join = Box::new(Join { left: side("left", left)?, right: side("right", right)?, on });
-                Sql::JoinCount { join, expect: self.at("expect").expectation()? }
+                let (left, right) = (self.table(left_table)?, self.table(right_table)?);
+                let on = [self.column(&join.left_column)?, self.column(&join.right_column)?];
+                let join = Box::new(Join { left: side(Side::Left, left)?, right: side(Side::Right, right)?, on });
+                Sql::JoinCount { join, expect: self.expectation(expect)? }
             }
-            _ => {
-                let left = self.rows("anchorTable", "filterEqAnchor")?;
-                let right = self.rows("lookupTable", "filterEqLookup")?;
-                let on = [self.at("anchorColumn").column()?, self.at("lookupColumn").column()?];
-                let presence = self.at("lookupPresenceColumn").column()?;
-                Sql::NoOrphans { join: Box::new(Join { left, right, on }), presence }
+            Relation::AntiJoin {
+                anchor_table,
+                lookup_table,
+                anchor_column,
+                lookup_column,
+                lookup_presence_column,
+                filter_eq_anchor,
+                filter_eq_lookup,
+                ..
+            } => {
+                let left = self.rows(anchor_table, "filterEqAnchor", listed(filter_eq_anchor.as_ref()))?;
+                let right = self.rows(lookup_table, "filterEqLookup", listed(filter_eq_lookup.as_ref()))?;
+                let on = [self.column(anchor_column)?, self.column(lookup_column)?];
+                Sql::NoOrphans {
+                    join: Box::new(Join { left, right, on }),
+                    presence: self.column(lookup_presence_column)?,
+                }
             }
         })
     }
 
-    fn witness(self, kind: &str) -> Resolved<Witness> {
-        let assertion = |entry: Self| {
-            let value = entry.at("value");
-            let given = value.value().ok_or_else(|| value.fault(codes::KEY_VALUE_POINTER_MISSING, "is not there"))?;
-            Ok((entry.spec.word("jsonPointer").to_owned(), value.scalar(given)?))
-        };
-        Ok(match kind {
-            "http_witness" => Witness::Http(Page {
-                url: self.at("url").address()?,
-                posts: self.spec.word("method") == "POST",
-                status: self.optional("expectedStatus", |status| status.whole_number(100, 599))?.unwrap_or(200),
-                assertions: self.each("assertions").map(assertion).collect::<Resolved<_>>()?,
-            }),
-            "object_storage_object" => Witness::Object(Object {
-                bucket: self.at("bucket").string()?,
-                key: self.at("key").string()?,
-                endpoint: self.optional("endpoint", Self::address)?,
-                size: self.optional("expectSizeBytes", |size| size.whole_number(0, i64::MAX))?,
-                etag: self.optional("expectEtag", Self::string)?,
-                sha256: self.optional("expectSha256", Self::string)?,
-            }),
-            "mongo_document" => Witness::Mongo(Document {
-                collection: self.at("collection").string()?,
-                filter: self.at("filterPointer").object()?,
-                fields: self.at("requiredFields").flat_object()?,
-            }),
-            _ => Witness::Vector(Vector {
-                provider: self.spec.word("provider").into(),
-                id: self.at("documentId").string()?,
-                index: self.at("indexName").string()?,
-                namespace: self.optional("namespace", Self::string)?,
-                host: self.optional("host", Self::address)?,
-                metadata: self.optional("metadataEq", Self::flat_object)?,
-                sha256: self.optional("expectPayloadSha256", Self::string)?,
-            }),
-        })
+    fn assertion(&self, assertion: &Assertion) -> Resolved<(CompactString, Json)> {
+        let origin = Origin::from(&assertion.value);
+        let value = self.find(origin)?.ok_or_else(|| origin.fault(codes::KEY_VALUE_POINTER_MISSING, "is not there"))?;
+        Ok((assertion.json_pointer.as_str().into(), scalar(origin, value)?))
     }
 
-    fn at(self, key: &str) -> Self {
-        Self { spec: self.spec.part(key), ..self }
-    }
-
-    fn each(self, key: &str) -> impl Iterator<Item = Self> {
-        self.spec.part(key).items().iter().map(move |spec| Self { spec, ..self })
-    }
-
-    fn optional<T>(self, key: &str, resolve: impl FnOnce(Self) -> Resolved<T>) -> Resolved<Option<T>> {
-        self.spec.get(key).map(|spec| resolve(Self { spec, ..self })).transpose()
-    }
-
-    fn value(self) -> Option<&'a Json> {
-        self.spec.get("const").or_else(|| self.params.at(self.spec.word("pointer")))
-    }
-
-    /// A pointer to null has found nothing. The operator's own constant null is a value.
-    fn present(self, otherwise: &'static Code) -> Resolved<&'a Json> {
-        let value = self.value().filter(|value| !matches!(value, Json::Null) || self.spec.get("const").is_some());
-        value.ok_or_else(|| self.fault(otherwise, "is not there, or is null"))
-    }
-
-    fn fault(self, code: &'static Code, fault: impl Display) -> Reason {
-        code.because(match self.spec.get("const") {
-            Some(constant) => format!("The registry's {constant} {fault}"),
-            None => format!("The call's parameter {} {fault}", self.spec.word("pointer")),
-        })
-    }
-
-    fn string(self) -> Resolved<String> {
-        match self.present(codes::STRING_SPEC_POINTER_MISSING)?.as_str() {
-            None => Err(self.fault(codes::STRING_SPEC_TYPE, "is not a string")),
-            Some("") => Err(self.fault(codes::STRING_SPEC_EMPTY, "is empty")),
-            Some(text) => Ok(text.into()),
+    /// Only an argument may be missing. A result that lacks the value leaves the call unknown.
+    fn find<'s>(&'s self, origin: Origin<'s>) -> Resolved<Option<&'s Json>> {
+        match origin {
+            Origin::Const(value) => Ok(Some(value)),
+            Origin::Argument(pointer) => Ok(self.arguments.take(pointer)),
+            Origin::Result(pointer) => {
+                let raw =
+                    self.raw_result.ok_or_else(|| codes::RESULT_MISSING.because("The call has no recorded result"))?;
+                let found = self.result.get_or_init(|| ToolResult::parse(raw)).at(pointer);
+                found.map(Some).ok_or_else(|| origin.fault(codes::RESULT_MISSING, "is not there"))
+            }
         }
     }
 
-    fn address(self) -> Resolved<Address> {
-        Ok(Address { text: self.string()?, is_the_agents: self.spec.get("const").is_none() })
+    /// A pointer to null has found nothing. The operator's own constant null is a value.
+    fn present<'s>(&'s self, origin: Origin<'s>, otherwise: &'static Code) -> Resolved<&'s Json> {
+        let value =
+            self.find(origin)?.filter(|value| !matches!(value, Json::Null) || matches!(origin, Origin::Const(_)));
+        value.ok_or_else(|| origin.fault(otherwise, "is not there, or is null"))
     }
 
-    fn table(self) -> Resolved<String> {
-        let table = self.string().map_err(|reason| codes::TABLE_POINTER_INVALID.because(reason.message))?;
+    fn text<'s>(&'s self, source: &'s Source<Name>) -> Resolved<&'s str> {
+        let origin = Origin::from(source);
+        match self.present(origin, codes::STRING_SPEC_POINTER_MISSING)?.as_str() {
+            None => Err(origin.fault(codes::STRING_SPEC_TYPE, "is not a string")),
+            Some("") => Err(origin.fault(codes::STRING_SPEC_EMPTY, "is empty")),
+            Some(text) => Ok(text),
+        }
+    }
+
+    fn string(&self, source: &Source<Name>) -> Resolved<String> {
+        self.text(source).map(String::from)
+    }
+
+    fn address(&self, source: &Source<Name>) -> Resolved<Address> {
+        Ok(Address { text: self.string(source)?, is_the_agents: !matches!(source, Source::Const(_)) })
+    }
+
+    fn table(&self, source: &Source<Name>) -> Resolved<CompactString> {
+        let table = self.text(source).map_err(|reason| codes::TABLE_POINTER_INVALID.because(reason.message))?;
         table.splitn(2, '.').try_for_each(check_name)?;
-        Ok(table)
+        Ok(table.into())
     }
 
-    fn column(self) -> Resolved<String> {
-        self.string().and_then(|column| check_name(&column).map(|()| column))
+    fn column(&self, source: &Source<Name>) -> Resolved<CompactString> {
+        let column = self.text(source)?;
+        check_name(column).map(|()| column.into())
     }
 
-    fn scalar(self, value: &Json) -> Resolved<Json> {
-        let scalar = value.is_scalar().then(|| value.clone());
-        scalar.ok_or_else(|| self.fault(codes::KEY_VALUE_NOT_SCALAR, "is an object or an array"))
+    fn pair(&self, column: &Source<Name>, value: &Source<Scalar>) -> Resolved<(CompactString, Json)> {
+        let (column, origin) = (self.column(column)?, Origin::from(value));
+        Ok((column, scalar(origin, self.present(origin, codes::KEY_VALUE_POINTER_MISSING)?)?))
     }
 
-    fn pair(self) -> Resolved<(String, Json)> {
-        let (column, value) = (self.at("column").column()?, self.at("value"));
-        Ok((column, value.scalar(value.present(codes::KEY_VALUE_POINTER_MISSING)?)?))
-    }
-
-    fn distinct_pairs(self, key: &str) -> Resolved<Fields> {
-        let mut pairs = Fields::with_capacity(self.spec.part(key).items().len());
-        for pair in self.each(key) {
-            let (column, value) = pair.pair()?;
+    fn distinct_pairs(&self, list: &str, given: &[Pair]) -> Resolved<Fields> {
+        let mut pairs = Fields::with_capacity(given.len());
+        for pair in given {
+            let (column, value) = self.pair(&pair.column, &pair.value)?;
             match pairs.binary_search_by(|(known, _)| known.cmp(&column)) {
-                Ok(_) => return Err(codes::EQUALITY_DUPLICATE_COLUMN.because(format!("{key} has {column} twice"))),
+                Ok(_) => return Err(codes::EQUALITY_DUPLICATE_COLUMN.because(format!("{list} has {column} twice"))),
                 Err(place) => pairs.insert(place, (column, value)),
             }
         }
         Ok(pairs)
     }
 
-    fn rows(self, table: &str, key: &str) -> Resolved<Rows> {
-        Ok(Rows { table: self.at(table).table()?, key: self.distinct_pairs(key)? })
+    fn rows(&self, table: &Source<Name>, list: &str, key: &[Pair]) -> Resolved<Rows> {
+        Ok(Rows { table: self.table(table)?, key: self.distinct_pairs(list, key)? })
     }
 
-    fn object(self) -> Resolved<Fields> {
-        let members = self.present(codes::REQUIRED_FIELDS_POINTER_MISSING)?.members();
-        let members = members.ok_or_else(|| self.fault(codes::REQUIRED_FIELDS_NOT_OBJECT, "is not an object"))?;
-        let mut fields = Fields::with_capacity(members.len());
-        fields.extend(members.into_iter().map(|(name, value)| (name.into(), value.clone())));
-        Ok(fields)
+    fn members<'s>(&'s self, origin: Origin<'s>) -> Resolved<BTreeMap<&'s str, &'s Json>> {
+        let members = self.present(origin, codes::REQUIRED_FIELDS_POINTER_MISSING)?.members();
+        members.ok_or_else(|| origin.fault(codes::REQUIRED_FIELDS_NOT_OBJECT, "is not an object"))
     }
 
-    fn flat_object(self) -> Resolved<Fields> {
-        let fields = self.object()?;
+    fn object(&self, origin: Origin<'_>) -> Resolved<Fields> {
+        Ok(self.members(origin)?.into_iter().map(|(name, value)| (name.into(), value.clone())).collect())
+    }
+
+    fn flat_object(&self, source: &Source<AnyValue>) -> Resolved<Fields> {
+        let fields = self.object(source.into())?;
         match fields.iter().find(|(_, value)| !value.is_scalar()) {
-            Some((name, _)) => {
-                Err(self.fault(codes::REQUIRED_FIELDS_VALUE_NOT_SCALAR, format!("has an object or array at {name}")))
-            }
+            Some((name, _)) => Err(Origin::from(source)
+                .fault(codes::REQUIRED_FIELDS_VALUE_NOT_SCALAR, format!("has an object or array at {name}"))),
             None => Ok(fields),
         }
     }
 
-    fn whole_number(self, least: i64, most: i64) -> Resolved<i64> {
-        let Json::Number(digits) = self.present(codes::KEY_VALUE_POINTER_MISSING)? else {
-            return Err(self.fault(codes::KEY_VALUE_NOT_SCALAR, "is not a number"));
+    fn whole_number(&self, source: &Source<Number>, least: i64, most: i64) -> Resolved<i64> {
+        let origin = Origin::from(source);
+        let Json::Number(digits) = self.present(origin, codes::KEY_VALUE_POINTER_MISSING)? else {
+            return Err(origin.fault(codes::KEY_VALUE_NOT_SCALAR, "is not a number"));
         };
         let out_of_range =
-            || self.fault(codes::KEY_VALUE_SPEC_INVALID, format!("is not a whole number from {least} to {most}"));
+            || origin.fault(codes::KEY_VALUE_SPEC_INVALID, format!("is not a whole number from {least} to {most}"));
         integer(digits).filter(|number| (least..=most).contains(number)).ok_or_else(out_of_range)
     }
 
-    fn expectation(self) -> Resolved<Expect> {
-        match self.at("value").value() {
-            Some(Json::Number(digits)) => Ok(Expect { op: self.spec.word("op").into(), value: digits.clone() }),
-            _ => Err(self.at("value").fault(codes::RELATIONAL_EXPECT_VALUE_INVALID, "is not a number")),
+    fn expectation(&self, expectation: &Expectation) -> Resolved<Box<Expect>> {
+        let origin = Origin::from(&expectation.value);
+        match self.find(origin)? {
+            Some(Json::Number(digits)) => Ok(Box::new(Expect { op: expectation.op, value: digits.clone() })),
+            _ => Err(origin.fault(codes::RELATIONAL_EXPECT_VALUE_INVALID, "is not a number")),
         }
     }
 }
 
-/// The parameters that an entry's pointers find.
-fn targets<'a>(spec: &Json, params: &'a Json) -> Vec<&'a Json> {
-    match (spec, spec.get("pointer").and_then(Json::as_str)) {
-        (_, Some(pointer)) => params.at(pointer).into_iter().collect(),
-        (Json::Object(members), _) => members.iter().flat_map(|(_, part)| targets(part, params)).collect(),
-        _ => spec.items().iter().flat_map(|part| targets(part, params)).collect(),
+fn in_order_of_ids<'a>(claims: impl Iterator<Item = (&'a Name, Resolved<Sql>)>) -> Resolved<Vec<Part>> {
+    let mut parts: Vec<Part> = Vec::with_capacity(claims.size_hint().0);
+    for (id, claim) in claims {
+        let id = id.as_str();
+        if parts.iter().any(|part| part.id.as_deref() == Some(id)) {
+            return Err(codes::DUPLICATE_EFFECT_ID.because(format!("The registry has the id {id} twice")));
+        }
+        parts.push(Part::new(Some(id.into()), Claim::Sql(claim?)));
     }
+    parts.sort_by(|one, other| one.id.cmp(&other.id));
+    Ok(parts)
 }
 
-/// The members, at any depth, that lie in no target.
-fn find_strays<'a>(object: &'a Json, targets: &[&Json], strays: &mut Vec<(&'a str, &'a Json)>) {
-    let Json::Object(members) = object else { return };
-    for (name, value) in members.iter().filter(|(_, value)| !targets.iter().any(|target| std::ptr::eq(*target, value)))
-    {
-        strays.push((name, value));
-        find_strays(value, targets, strays);
-    }
+fn listed<T>(list: Option<&Vec<T>>) -> &[T] {
+    list.map_or(&[], Vec::as_slice)
 }
 
-fn letters(name: &str) -> impl Iterator<Item = char> {
-    name.chars().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase)
+fn optional<S, T>(source: Option<&S>, resolve: impl FnOnce(&S) -> Resolved<T>) -> Resolved<Option<T>> {
+    source.map(resolve).transpose()
 }
 
-fn check_name(name: &str) -> Resolved<()> {
-    let is_a_name = name.starts_with(|c: char| c == '_' || c.is_alphabetic())
-        && name.chars().all(|c| c == '_' || c.is_alphanumeric());
-    let fault = || format!("{} is not a name: use letters, digits and _", Json::from(name));
-    if is_a_name { Ok(()) } else { Err(codes::INVALID_IDENTIFIER.because(fault())) }
+fn scalar(origin: Origin<'_>, value: &Json) -> Resolved<Json> {
+    let scalar = value.is_scalar().then(|| value.clone());
+    scalar.ok_or_else(|| origin.fault(codes::KEY_VALUE_NOT_SCALAR, "is an object or an array"))
 }

@@ -1,32 +1,30 @@
 //! The one loop over claims, and the verdicts that follow from it.
 
-pub(crate) mod rewrites;
+mod accounting;
+mod calls;
+mod increments;
+mod rewrites;
 pub(crate) mod step;
+mod truth;
 
 use std::time::{Duration, Instant};
 
-use rayon::prelude::*;
+pub use truth::Truth;
 
+use crate::state::changes::reading::Before;
+use crate::state::changes::rows::Changes;
 use crate::state::claims::Claim;
+use crate::state::claims::catalog::Catalog;
+use crate::state::claims::part::Part;
 use crate::state::codes::{self, Reason, Status};
-use crate::state::logs::events::{Call, Events, Mishap};
+use crate::state::logs::events::{Events, Mishap};
 use crate::state::refusal::{Refusal, RefusalCode};
 use crate::state::registry::Registry;
-use crate::state::run::step::{Part, Step};
 use crate::state::stores::Stores;
 use crate::support::host::Host;
-
-/// Whether the stores bear the calls out.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Deserialize, serde::Serialize, schemars::JsonSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum Truth {
-    /// Every claim holds.
-    Trusted,
-    /// A store contradicts a claim.
-    NotTrusted,
-    /// Something could not be read, or may only be late.
-    Unknown,
-}
+use crate::support::text::some_of;
+use calls::Remainder;
+use step::Step;
 
 /// How long to wait for stores that lag behind.
 #[derive(Clone, Copy, Debug)]
@@ -36,16 +34,24 @@ pub struct Eventual {
 }
 
 /// A workflow's steps, each with its last reading.
+#[derive(Default)]
 pub(crate) struct Run {
     pub(crate) workflow: String,
     pub(crate) steps: Vec<Step>,
+    /// What is wrong with the run as a whole: its log, or a change that no call accounts for.
     pub(crate) overall: Vec<Reason>,
     pub(crate) sequence: Vec<Reason>,
     pub(crate) mishaps: Vec<Mishap>,
+    /// What was not checked, in sentences.
+    pub(crate) notes: Vec<String>,
     pub(crate) eventual: Option<Eventual>,
     pub(crate) by_checkpoint: bool,
+    /// Checkpoints were asked for, and the events cannot give them.
+    pub(crate) is_ineligible: bool,
     /// Whether what could not be read might have been critical.
     pub(crate) may_be_critical: bool,
+    /// Whether every change since a snapshot was looked for.
+    pub(crate) has_a_before_state: bool,
 }
 
 impl Eventual {
@@ -61,43 +67,103 @@ impl Eventual {
 
 impl Run {
     /// The steps of these events, not yet read. Without a registry there are none.
-    pub(crate) fn new(workflow: &str, events: Events<'_>, registry: Option<&Registry>) -> Self {
-        let Events { calls, mishaps, mut overall, sequence, .. } = events;
-        let only_reads = |call: &Call<'_>| registry.is_some_and(|registry| registry.readers.contains(&call.tool));
-        let retries = calls.chunk_by(|one, next| one.seq == next.seq);
-        let retries: Vec<_> = retries.filter(|calls| !calls.iter().all(only_reads)).collect();
-        if retries.is_empty() && !calls.is_empty() {
-            overall.push(codes::NO_STEPS_FOR_WORKFLOW.because(format!("Every call of workflow {workflow} only reads")));
+    pub(crate) fn new(workflow: &str, events: Events<'_>, registry: Option<&Registry>, catalog: &Catalog) -> Self {
+        let Events { calls, mishaps, overall, sequence, .. } = events;
+        let (steps, Remainder { failed, unused }) =
+            registry.map(|registry| calls::steps(&calls, registry, catalog)).unwrap_or_default();
+        let may_be_critical = registry.is_none_or(Registry::has_a_critical_tool);
+        let mut run =
+            Self { workflow: workflow.into(), steps, overall, sequence, mishaps, may_be_critical, ..Self::default() };
+        run.note_failed_calls(failed.iter().map(|(seq, tool)| format!("{tool} (seq {seq})")));
+        run.note("Arguments that no claim uses", unused.iter().map(|(tool, pointer)| format!("{pointer} of {tool}")));
+        if run.steps.is_empty() && !failed.is_empty() {
+            run.overall.push(all_writes_failed());
+        } else if run.steps.is_empty() && !calls.is_empty() {
+            run.overall.push(codes::ONLY_READS.because(format!("Every call of workflow {workflow} only reads")));
         }
-        let steps = |registry| retries.par_iter().with_min_len(256).map(|calls| Step::of(calls, registry)).collect();
-        Self {
-            workflow: workflow.into(),
-            steps: registry.map(steps).unwrap_or_default(),
-            overall,
-            sequence,
-            mishaps,
-            eventual: None,
-            by_checkpoint: false,
-            may_be_critical: registry.is_none_or(Registry::has_a_critical_tool),
+        run
+    }
+
+    /// Adds a sentence to the report, unless the list is empty.
+    pub(crate) fn note(&mut self, lead: &str, items: impl IntoIterator<Item = impl std::fmt::Display>) {
+        let items = some_of(items);
+        self.notes.extend((!items.is_empty()).then(|| format!("{lead}: {items}.")));
+    }
+
+    pub(crate) fn note_failed_calls(&mut self, calls: impl IntoIterator<Item = impl std::fmt::Display>) {
+        self.note("Calls that failed, and so claim nothing", calls);
+    }
+
+    /// Reads the stores, again and again if the run may wait for them.
+    pub(crate) fn read(
+        &mut self,
+        stores: &mut Stores,
+        before: Option<&Before<'_>>,
+        host: &dyn Host,
+    ) -> Result<(), Refusal> {
+        let began = Instant::now();
+        let mut is_first = true;
+        loop {
+            let mut changes = before.map(|before| before.changes(stores, self.steps.len(), host)).transpose()?;
+            let unexplained = self.read_once(stores, changes.as_mut(), is_first, host)?;
+            let waiting = self.eventual.filter(|eventual| began.elapsed() < eventual.window);
+            let Some(Eventual { window, interval }) = waiting.filter(|_| self.parts().any(|part| part.may_settle()))
+            else {
+                self.conclude(changes, unexplained);
+                return Ok(());
+            };
+            host.pause(interval.min(window.saturating_sub(began.elapsed()))).map_err(interrupted)?;
+            is_first = false;
         }
     }
 
-    pub(crate) fn read(&mut self, stores: &mut Stores, host: &dyn Host) -> crate::support::error::Result<()> {
-        let began = Instant::now();
-        stores.read(self.parts().collect(), host)?;
-        rewrites::excuse(&mut self.steps);
-        while let Some(Eventual { window, interval }) = self.eventual
-            && began.elapsed() < window
-            && self.parts().any(|part| part.may_settle())
-        {
-            host.pause(interval.min(window.saturating_sub(began.elapsed())))?;
-            // SQL claims that held are read again too, so that the verdict is about one snapshot.
-            let held_in_sql = |part: &Part| matches!(part.claim, Claim::Sql(_)) && part.faults.is_empty();
-            stores.read(self.parts().filter(|part| part.may_settle() || held_in_sql(part)).collect(), host)?;
-            rewrites::excuse(&mut self.steps);
-        }
-        self.steps.iter_mut().for_each(|step| step.conclude(self.eventual.is_some()));
+    /// Reads once, against changes that the caller has found and whose transaction is still open.
+    pub(crate) fn read_against(
+        &mut self,
+        stores: &mut Stores,
+        mut changes: Option<Changes>,
+        host: &dyn Host,
+    ) -> Result<(), Refusal> {
+        let unexplained = self.read_once(stores, changes.as_mut(), true, host)?;
+        self.conclude(changes, unexplained);
         Ok(())
+    }
+
+    /// Gives the claims a new reading, and returns the changes that none of them explains.
+    fn read_once(
+        &mut self,
+        stores: &mut Stores,
+        mut changes: Option<&mut Changes>,
+        is_first: bool,
+        host: &dyn Host,
+    ) -> Result<Vec<Reason>, Refusal> {
+        if let Some(changes) = &mut changes {
+            accounting::pair_keyless_rows(&self.steps, changes);
+            increments::add_up(&mut self.steps, changes);
+        }
+        // SQL claims that held are read again too, so that the verdict is about one state of the database.
+        let held_in_sql = |part: &Part| matches!(part.claim, Claim::Sql(_)) && part.faults.is_empty();
+        let due = self.parts().filter(|part| is_first || part.may_settle() || held_in_sql(part));
+        let read = stores.read(due.collect(), host);
+        stores.release();
+        read.map_err(interrupted)?;
+        let unexplained = changes.map(|changes| accounting::account(&mut self.steps, changes)).unwrap_or_default();
+        rewrites::excuse(&mut self.steps);
+        Ok(unexplained)
+    }
+
+    fn conclude(&mut self, changes: Option<Changes>, unexplained: Vec<Reason>) {
+        self.steps.iter_mut().for_each(|step| step.conclude(self.eventual.is_some()));
+        let Some(changes) = changes else { return };
+        self.has_a_before_state = true;
+        self.notes.extend(changes.notes);
+        let found: Vec<_> = changes.faults.into_iter().chain(unexplained).collect();
+        // With a before state, a run that did nothing can be judged: by whether anything changed all the same.
+        let has_changed = found.iter().any(|reason| reason.code == codes::UNEXPLAINED_CHANGE);
+        self.overall.retain(|reason| {
+            reason.code != codes::ONLY_READS && !(has_changed && reason.code == codes::ALL_WRITES_FAILED)
+        });
+        self.overall.extend(found);
     }
 
     fn parts(&mut self) -> impl Iterator<Item = &mut Part> {
@@ -105,7 +171,11 @@ impl Run {
     }
 
     pub(crate) fn truth(&self) -> Truth {
-        if self.overall.is_empty() { Truth::of(&self.steps) } else { Truth::Unknown }
+        if self.steps.is_empty() && !self.has_a_before_state {
+            return Truth::Unknown;
+        }
+        let overall = self.overall.iter().map(|reason| reason.code.status);
+        Truth::of(self.steps.iter().map(Step::status).chain(overall))
     }
 
     pub(crate) fn critical_truth(&self) -> Truth {
@@ -121,9 +191,9 @@ impl Run {
         }
     }
 
-    /// Checkpoints were asked for, and the events cannot give them.
-    pub(crate) fn is_ineligible(&self) -> bool {
-        self.by_checkpoint && !self.overall.is_empty()
+    /// Whether a store contradicts the calls anywhere, even if something else could not be read.
+    pub(crate) fn has_a_contradiction(&self) -> bool {
+        self.truth() == Truth::NotTrusted || self.steps.iter().any(Step::has_a_contradiction)
     }
 
     pub(crate) fn unverified(&self) -> impl Iterator<Item = (&Step, &Reason)> {
@@ -131,48 +201,11 @@ impl Run {
     }
 }
 
-impl Events<'_> {
-    /// Keeps only the first kind of reason for which checkpoints cannot be trusted, if there is one.
-    pub(crate) fn require_checkpoints(&mut self) {
-        if let Some(first) = self.overall.first().map(|reason| reason.code) {
-            self.overall.retain(|reason| reason.code == first);
-        } else if let Some(call) = self.calls.iter().find(|call| call.checkpoint.is_none()) {
-            let fault = format!("The call with seq {} is not of version 3, so it names no checkpoint", call.seq);
-            self.overall.push(codes::LANGGRAPH_CHECKPOINT_TRUST_NON_V3_TOOL_OBSERVED.because(fault));
-        }
-    }
+pub(crate) fn all_writes_failed() -> Reason {
+    codes::ALL_WRITES_FAILED.because("Every call that writes has failed, so nothing was done")
 }
 
-impl Truth {
-    pub(crate) fn of<'a>(steps: impl IntoIterator<Item = &'a Step>) -> Self {
-        match steps.into_iter().map(Step::status).min() {
-            Some(Status::Verified) => Self::Trusted,
-            Some(Status::Missing | Status::Inconsistent | Status::Partial) => Self::NotTrusted,
-            Some(Status::Incomplete | Status::Uncertain) | None => Self::Unknown,
-        }
-    }
-
-    /// The exit status for it: 0, 1 or 2.
-    pub fn status(self) -> u8 {
-        self.pick([0, 1, 2])
-    }
-
-    pub(crate) fn workflow_status(self) -> &'static str {
-        self.pick(["complete", "inconsistent", "incomplete"])
-    }
-
-    /// Each field of the formats has three words of its own for the three verdicts.
-    pub(crate) fn pick<T>(self, [trusted, not_trusted, unknown]: [T; 3]) -> T {
-        match self {
-            Self::Trusted => trusted,
-            Self::NotTrusted => not_trusted,
-            Self::Unknown => unknown,
-        }
-    }
-}
-
-impl std::fmt::Display for Truth {
-    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        out.write_str(self.pick(["trusted", "not_trusted", "unknown"]))
-    }
+#[allow(clippy::needless_pass_by_value)]
+fn interrupted(error: crate::support::error::Error) -> Refusal {
+    RefusalCode::InternalError.after(&error)
 }

@@ -1,112 +1,77 @@
 //! A step: one call, what it claims and how that stands.
 
-use crate::state::claims::Claim;
-use crate::state::codes::{self, Reason, Status};
-use crate::state::logs::events::Call;
+use compact_str::CompactString;
 
-use crate::state::registry::Registry;
-use crate::state::registry::resolve::Entry;
+use crate::state::claims::Claim;
+use crate::state::claims::part::{Part, Remark};
+use crate::state::codes::{self, Reason, Status};
+use crate::state::values::json::Json;
+use crate::support::secrets::{REDACTED, is_secret_name};
 
 pub(crate) struct Step {
     pub(crate) seq: u64,
-    pub(crate) tool: String,
+    pub(crate) tool: CompactString,
     /// The position of its last line among the workflow's events.
     pub(crate) index: usize,
     pub(crate) critical: bool,
-    pub(crate) checkpoint: Option<String>,
-    pub(crate) action: String,
+    /// The registry has an entry for the call.
+    pub(crate) has_an_entry: bool,
+    /// Its parts are SQL statements, which ran one after another.
+    pub(crate) is_a_script: bool,
+    pub(crate) checkpoint: Option<Box<str>>,
+    pub(crate) action: CompactString,
     /// Empty if the call did not resolve.
     pub(crate) parts: Vec<Part>,
     /// `None` once it is verified.
     pub(crate) reason: Option<Box<Reason>>,
 }
 
-pub(crate) struct Part {
-    pub(crate) id: Option<String>,
-    pub(crate) claim: Claim,
-    /// Every way in which the last reading differs from the claim. The first is reported.
-    pub(crate) faults: Vec<Reason>,
-    /// The later step that overwrote what this claimed.
-    pub(crate) replaced_by: Option<u64>,
-}
-
-impl Part {
-    pub(crate) fn new(id: Option<String>, claim: Claim) -> Self {
-        Self { id, claim, faults: Vec::new(), replaced_by: None }
-    }
-
-    pub(crate) fn status(&self) -> Status {
-        self.faults.first().map_or(Status::Verified, |fault| fault.code.status)
-    }
-
-    /// Whether reading again could change the answer. A POST is never sent twice.
-    pub(crate) fn may_settle(&self) -> bool {
-        self.status().is_contradicted() && !self.claim.page().is_some_and(|page| page.posts)
-    }
-
-    /// After a window has passed, what never appeared may only be late.
-    fn reason(&self, waited: bool) -> Option<Reason> {
-        let fault = self.faults.first()?;
-        let is_not_found = fault.code == codes::HTTP_WITNESS_STATUS_MISMATCH && fault.stored.as_deref() == Some("404");
-        let code = match fault.code {
-            code if !waited || !self.may_settle() => code,
-            code if code.status == Status::Missing || is_not_found => codes::ROW_NOT_OBSERVED_WITHIN_WINDOW,
-            code if code == codes::ROW_PRESENT_WHEN_FORBIDDEN => codes::FORBIDDEN_ROWS_STILL_PRESENT_WITHIN_WINDOW,
-            code => code,
-        };
-        Some(Reason { code, ..fault.clone() })
-    }
-}
-
 impl Step {
-    /// The step of all the lines that share one `seq`.
-    pub(crate) fn of(retries: &[Call<'_>], registry: &Registry) -> Self {
-        let (call, earlier) = retries.split_last().expect("a step has a line");
-        let (tool, params) = (registry.tools.get(&call.tool), call.parameters());
-        let parts = match (tool, &params) {
-            _ if !earlier.iter().all(|retry| retry.repeats(call)) => {
-                Err(codes::RETRY_OBSERVATIONS_DIVERGE.because("Calls that share this seq differ from each other"))
-            }
-            (_, Err(error)) => {
-                Err(codes::MALFORMED_EVENT_LINE.because(format!("The parameters cannot be read: {error}")))
-            }
-            (None, _) => Err(codes::UNKNOWN_TOOL.because(format!("The registry has no tool {}", call.tool))),
-            (Some(tool), Ok(params)) => Entry::of(&tool.verification, params).parts(),
-        };
-        let (parts, reason) = parts.map_or_else(|reason| (Vec::new(), Some(Box::new(reason))), |parts| (parts, None));
-        let action = tool.zip(params.ok()).map(|(tool, params)| tool.describe(&params)).filter(|text| !text.is_empty());
-        Self {
-            seq: call.seq,
-            tool: call.tool.clone(),
-            index: call.index,
-            critical: retries.iter().any(|retry| registry.tools.get(&retry.tool).is_some_and(|tool| tool.critical)),
-            checkpoint: call.checkpoint.clone(),
-            action: action.unwrap_or_else(|| format!("Call {}", call.tool)),
-            parts,
-            reason,
-        }
-    }
-
-    /// A step that makes no claim, and has no place in a run yet.
-    pub(crate) fn unresolved(tool: &str, reason: Reason) -> Self {
-        let (action, reason) = (format!("Call {tool}"), Some(Box::new(reason)));
+    /// A step that has no claim, and no place in a run yet.
+    pub(crate) fn new(tool: &str) -> Self {
         Self {
             seq: 0,
             tool: tool.into(),
             index: 0,
             critical: false,
+            has_an_entry: false,
+            is_a_script: false,
             checkpoint: None,
-            action,
+            action: CompactString::default(),
             parts: Vec::new(),
-            reason,
+            reason: None,
+        }
+    }
+
+    pub(crate) fn unresolved(tool: &str, reason: Reason) -> Self {
+        Self { action: format!("Call {tool}").into(), reason: Some(Box::new(reason)), ..Self::new(tool) }
+    }
+
+    /// A template can show a secret column's value under another name, or inside a SQL statement.
+    pub(super) fn hide_secrets_in_action(&mut self) {
+        for part in &self.parts {
+            let Claim::Sql(claim) = &part.claim else { continue };
+            let fields = claim.fields().iter().map(|field| (&field.column, &field.value));
+            let key = claim.rows().key.iter().map(|(column, value)| (column, value));
+            for (_, value) in fields.chain(key).filter(|(column, _)| is_secret_name(column)) {
+                let text = value.text();
+                let in_sql = Json::from(&*text.replace('\'', "''")).to_string();
+                let in_json = value.to_string();
+                for spelling in
+                    [in_sql.trim_matches('"'), in_json.trim_matches('"')].into_iter().filter(|text| !text.is_empty())
+                {
+                    self.action = self.action.replace(spelling, REDACTED).into();
+                }
+            }
         }
     }
 
     /// Sums up the last readings of its parts.
     pub(crate) fn conclude(&mut self, waited: bool) {
-        let reason = match &self.parts[..] {
+        let reason = match &mut self.parts[..] {
             [] => return,
-            [only] => only.reason(waited),
+            // The step's reason stands for its only part's, so a second copy would only take memory.
+            [only] => only.reason(waited).inspect(|_| only.faults = Vec::new()),
             parts => together(parts, waited),
         };
         self.reason = reason.map(Box::new);
@@ -122,6 +87,13 @@ impl Step {
         parts.iter().filter_map(|part| Some((part, part.faults.first()?)))
     }
 
+    /// Whether a store contradicts any of its claims, even if another could not be read.
+    pub(crate) fn has_a_contradiction(&self) -> bool {
+        self.status().is_contradicted()
+            || (self.status() != Status::Uncertain
+                && self.failed_parts().any(|(part, _)| part.status().is_contradicted()))
+    }
+
     pub(crate) fn expected(&self) -> String {
         match &self.parts[..] {
             [] => "Not known, because the call makes no claim that can be checked".into(),
@@ -130,10 +102,19 @@ impl Step {
         }
     }
 
+    pub(crate) fn already_held(&self) -> bool {
+        self.reason.is_none() && self.parts.iter().all(|part| part.remark == Some(Remark::AlreadyHeld))
+    }
+
     pub(crate) fn observed(&self) -> String {
-        match (&self.reason, self.parts.iter().find_map(|part| part.replaced_by)) {
+        let replaced_by = self.parts.iter().find_map(|part| match part.remark? {
+            Remark::ReplacedBy(seq) => Some(seq),
+            Remark::AlreadyHeld => None,
+        });
+        match (&self.reason, replaced_by) {
             (Some(reason), _) => reason.in_full(),
             (None, Some(seq)) => format!("Replaced by step {seq}, which is verified"),
+            (None, None) if self.already_held() => "As claimed, and already so before the run".into(),
             (None, None) => "As claimed".into(),
         }
     }
@@ -152,5 +133,6 @@ fn together(parts: &[Part], waited: bool) -> Option<Reason> {
         _ => codes::MULTI_EFFECT_PARTIAL,
     };
     let messages: Vec<_> = failed.iter().map(|(id, fault)| format!("{id}: {}", fault.message)).collect();
-    Some(Reason { stored: stored.reduce(|all, next| format!("{all}, {next}")), ..code.because(messages.join("; ")) })
+    let stored = stored.reduce(|all, next| format!("{all}, {next}"));
+    Some(Reason { stored: stored.map(CompactString::from), ..code.because(messages.join("; ")) })
 }

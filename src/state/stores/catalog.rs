@@ -1,35 +1,37 @@
-//! A database's tables, with their columns and unique keys.
+//! Lists a database's tables, with their columns and unique keys.
 
 use std::collections::BTreeMap;
 
 use super::query::{Class, Query};
 use super::sql::Session;
+use crate::state::claims::catalog::{Catalog, Table};
 use crate::state::values::stored::Stored;
 
-#[derive(Default)]
-pub(crate) struct Table {
-    pub(crate) name: String,
-    pub(crate) columns: Vec<String>,
-    /// The primary key, then the unique constraints by their number of columns.
-    pub(crate) keys: Vec<Vec<String>>,
-}
-
-/// Each row of a dialect's catalog is a table, a key and a column. The key is empty for the table's
-/// own columns, and `PRIMARY` for its primary key.
-pub(super) fn read(session: &mut dyn Session) -> Result<Vec<Table>, String> {
-    let query = Query { sql: session.dialect().catalog.into(), outputs: vec![Class::Text; 3], ..Query::default() };
-    let rows = session.begin().and_then(|()| session.select(&[&query]).remove(0));
-    session.end();
-    let mut tables: BTreeMap<String, BTreeMap<String, Vec<String>>> = BTreeMap::new();
-    for row in rows? {
+/// A dialect's catalog query gives a schema, a table, the name that finds it, a list, a column and its place in the
+/// list. The lists are `columns`, `generated`, `primary` and one for each other unique key.
+pub(super) fn read(session: &mut dyn Session) -> Result<Catalog, String> {
+    let dialect = session.dialect();
+    let query = Query { sql: dialect.catalog.into(), outputs: vec![Class::Text; 6], ..Query::default() };
+    let mut tables: BTreeMap<[String; 3], BTreeMap<String, Vec<(u32, String)>>> = BTreeMap::new();
+    for row in session.select(&[&query]).remove(0)? {
         let text = |at: usize| if let Stored::Text(text) = &row[at] { text.clone() } else { String::new() };
-        tables.entry(text(0)).or_default().entry(text(1)).or_default().push(text(2));
+        let list = tables.entry([text(2), text(0), text(1)]).or_default().entry(text(3)).or_default();
+        list.push((text(5).parse().unwrap_or_default(), text(4)));
     }
-    let table = |(name, mut keys): (String, BTreeMap<String, Vec<String>>)| {
-        let (columns, primary) = (keys.remove("").unwrap_or_default(), keys.remove("PRIMARY"));
-        let mut unique: Vec<_> = keys.into_values().collect();
+    let tables = tables.into_iter().map(|([name, schema, name_in_schema], lists)| {
+        let in_order = |(list, mut columns): (String, Vec<(u32, String)>)| {
+            columns.sort();
+            (list, columns.into_iter().map(|(_, column)| column).collect())
+        };
+        let mut lists: BTreeMap<String, Vec<String>> = lists.into_iter().map(in_order).collect();
+        let columns = lists.remove("columns").unwrap_or_default();
+        // A table whose columns cannot be listed is announced by a generated column with no name.
+        let mut generated = lists.remove("generated").unwrap_or_default();
+        generated.retain(|column| !column.is_empty());
+        let primary = lists.remove("primary");
+        let mut unique: Vec<_> = lists.into_values().collect();
         unique.sort_by_key(Vec::len);
-        Table { name, columns, keys: primary.into_iter().chain(unique).collect() }
-    };
-    Ok(tables.into_iter().map(table).collect())
+        Table { name, schema, name_in_schema, columns, generated, keys: primary.into_iter().chain(unique).collect() }
+    });
+    Ok(Catalog { engine: dialect.engine, tables: tables.collect() })
 }

@@ -4,9 +4,9 @@ use reqwest::header::AUTHORIZATION;
 use reqwest::{Client, RequestBuilder, StatusCode};
 use serde_json::json;
 
-use super::vector::{self, Record};
+use super::setup::setting;
+use super::vector_api::{self, Record};
 use super::web::secret_header;
-use super::witnesses::setting;
 use crate::state::claims::Vector;
 use crate::state::codes::Reason;
 use crate::state::values::json::Json;
@@ -24,12 +24,12 @@ pub(super) async fn fetch(client: &Client, claim: &Vector) -> Result<Option<Reco
         database.as_deref().unwrap_or("default_database"),
         "collections",
     ];
-    let url = |rest: &[&str]| vector::url(claim, "CHROMA_HOST", &[&collections, rest].concat());
+    let url = |rest: &[&str]| vector_api::url(claim, "CHROMA_HOST", &[&collections, rest].concat());
 
     let mut collection = claim.index.clone();
     if !is_uuid(&collection) {
         let Some(named) = found(client.get(url(&[&collection])?)).await? else { return Ok(None) };
-        collection = named.part("id").as_str().ok_or_else(|| vector::strange(StatusCode::OK))?.into();
+        collection = named.part("id").as_str().ok_or_else(|| vector_api::strange(StatusCode::OK))?.into();
     }
     let wanted = json!({ "ids": [claim.id], "include": ["metadatas", "documents"] });
     let Some(body) = found(client.post(url(&[&collection, "get"])?).json(&wanted)).await? else { return Ok(None) };
@@ -39,7 +39,7 @@ pub(super) async fn fetch(client: &Client, claim: &Vector) -> Result<Option<Reco
             metadata: body.at("/metadatas/0").cloned().unwrap_or(Json::Null),
             payload: body.at("/documents/0").and_then(Json::as_str).map(String::from),
         })),
-        _ => Err(vector::strange(StatusCode::OK)),
+        _ => Err(vector_api::strange(StatusCode::OK)),
     }
 }
 
@@ -48,9 +48,9 @@ async fn found(mut request: RequestBuilder) -> Result<Option<Json>, Reason> {
         request = request.header("X-Chroma-Token", secret_header(&key)?);
         request = request.header(AUTHORIZATION, secret_header(&format!("Bearer {key}"))?);
     }
-    match vector::reply(request).await? {
+    match vector_api::reply(request).await? {
         (StatusCode::OK, Some(body)) => Ok(Some(body)),
         (StatusCode::NOT_FOUND, Some(body)) if body.word("error") == "NotFoundError" => Ok(None),
-        (status, _) => Err(vector::strange(status)),
+        (status, _) => Err(vector_api::strange(status)),
     }
 }

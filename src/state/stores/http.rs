@@ -4,12 +4,13 @@ use reqwest::header::ACCEPT;
 use reqwest::{Client, Method};
 
 use super::web::{self, TIME_LIMIT};
-use super::witnesses::Testimony;
 use crate::state::claims::Page;
+use crate::state::claims::field;
+use crate::state::codes::Reason;
 use crate::state::codes::{HTTP_WITNESS_ASSERTION_MISMATCH, HTTP_WITNESS_NETWORK_ERROR, HTTP_WITNESS_STATUS_MISMATCH};
 use crate::state::values::stored::Stored;
 
-pub(super) async fn ask(client: &Client, page: &Page) -> Testimony {
+pub(super) async fn ask(client: &Client, page: &Page) -> Result<(), Reason> {
     let url = web::locate(Some(&page.url), &[], str::to_owned)?;
     let request =
         client.request(if page.posts { Method::POST } else { Method::GET }, url).header(ACCEPT, "application/json");
@@ -30,7 +31,7 @@ pub(super) async fn ask(client: &Client, page: &Page) -> Testimony {
     let body = body.ok_or_else(|| HTTP_WITNESS_ASSERTION_MISMATCH.because("The body is not a JSON object or array"))?;
     let difference = page.assertions.iter().find_map(|(pointer, claimed)| {
         let found = body.at(&format!("/{}", pointer.strip_prefix('/').unwrap_or(pointer)));
-        Stored::in_reply(found).difference(pointer, claimed, HTTP_WITNESS_ASSERTION_MISMATCH)
+        field::difference(&Stored::in_reply(found), pointer, claimed, HTTP_WITNESS_ASSERTION_MISMATCH)
     });
     difference.map_or(Ok(()), Err)
 }

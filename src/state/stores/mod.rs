@@ -10,29 +10,29 @@ mod mysql;
 mod pinecone;
 #[cfg(feature = "postgres")]
 mod postgres;
-#[cfg(feature = "postgres")]
-mod postgres_tls;
-mod query;
+pub(crate) mod query;
+pub(crate) mod row;
 mod s3;
 mod s3_signature;
+mod setup;
 mod sql;
 mod sqlite;
 mod vector;
+mod vector_api;
 mod weaviate;
 mod web;
 mod witnesses;
 
 use std::path::Path;
 
-pub(crate) use catalog::Table;
-
 use crate::state::claims::Claim;
-use crate::state::codes::{self, Reason};
+use crate::state::claims::catalog::{Catalog, Table};
+use crate::state::claims::part::Part;
 use crate::state::refusal::{Refusal, RefusalCode};
-use crate::state::run::step::Part;
 use crate::support::error::Result;
 use crate::support::host::Host;
-use sql::Session;
+use query::Column;
+use sql::{Session, TakeRow};
 use witnesses::Witnesses;
 
 /// What `--db` names.
@@ -74,7 +74,7 @@ impl<'a> Database<'a> {
         let scheme = match self {
             Self::Sqlite(file) => return Ok(Box::new(sqlite::Sqlite::open(file)?)),
             #[cfg(feature = "postgres")]
-            Self::Postgres(rest) => return Ok(Box::new(postgres::Postgres::open(&format!("postgres{rest}"))?)),
+            Self::Postgres(rest) => return Ok(Box::new(postgres::Postgres::open(rest)?)),
             #[cfg(feature = "mysql")]
             Self::Mysql(rest) => return Ok(Box::new(mysql::Mysql::open(&format!("mysql{rest}"))?)),
             #[cfg(not(feature = "postgres"))]
@@ -90,34 +90,75 @@ impl<'a> Database<'a> {
 
 pub(crate) struct Stores {
     database: Option<Box<dyn Session>>,
+    /// A transaction is open, and every reading uses it until [`Stores::release`].
+    is_held: bool,
     witnesses: Option<Witnesses>,
 }
 
 impl Stores {
     pub(crate) fn open(database: Option<Database<'_>>) -> Result<Self, Refusal> {
-        Ok(Self { database: database.map(Database::open).transpose()?, witnesses: None })
+        Ok(Self { database: database.map(Database::open).transpose()?, is_held: false, witnesses: None })
     }
 
-    pub(crate) fn catalog(&mut self) -> Result<Vec<Table>, Reason> {
-        let tables = self.database.as_mut().map_or(Ok(Vec::new()), |session| catalog::read(&mut **session));
-        tables.map_err(|error| {
-            codes::CONNECTOR_ERROR.because(format!("The database's tables could not be listed: {error}"))
-        })
+    fn session(&mut self) -> &mut dyn Session {
+        &mut **self.database.as_mut().expect("work that needs a database is refused without one")
+    }
+
+    /// Runs the work in the held transaction, or else in one of its own. It is told whether that has begun.
+    fn in_transaction<T>(&mut self, work: impl FnOnce(&mut dyn Session, Result<(), String>) -> T) -> T {
+        if self.is_held {
+            return work(self.session(), Ok(()));
+        }
+        let begun = self.session().begin();
+        let done = work(self.session(), begun);
+        self.session().end();
+        done
+    }
+
+    /// Begins a transaction that may be long, and that keeps no writer waiting.
+    pub(crate) fn hold(&mut self) -> Result<(), String> {
+        self.session().begin_long()?;
+        self.is_held = true;
+        Ok(())
+    }
+
+    pub(crate) fn release(&mut self) {
+        if std::mem::take(&mut self.is_held) {
+            self.session().end();
+        }
+    }
+
+    /// A name that only this database has.
+    pub(crate) fn identity(&mut self) -> Result<String, String> {
+        self.session().identity()
+    }
+
+    pub(crate) fn catalog(&mut self) -> Result<Catalog, String> {
+        self.in_transaction(|session, begun| begun.and_then(|()| catalog::read(session)))
+    }
+
+    pub(crate) fn columns(&mut self, table: &Table) -> Result<Vec<Column>, String> {
+        self.session().columns(Some(&table.schema), &table.name_in_schema)
+    }
+
+    /// Hands over every row of a table, within the held transaction.
+    pub(crate) fn scan(&mut self, table: &Table, columns: &[Column], take: TakeRow<'_>) -> Result<(), String> {
+        let name = self.session().dialect().qualified(Some(&table.schema), &table.name_in_schema);
+        self.session().scan(&name, columns, take)
     }
 
     /// Gives each part a new reading.
     pub(crate) fn read(&mut self, parts: Vec<&mut Part>, host: &dyn Host) -> Result<()> {
         let (mut of_sql, mut of_witnesses) = (Vec::new(), Vec::new());
-        for Part { claim, faults, replaced_by, .. } in parts {
-            *replaced_by = None;
+        for Part { claim, faults, remark, .. } in parts {
+            *remark = None;
             match &*claim {
                 Claim::Sql(claim) => of_sql.push((claim, faults)),
                 Claim::Witness(claim) => of_witnesses.push((&**claim, faults)),
             }
         }
         if !of_sql.is_empty() {
-            let session = self.database.as_mut().expect("a registry with SQL entries is refused without a database");
-            sql::read(&mut **session, &mut of_sql, host)?;
+            self.in_transaction(|session, begun| sql::read(session, &begun, &mut of_sql, host))?;
         }
         if !of_witnesses.is_empty() {
             let witnesses = self.witnesses.take().map_or_else(Witnesses::new, Ok)?;

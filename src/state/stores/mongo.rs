@@ -1,5 +1,6 @@
 //! `mongo_document`: one document, named by equality alone.
 
+use compact_str::CompactString;
 use futures_util::TryStreamExt;
 use mongodb::bson::oid::ObjectId;
 use mongodb::bson::{self, Bson, DateTime, Uuid, doc};
@@ -8,9 +9,11 @@ use mongodb::options::{ClientOptions, ReadPreference};
 use mongodb::{Client, Database};
 use tokio::sync::OnceCell;
 
+use super::setup::{required, setup_error};
 use super::web::TIME_LIMIT;
-use super::witnesses::{Testimony, required, set_up};
 use crate::state::claims::Document;
+use crate::state::claims::Fields;
+use crate::state::claims::field;
 use crate::state::codes::{self, Reason};
 use crate::state::values::json::{Json, double, integer};
 use crate::state::values::stored::{Stored, instant};
@@ -19,16 +22,17 @@ use crate::state::values::stored::{Stored, instant};
 pub(super) struct Mongo(OnceCell<Result<Database, Reason>>);
 
 impl Mongo {
-    pub(super) async fn ask(&self, claim: &Document) -> Testimony {
+    pub(super) async fn ask(&self, claim: &Document) -> Result<(), Reason> {
         let filter = filter(&claim.filter).ok_or_else(|| {
-            set_up(
+            setup_error(
                 "The filter must name a document by equality: it is empty, has an operator, or has a value of no type",
             )
         })?;
         let database = self.0.get_or_init(connect).await.as_ref().map_err(Clone::clone)?;
         let collection = database.collection::<bson::Document>(&claim.collection);
         let find = async { collection.find(filter).limit(2).max_time(TIME_LIMIT).await?.try_collect::<Vec<_>>().await };
-        let found = tokio::time::timeout(TIME_LIMIT * 2, find).await.map_err(|_| set_up("MongoDB did not answer"))?;
+        let found =
+            tokio::time::timeout(TIME_LIMIT * 2, find).await.map_err(|_| setup_error("MongoDB did not answer"))?;
         let document = match found.map_err(|error| refused(&error))?.as_mut_slice() {
             [] => return Err(codes::MONGO_DOCUMENT_MISSING.because("No document matches the filter")),
             [only] => Bson::Document(std::mem::take(only)),
@@ -36,7 +40,7 @@ impl Mongo {
         };
         let difference = claim.fields.iter().find_map(|(field, claimed)| {
             let found = member(&document, field).or_else(|| field.split('.').try_fold(&document, member));
-            found.map_or(Stored::Null, stored).difference(field, claimed, codes::MONGO_VALUE_MISMATCH)
+            field::difference(&found.map_or(Stored::Null, stored), field, claimed, codes::MONGO_VALUE_MISMATCH)
         });
         difference.map_or(Ok(()), Err)
     }
@@ -53,7 +57,7 @@ async fn connect() -> Result<Database, Reason> {
 
 /// In our own words, because the driver's quote the URI.
 fn refused(error: &Error) -> Reason {
-    set_up(match &*error.kind {
+    setup_error(match &*error.kind {
         ErrorKind::InvalidArgument { .. } => "The MongoDB URI is not valid".into(),
         ErrorKind::Authentication { .. } => "MongoDB refused the login".into(),
         ErrorKind::Command(command) => format!("MongoDB refused the query: {}", command.code_name),
@@ -61,8 +65,8 @@ fn refused(error: &Error) -> Reason {
     })
 }
 
-fn filter(fields: &[(String, Json)]) -> Option<bson::Document> {
-    let condition = |(name, value): &(String, Json)| {
+fn filter(fields: &Fields) -> Option<bson::Document> {
+    let condition = |(name, value): &(CompactString, Json)| {
         let value = match value {
             Json::Object(members) if members.len() == 1 => value.get("$eq").unwrap_or(value),
             _ => value,
@@ -74,7 +78,7 @@ fn filter(fields: &[(String, Json)]) -> Option<bson::Document> {
             _ => None,
         };
         let readings: Vec<_> = std::iter::once(literal(value)?).chain(other_reading).collect();
-        (!name.starts_with('$')).then(|| (name.clone(), doc! { "$in": readings }.into()))
+        (!name.starts_with('$')).then(|| (name.to_string(), doc! { "$in": readings }.into()))
     };
     fields.iter().map(condition).collect::<Option<_>>().filter(|_| !fields.is_empty())
 }
@@ -84,7 +88,7 @@ fn literal(value: &Json) -> Option<Bson> {
         Json::Null => Bson::Null,
         Json::Broken(_) => return None,
         Json::Bool(truth) => truth.into(),
-        Json::String(text) => text.into(),
+        Json::String(text) => text.as_str().into(),
         Json::Number(digits) => match (integer(digits), double(digits)) {
             (Some(whole), _) => whole.into(),
             (None, (nearest, true)) => nearest.into(),
@@ -95,7 +99,7 @@ fn literal(value: &Json) -> Option<Bson> {
             [(name, value)] if name.starts_with('$') => extended(name, value)?,
             _ if members.iter().any(|(name, _)| name.starts_with('$')) => return None,
             _ => Bson::Document(
-                members.iter().map(|(name, value)| Some((name.clone(), literal(value)?))).collect::<Option<_>>()?,
+                members.iter().map(|(name, value)| Some((name.to_string(), literal(value)?))).collect::<Option<_>>()?,
             ),
         },
     })

@@ -3,13 +3,15 @@
 use std::path::PathBuf;
 
 use mysql_async::prelude::Queryable;
-use mysql_async::{Conn, Opts, OptsBuilder, Row, SslOpts};
+use mysql_async::{Conn, Opts, OptsBuilder, Row, SslOpts, Value};
 use time::UtcOffset;
 use tokio::runtime::Runtime;
 use url::Url;
 
-use super::query::{Bound, Class, Column, Dialect, Query};
-use super::sql::{CONNECT_LIMIT, QUERY_LIMIT, Rows, Session};
+use super::query::{Bound, Class, Column, Dialect, Query, binary_readings};
+use super::row::Cell;
+use super::sql::{CONNECT_LIMIT, QUERY_LIMIT, Rows, Session, TakeRow};
+use crate::state::claims::catalog::Engine;
 use crate::state::refusal::{Refusal, RefusalCode};
 use crate::state::values::json::{Json, decimal};
 use crate::state::values::stored::{instant, is_uuid};
@@ -24,12 +26,25 @@ const BEGIN: [&str; 3] = [
 const AT_ONCE: usize = 128;
 
 const CATALOG: &str = "
-    SELECT table_name, '', column_name FROM information_schema.columns WHERE table_schema = DATABASE()
-    UNION ALL SELECT table_name, index_name, column_name FROM information_schema.statistics
-    WHERE table_schema = DATABASE() AND non_unique = 0";
+    SELECT DATABASE(), owner, owner, list, name, CAST(place AS CHAR) FROM (
+        SELECT table_name AS owner, 'columns' AS list, column_name AS name, ordinal_position AS place
+        FROM information_schema.columns WHERE table_schema = DATABASE()
+        UNION ALL SELECT table_name, 'generated', column_name, ordinal_position
+        FROM information_schema.columns WHERE table_schema = DATABASE() AND extra LIKE '% GENERATED%'
+        UNION ALL SELECT table_name, IF(index_name = 'PRIMARY', 'primary', CONCAT('index ', index_name)), column_name, seq_in_index
+        FROM information_schema.statistics WHERE table_schema = DATABASE() AND non_unique = 0
+    ) lists WHERE BINARY owner IN (SELECT BINARY table_name FROM information_schema.tables
+        WHERE table_schema = DATABASE() AND table_type IN ('BASE TABLE', 'SYSTEM VERSIONED'))";
 
-static DIALECT: Dialect =
-    Dialect { catalog: CATALOG, quote: '`', ignores_case: true, sums_exactly: true, equals, output };
+static DIALECT: Dialect = Dialect {
+    engine: Engine::Mysql,
+    catalog: CATALOG,
+    quote: '`',
+    ignores_case: true,
+    sums_exactly: true,
+    equals,
+    output,
+};
 
 pub(super) struct Mysql {
     /// A server that cannot be reached spoils each claim, and still gives a certificate.
@@ -100,14 +115,53 @@ impl Session for Mysql {
         let _ = self.ask(async |server| server.query_drop("ROLLBACK").await);
     }
 
-    fn columns(&mut self, table: &str) -> Result<Vec<Column>, String> {
-        let show = format!("SHOW COLUMNS FROM {}", DIALECT.table(table));
+    /// MariaDB has no UUID for a server, so its host's name and its port stand in.
+    fn identity(&mut self) -> Result<String, String> {
+        let sql = "SELECT DATABASE(), CONCAT(@@hostname, ':', @@port)";
+        let names: Option<(Option<String>, String)> = self.ask(async |server| server.query_first(sql).await)?;
+        let Some((Some(database), host)) = names else { return Err("the URL names no database".into()) };
+        let uuid: Option<String> =
+            self.ask(async |server| server.query_first("SELECT @@server_uuid").await).unwrap_or(None);
+        Ok(format!("{database} {}", uuid.unwrap_or(host)))
+    }
+
+    fn columns(&mut self, schema: Option<&str>, table: &str) -> Result<Vec<Column>, String> {
+        let show = format!("SHOW FULL COLUMNS FROM {}", DIALECT.qualified(schema, table));
         let rows: Vec<Row> = self.ask(async |server| server.query(show).await)?;
         let column = |row: &Row| {
-            let type_name = text(row, 1)?.split(['(', ' ']).next()?.to_owned();
-            Some(Column { name: text(row, 0)?, class: class(&type_name), type_name })
+            let type_name = text(row, 1)?.split(' ').next()?.to_owned();
+            let class = class(type_name.split('(').next()?);
+            // The length of a `binary` column decides which values it can hold.
+            let type_name = if class == Class::Bytes { type_name } else { type_name.split('(').next()?.into() };
+            let ignores_case = text(row, 2).is_some_and(|collation| collation.ends_with("_ci"));
+            Some(Column { name: text(row, 0)?, class, type_name, ignores_case })
         };
         Ok(rows.iter().filter_map(column).collect())
+    }
+
+    fn scan(&mut self, table: &str, columns: &[Column], take: TakeRow<'_>) -> Result<(), String> {
+        let spell = |place: &str, column: &Column| {
+            if column.class == Class::Bytes { place.into() } else { output(place, column) }
+        };
+        let sql = DIALECT.everything(table, columns, spell);
+        self.ask(async |server| {
+            let (mut rows, mut encoded) = (server.query_iter(sql).await?, Vec::new());
+            while let Some(row) = rows.next().await? {
+                encoded.clear();
+                for (place, column) in columns.iter().enumerate() {
+                    let cell = match row.as_ref(place) {
+                        Some(Value::Bytes(bytes)) if column.class == Class::Bytes => Cell::Bytes(bytes),
+                        Some(Value::Bytes(bytes)) => Cell::Spelt(bytes),
+                        _ => Cell::Null,
+                    };
+                    cell.append_to(&mut encoded);
+                }
+                if take(&encoded).is_break() {
+                    break;
+                }
+            }
+            Ok(())
+        })
     }
 
     fn select(&mut self, queries: &[&Query]) -> Vec<Rows> {
@@ -153,10 +207,28 @@ fn equals(place: &str, column: &Column, value: &Json, values: &mut Vec<Bound>) -
             (format!("{} {}", time.date(), time.time()), "CAST(? AS DATETIME(6))".into())
         }
         Class::Uuid => (value.as_str().filter(|text| is_uuid(text))?.into(), "?".into()),
+        Class::Bytes => return equals_bytes(place, column, &value.text(), values),
+        // Some frameworks store a UUID as its 32 digits.
+        Class::Text if is_uuid(&value.text()) => {
+            values.extend([value.text(), value.text().replace('-', "")].map(Bound::Text));
+            return Some(format!("{place} IN (?, ?)"));
+        }
         _ => (value.text(), "?".into()),
     };
     values.push(Bound::Text(text));
     Some(format!("{place} = {reading}"))
+}
+
+/// A value of another length could never match a `binary` column, and would make any row seem absent.
+fn equals_bytes(place: &str, column: &Column, text: &str, values: &mut Vec<Bound>) -> Option<String> {
+    let readings = binary_readings(text);
+    let length =
+        column.type_name.strip_prefix("binary(").and_then(|rest| rest.trim_end_matches(')').parse::<usize>().ok());
+    if length.is_some_and(|length| readings.iter().all(|digits| digits.len() != 2 * length)) {
+        return None;
+    }
+    values.extend(readings.map(Bound::Text));
+    Some(format!("{place} IN (UNHEX(?), UNHEX(?), UNHEX(?))"))
 }
 
 fn output(place: &str, column: &Column) -> String {

@@ -4,14 +4,19 @@ use std::collections::HashMap;
 
 pub(super) use rusqlite::types::Value as Bound;
 
-use crate::state::claims::{Fields, Join, Sql};
+use serde::{Deserialize, Serialize};
+
+use crate::state::claims::catalog::{Engine, find_column};
+use crate::state::claims::{Effect, Fields, Join, Sql};
 use crate::state::values::json::Json;
-use crate::state::values::stored::Stored;
+use crate::state::values::prose::shown;
+use crate::state::values::stored::{Stored, is_uuid};
 
 /// How a column's values are matched and compared.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize)]
+#[serde(rename_all = "lowercase")]
 #[cfg_attr(not(all(feature = "mysql", feature = "postgres")), allow(dead_code))]
-pub(super) enum Class {
+pub(crate) enum Class {
     Bool,
     Integer,
     Decimal,
@@ -25,12 +30,45 @@ pub(super) enum Class {
     Other,
 }
 
-#[derive(Clone)]
-pub(super) struct Column {
-    pub(super) name: String,
-    pub(super) class: Class,
+impl Class {
+    /// Reads a value from a server's text for it.
+    pub(super) fn read(self, text: String) -> Stored {
+        match self {
+            Self::Bool => Stored::Bool(text.starts_with('t')),
+            Self::Integer | Self::Decimal => Stored::Exact(text),
+            Self::Double => Stored::Double(text.parse().unwrap_or(f64::NAN)),
+            Self::Single => Stored::Single(text.parse().unwrap_or(f32::NAN)),
+            Self::Text => Stored::Text(text),
+            Self::Time => Stored::Time(text),
+            Self::Uuid => Stored::Uuid(text),
+            Self::Json => Json::parse(&text).map_or(Stored::Spelt(text), Stored::of_json),
+            Self::Bytes => Stored::Bytes(Box::default()),
+            Self::Other => Stored::Spelt(text),
+        }
+    }
+}
+
+#[derive(Clone, Deserialize, Serialize)]
+pub(crate) struct Column {
+    pub(crate) name: String,
+    pub(crate) class: Class,
     /// The store's own name for the type.
+    #[serde(skip)]
     pub(super) type_name: String,
+    /// The store takes two texts for equal if they differ only in case.
+    #[serde(skip)]
+    pub(crate) ignores_case: bool,
+}
+
+/// The hex digits of each way in which bytes can hold a value: as its own text, or as what a UUID or hex digits spell.
+pub(super) fn binary_readings(text: &str) -> [String; 3] {
+    let own = hex::encode(text);
+    let digits = text.trim_start_matches("0x").trim_start_matches("\\x").replace('-', "").to_lowercase();
+    let spelt = if hex::decode(&digits).is_ok() { digits } else { own.clone() };
+    // MySQL's `UUID_TO_BIN(…, 1)` moves the parts that hold the time.
+    let swapped =
+        if is_uuid(text) { [12..16, 8..12, 0..8, 16..32].map(|part| &spelt[part]).concat() } else { own.clone() };
+    [own, spelt, swapped]
 }
 
 /// The columns of each table, or why they are not known.
@@ -40,6 +78,7 @@ pub(super) type Tables<'a> = HashMap<&'a str, Result<Vec<Column>, String>>;
 type Equals = fn(place: &str, &Column, &Json, &mut Vec<Bound>) -> Option<String>;
 
 pub(super) struct Dialect {
+    pub(super) engine: Engine,
     pub(super) quote: char,
     /// Whether a key column may be named in another case.
     pub(super) ignores_case: bool,
@@ -65,10 +104,20 @@ pub(super) struct Query {
 }
 
 impl Dialect {
-    /// Names hold only letters, digits and `_`, so quoting them needs no escapes.
-    pub(super) fn table(&self, name: &str) -> String {
+    pub(super) fn quoted(&self, name: &str) -> String {
         let quote = self.quote;
-        format!("{quote}{}{quote}", name.replace('.', &format!("{quote}.{quote}")))
+        format!("{quote}{}{quote}", name.replace(quote, &format!("{quote}{quote}")))
+    }
+
+    pub(super) fn qualified(&self, schema: Option<&str>, table: &str) -> String {
+        schema.into_iter().chain([table]).map(|name| self.quoted(name)).collect::<Vec<_>>().join(".")
+    }
+
+    /// The query for whole rows. A table all of whose columns are ignored still has rows to count.
+    pub(super) fn everything(&self, table: &str, columns: &[Column], output: fn(&str, &Column) -> String) -> String {
+        let outputs: Vec<_> =
+            columns.iter().map(|column| output(&format!("a.{}", self.quoted(&column.name)), column)).collect();
+        format!("SELECT {} FROM {table} a", if outputs.is_empty() { "1".into() } else { outputs.join(", ") })
     }
 
     pub(super) fn query(&self, claim: &Sql, tables: &Tables<'_>) -> Result<Query, String> {
@@ -76,7 +125,8 @@ impl Dialect {
         let side =
             |alias, table| Ok::<_, String>(Side { dialect: self, alias, table, columns: tables[table].as_ref()? });
         let (a, b) = (side('a', left)?, side('b', right)?);
-        let count = Column { name: String::new(), class: Class::Integer, type_name: String::new() };
+        let count =
+            Column { name: String::new(), class: Class::Integer, type_name: String::new(), ignores_case: false };
         let needs_every_row = !matches!(claim, Sql::Row { .. } | Sql::Related(_));
         let (mut query, mut selected) = (Query { needs_every_row, ..Query::default() }, Vec::new());
         let mut select = |place: &str, column: &Column| {
@@ -88,16 +138,23 @@ impl Dialect {
         let joined =
             |Join { on, .. }: &Join| Ok::<_, String>(format!("{b} ON {} = {}", a.find(&on[0])?.0, b.find(&on[1])?.0));
         let source = match claim {
-            Sql::Row { rows, fields } => {
+            Sql::Row { rows, fields } | Sql::Bulk { rows, effect: Effect::Update(fields) } => {
                 let places =
-                    fields.iter().map(|(name, _)| a.field(name).map(|column| select(&a.place(column), column)));
+                    fields.iter().map(|field| a.field(&field.column).map(|column| select(&a.place(column), column)));
                 query.fields = places.collect();
-                format!("{a} WHERE {} LIMIT 2", a.matching(&rows.key, values)?)
+                let limit = if matches!(claim, Sql::Row { .. }) { " LIMIT 2" } else { "" };
+                format!("{a} WHERE {}{limit}", a.matching(&rows.key, values)?)
+            }
+            Sql::Bulk { rows, effect: Effect::Insert { .. } } => {
+                select("COUNT(*)", &count);
+                format!("{a} WHERE {}", a.matching(&rows.key, values)?)
             }
             Sql::Absent { rows, filter } => {
                 format!("{a} WHERE {} AND {} LIMIT 1", a.matching(&rows.key, values)?, a.matching(filter, values)?)
             }
-            Sql::Related(rows) => format!("{a} WHERE {} LIMIT 1", a.matching(&rows.key, values)?),
+            Sql::Related(rows) | Sql::Bulk { rows, effect: Effect::Delete } => {
+                format!("{a} WHERE {} LIMIT 1", a.matching(&rows.key, values)?)
+            }
             Sql::Aggregate { rows, sum, .. } => {
                 match sum.as_deref().map(|name| a.find(name)).transpose()? {
                     None => select("COUNT(*)", &count),
@@ -141,10 +198,7 @@ impl Side<'_> {
 
     /// The column of exactly this name, or else the only one that differs in case alone.
     fn field(&self, name: &str) -> Option<&Column> {
-        self.columns.iter().find(|column| column.name == name).or_else(|| {
-            let mut alike = self.columns.iter().filter(|column| column.name.to_lowercase() == name.to_lowercase());
-            alike.next().filter(|_| alike.next().is_none())
-        })
+        find_column(self.columns.iter().map(|column| column.name.as_str()), name).map(|place| &self.columns[place])
     }
 
     fn find(&self, name: &str) -> Result<(String, &Column), String> {
@@ -155,8 +209,9 @@ impl Side<'_> {
     fn matching(&self, pairs: &Fields, values: &mut Vec<Bound>) -> Result<String, String> {
         let conditions = pairs.iter().map(|(name, value)| match self.find(name)? {
             (place, _) if matches!(value, Json::Null) => Ok(format!("{place} IS NULL")),
-            (place, column) => (self.dialect.equals)(&place, column, value, values)
-                .ok_or_else(|| format!("{value} is not a value of {name}, whose type is {}", column.type_name)),
+            (place, column) => (self.dialect.equals)(&place, column, value, values).ok_or_else(|| {
+                format!("{} is not a value of {name}, whose type is {}", shown(name, value), column.type_name)
+            }),
         });
         conditions.reduce(|all, next| Ok(format!("{} AND {}", all?, next?))).unwrap_or_else(|| Ok("1 = 1".into()))
     }
@@ -164,8 +219,14 @@ impl Side<'_> {
 
 impl std::fmt::Display for Side<'_> {
     fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(out, "{} {}", self.dialect.table(self.table), self.alias)
+        let (schema, table) = split_name(self.table);
+        write!(out, "{} {}", self.dialect.qualified(schema, table), self.alias)
     }
+}
+
+/// A claim names its table as `table` or `schema.table`.
+pub(super) fn split_name(name: &str) -> (Option<&str>, &str) {
+    name.split_once('.').map_or((None, name), |(schema, table)| (Some(schema), table))
 }
 
 /// A query taken apart, for a store that asks many at once.
@@ -196,22 +257,10 @@ impl Query {
 
     /// A row from a server, which sends every value as text.
     pub(super) fn row(&self, mut text: impl FnMut(usize) -> Option<String>) -> Vec<Stored> {
-        let stored = |class, text: String| match class {
-            Class::Bool => Stored::Bool(text == "true"),
-            Class::Integer | Class::Decimal => Stored::Exact(text),
-            Class::Double => Stored::Double(text.parse().unwrap_or(f64::NAN)),
-            Class::Single => Stored::Single(text.parse().unwrap_or(f32::NAN)),
-            Class::Text => Stored::Text(text),
-            Class::Time => Stored::Time(text),
-            Class::Uuid => Stored::Uuid(text),
-            Class::Json => Json::parse(&text).map_or(Stored::Spelt(text), Stored::of_json),
-            Class::Bytes => Stored::Bytes,
-            Class::Other => Stored::Spelt(text),
-        };
         self.outputs
             .iter()
             .enumerate()
-            .map(|(at, &class)| text(at).map_or(Stored::Null, |text| stored(class, text)))
+            .map(|(at, &class)| text(at).map_or(Stored::Null, |text| class.read(text)))
             .collect()
     }
 }

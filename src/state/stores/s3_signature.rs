@@ -7,8 +7,8 @@ use reqwest::{Client, Method, RequestBuilder};
 use sha2::Sha256;
 use url::{Position, Url};
 
+use super::setup::{required, setting};
 use super::web::secret_header;
-use super::witnesses::{required, setting};
 use crate::state::codes::Reason;
 use crate::support::digest::Digest;
 

@@ -1,16 +1,18 @@
 //! Reading SQL claims in sets from one snapshot, and judging the rows that come back.
 
 use std::collections::HashMap;
+use std::ops::ControlFlow;
 use std::time::Duration;
 
 use bigdecimal::BigDecimal;
 use rayon::prelude::*;
 
-use super::query::{Bound, Column, Dialect, Query, Tables};
-use crate::state::claims::{Expect, Sql};
+use super::query::{Bound, Column, Dialect, Query, Tables, split_name};
+use crate::state::claims::field::Field;
+use crate::state::claims::{Effect, Expect, Operator, Sql};
 use crate::state::codes::{self, Reason};
-use crate::state::values::json::{decimal, numeral};
-use crate::state::values::stored::Stored;
+use crate::state::values::json::decimal;
+use crate::state::values::stored::{DOUBLE_DIGITS, Stored};
 use crate::support::error::Result;
 use crate::support::host::Host;
 
@@ -21,10 +23,11 @@ pub(super) const QUERY_LIMIT: Duration = Duration::from_mins(10);
 const SET_SIZE: usize = 8192;
 /// From this many queries on, a table with no index for them is read once for all, by a join.
 pub(super) const WORTH_A_JOIN: usize = 16;
-/// As many digits as a double is sure to keep.
-const FLOAT_DIGITS: u64 = 15;
 
 pub(super) type Rows = Result<Vec<Vec<Stored>>, String>;
+
+/// Takes a row, encoded as [`row`](super::row) describes.
+pub(super) type TakeRow<'a> = &'a mut dyn FnMut(&[u8]) -> ControlFlow<()>;
 
 /// A read-only connection. Its errors are the store's own words.
 pub(super) trait Session {
@@ -33,18 +36,35 @@ pub(super) trait Session {
     /// Lets go of any earlier snapshot, and takes a new one.
     fn begin(&mut self) -> Result<(), String>;
 
+    /// Like [`begin`](Self::begin), for a reading so long that writers must not wait for it.
+    fn begin_long(&mut self) -> Result<(), String> {
+        self.begin()
+    }
+
     fn end(&mut self);
 
-    fn columns(&mut self, table: &str) -> Result<Vec<Column>, String>;
+    /// A name that only this database has. It is asked for outside a transaction.
+    fn identity(&mut self) -> Result<String, String>;
+
+    fn columns(&mut self, schema: Option<&str>, table: &str) -> Result<Vec<Column>, String>;
+
+    /// Hands over every row of the table, whose name is already quoted.
+    fn scan(&mut self, table: &str, columns: &[Column], take: TakeRow<'_>) -> Result<(), String>;
 
     /// An answer for each query. They share one text and differ in their values.
     fn select(&mut self, queries: &[&Query]) -> Vec<Rows>;
 }
 
-pub(super) fn read(session: &mut dyn Session, claims: &mut [(&Sql, &mut Vec<Reason>)], host: &dyn Host) -> Result<()> {
-    let (dialect, begun, mut tables) = (session.dialect(), session.begin(), Tables::new());
+pub(super) fn read(
+    session: &mut dyn Session,
+    begun: &Result<(), String>,
+    claims: &mut [(&Sql, &mut Vec<Reason>)],
+    host: &dyn Host,
+) -> Result<()> {
+    let (dialect, mut tables) = (session.dialect(), Tables::new());
     for table in claims.iter().flat_map(|(claim, _)| claim.tables()) {
-        tables.entry(table).or_insert_with(|| begun.clone().and_then(|()| session.columns(table)));
+        let (schema, name) = split_name(table);
+        tables.entry(table).or_insert_with(|| begun.clone().and_then(|()| session.columns(schema, name)));
     }
     for set in claims.chunks_mut(SET_SIZE) {
         host.keep_going()?;
@@ -58,7 +78,6 @@ pub(super) fn read(session: &mut dyn Session, claims: &mut [(&Sql, &mut Vec<Reas
             };
         });
     }
-    session.end();
     Ok(())
 }
 
@@ -97,48 +116,68 @@ fn rank(value: &Bound) -> (u8, i64, &[u8]) {
 fn judge(claim: &Sql, query: &Query, rows: &[Vec<Stored>]) -> Vec<Reason> {
     let fault = match (claim, rows) {
         (Sql::Row { .. }, []) => Some(codes::ROW_ABSENT.because("No row has this key")),
-        (Sql::Row { fields, .. }, [row]) => {
-            let differences = fields.iter().zip(&query.fields).filter_map(|((field, claimed), place)| match place {
-                Some(place) => row[*place].difference(field, claimed, codes::VALUE_MISMATCH),
-                None => Some(codes::ROW_SHAPE_MISMATCH.because(format!("The row has no column {field}"))),
-            });
-            return differences.collect();
+        (Sql::Row { fields, .. }, [row]) => return differences(fields, query, row),
+        // A statement that changes a column of its own condition leaves no row that meets it.
+        (Sql::Bulk { rows, effect: Effect::Update(fields) }, []) => {
+            let moves_rows = fields
+                .iter()
+                .any(|field| rows.key.iter().any(|(column, value)| *column == field.column && *value != field.value));
+            (!moves_rows).then(|| codes::ROW_ABSENT.because("No row meets the condition"))
+        }
+        (Sql::Bulk { effect: Effect::Update(fields), .. }, _) => {
+            return rows
+                .iter()
+                .map(|row| differences(fields, query, row))
+                .find(|faults| !faults.is_empty())
+                .unwrap_or_default();
+        }
+        (Sql::Bulk { effect: Effect::Insert { copies }, .. }, _) => {
+            let expect = Expect { op: Operator::Gte, value: copies.to_string().into() };
+            let missing =
+                |_| codes::ROW_ABSENT.because(format!("There are fewer such rows than the {copies} inserted"));
+            weigh(rows.iter().flatten(), &expect).err().map(missing)
         }
         (Sql::Row { .. }, _) => Some(codes::DUPLICATE_ROWS.because("More than one row has this key")),
         (Sql::Related(_), []) => Some(codes::RELATED_ROWS_ABSENT.because("There is no such row")),
-        (Sql::Absent { .. } | Sql::NoOrphans { .. }, []) | (Sql::Related(_), _) => None,
-        (Sql::Absent { .. }, _) => Some(codes::ROW_PRESENT_WHEN_FORBIDDEN.because("The row is there")),
+        (Sql::Absent { .. } | Sql::NoOrphans { .. } | Sql::Bulk { effect: Effect::Delete, .. }, [])
+        | (Sql::Related(_), _) => None,
+        (Sql::Absent { .. } | Sql::Bulk { effect: Effect::Delete, .. }, _) => {
+            Some(codes::ROW_PRESENT_WHEN_FORBIDDEN.because("The row is there"))
+        }
         (Sql::NoOrphans { .. }, _) => Some(codes::ORPHAN_ROW_DETECTED.because("A row has no match")),
         (Sql::Aggregate { expect, .. } | Sql::JoinCount { expect, .. }, _) => {
             weigh(rows.iter().flatten(), expect).err()
         }
     };
-    fault.into_iter().collect()
+    fault.map_or_else(Vec::new, |fault| vec![fault])
+}
+
+fn differences(fields: &[Field], query: &Query, row: &[Stored]) -> Vec<Reason> {
+    let differences = fields.iter().zip(&query.fields).filter_map(|(field, place)| match place {
+        Some(place) => field.difference(&row[*place], codes::VALUE_MISMATCH),
+        None => Some(codes::ROW_SHAPE_MISMATCH.because(format!("The row has no column {}", field.column))),
+    });
+    let mut differences: Vec<_> = differences.collect();
+    differences.shrink_to_fit();
+    differences
 }
 
 /// Adds the values up without loss, and sets the total against the expectation.
 fn weigh<'a>(values: impl Iterator<Item = &'a Stored>, expect: &Expect) -> Result<(), Reason> {
     let unusable = |what: &str| codes::RELATIONAL_SCALAR_UNUSABLE.because(format!("{what} is not a usable number"));
     let (mut total, mut has_a_float) = (BigDecimal::default(), false);
-    for value in values {
-        has_a_float |= matches!(value, Stored::Double(_) | Stored::Single(_));
-        let term = match value {
-            Stored::Null => continue,
-            Stored::Exact(digits) => decimal(digits),
-            Stored::Text(text) => numeral(text).and_then(decimal),
-            Stored::Double(_) | Stored::Single(_) => decimal(&value.to_string()),
-            _ => None,
-        };
-        total += term.ok_or_else(|| unusable("A summed value").found(value))?;
+    for value in values.filter(|value| **value != Stored::Null) {
+        has_a_float |= value.is_a_float();
+        total += value.number().ok_or_else(|| unusable("A summed value").found(value))?;
     }
     let mut wanted = decimal(&expect.value).ok_or_else(|| unusable("The expected value"))?;
     if has_a_float {
-        (total, wanted) = (total.with_prec(FLOAT_DIGITS).normalized(), wanted.with_prec(FLOAT_DIGITS));
+        (total, wanted) = (total.with_prec(DOUBLE_DIGITS).normalized(), wanted.with_prec(DOUBLE_DIGITS));
     }
-    let holds = match expect.op.as_str() {
-        "gte" => total >= wanted,
-        "lte" => total <= wanted,
-        _ => total == wanted,
+    let holds = match expect.op {
+        Operator::Gte => total >= wanted,
+        Operator::Lte => total <= wanted,
+        Operator::Eq => total == wanted,
     };
     let mismatch = || codes::RELATIONAL_EXPECTATION_MISMATCH.because(format!("The total is not {expect}"));
     if holds { Ok(()) } else { Err(mismatch().found(total.to_plain_string())) }

@@ -6,7 +6,7 @@ use reqwest::header::{HeaderValue, LOCATION};
 use reqwest::{RequestBuilder, Response};
 use url::Url;
 
-use super::witnesses::{required, set_up, setting};
+use super::setup::{required, setting, setup_error};
 use crate::state::claims::Address;
 use crate::state::codes::{Code, Reason};
 use crate::state::values::json::Json;
@@ -21,12 +21,12 @@ const ORIGINS: &str = "CROSSCHECK_WITNESS_ORIGINS";
 pub(super) fn locate(given: Option<&Address>, variables: &[&str], complete: fn(&str) -> String) -> Result<Url, Reason> {
     let parse = |text: &str| Url::parse(&complete(text)).ok().filter(|url| ["http", "https"].contains(&url.scheme()));
     let text = given.map_or_else(|| required(variables), |given| Ok(given.text.clone()))?;
-    let url = parse(&text).ok_or_else(|| set_up("The address is not an http or https URL"))?;
+    let url = parse(&text).ok_or_else(|| setup_error("The address is not an http or https URL"))?;
     let listed = setting(&[ORIGINS]).unwrap_or_default();
     let listed = listed.split(',').filter_map(|origin| Url::parse(origin.trim()).ok());
     let mut allowed = listed.chain(setting(variables).and_then(|own| parse(&own)));
     if given.is_some_and(|given| given.is_the_agents) && !allowed.any(|allowed| allowed.origin() == url.origin()) {
-        return Err(set_up(format!(
+        return Err(setup_error(format!(
             "The call names {}, which is not in {ORIGINS}",
             url.origin().ascii_serialization()
         )));
@@ -35,7 +35,7 @@ pub(super) fn locate(given: Option<&Address>, variables: &[&str], complete: fn(&
 }
 
 pub(super) fn secret_header(value: &str) -> Result<HeaderValue, Reason> {
-    let mut value = HeaderValue::from_str(value).map_err(|_| set_up("A credential cannot be sent as a header"))?;
+    let mut value = HeaderValue::from_str(value).map_err(|_| setup_error("A credential cannot be sent as a header"))?;
     value.set_sensitive(true);
     Ok(value)
 }

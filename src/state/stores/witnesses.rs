@@ -6,15 +6,12 @@ use futures_util::stream::{self, StreamExt};
 
 use super::{http, s3, vector};
 use crate::state::claims::Witness;
-use crate::state::codes::{self, Reason};
+use crate::state::codes::Reason;
 use crate::support::error::Result;
 use crate::support::host::Host;
 use crate::support::http::Http;
 
 const AT_ONCE: usize = 32;
-
-/// `Ok` if the claim holds.
-pub(super) type Testimony = Result<(), Reason>;
 
 pub(super) struct Witnesses(Http);
 
@@ -35,7 +32,7 @@ impl Witnesses {
                 #[cfg(feature = "mongodb")]
                 Witness::Mongo(document) => mongo.ask(document).await,
                 #[cfg(not(feature = "mongodb"))]
-                Witness::Mongo(_) => Err(set_up("This build cannot read MongoDB")),
+                Witness::Mongo(_) => Err(super::setup::setup_error("This build cannot read MongoDB")),
             };
             let ask = &ask;
             stream::iter(claims)
@@ -48,17 +45,4 @@ impl Witnesses {
         self.0.wait(all, Duration::MAX, host);
         host.keep_going()
     }
-}
-
-pub(super) fn set_up(fault: impl Into<String>) -> Reason {
-    codes::STATE_WITNESS_SETUP_ERROR.because(fault)
-}
-
-/// The first of these variables that is set and not empty.
-pub(super) fn setting(names: &[&str]) -> Option<String> {
-    names.iter().filter_map(|name| std::env::var(name).ok()).find(|value| !value.is_empty())
-}
-
-pub(super) fn required(names: &[&str]) -> Result<String, Reason> {
-    setting(names).ok_or_else(|| set_up(format!("{} is not set", names.join(" or "))))
 }

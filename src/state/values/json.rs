@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::fmt;
 
 use bigdecimal::BigDecimal;
+use compact_str::CompactString;
 use serde::de::{Deserializer, Error as _, MapAccess, Visitor};
 use serde::{Serialize, Serializer};
 use serde_json::value::RawValue;
@@ -17,13 +18,13 @@ pub(crate) enum Json {
     Null,
     Bool(bool),
     /// The number as it was written.
-    Number(String),
-    String(String),
+    Number(CompactString),
+    String(CompactString),
     /// The source of a string with half of a surrogate pair, as JavaScript writes one that it has cut.
-    Broken(String),
+    Broken(CompactString),
     Array(Vec<Json>),
     /// In the order written. Of a key that is given twice, the last counts.
-    Object(Vec<(String, Json)>),
+    Object(Vec<(CompactString, Json)>),
 }
 
 impl Json {
@@ -37,9 +38,13 @@ impl Json {
     }
 
     /// Compact, with sorted keys, and with its numbers as they were written.
-    pub(crate) fn canonical(mut self) -> String {
+    pub(crate) fn canonical(self) -> String {
+        self.sorted().to_string()
+    }
+
+    pub(crate) fn sorted(mut self) -> Self {
         self.sort();
-        self.to_string()
+        self
     }
 
     fn sort(&mut self) {
@@ -75,8 +80,53 @@ impl Json {
 
     pub(crate) fn get(&self, key: &str) -> Option<&Self> {
         match self {
-            Self::Object(members) => members.iter().rfind(|(name, _)| name == key).map(|(_, value)| value),
+            Self::Object(members) => members.iter().rfind(|(name, _)| *name == key).map(|(_, value)| value),
             _ => None,
+        }
+    }
+
+    /// The member of this name, or null.
+    pub(crate) fn part(&self, key: &str) -> &Self {
+        self.get(key).unwrap_or(&Self::Null)
+    }
+
+    /// The string of this name, or an empty one.
+    pub(crate) fn word(&self, key: &str) -> &str {
+        self.part(key).as_str().unwrap_or_default()
+    }
+
+    /// Whether this has every member and item of `part`, and perhaps more. A list also contains each of its items.
+    pub(crate) fn contains(&self, part: &Self) -> bool {
+        match (self, part) {
+            (Self::Object(_), Self::Object(members)) => {
+                members.iter().all(|(name, member)| self.get(name).is_some_and(|own| own.contains(member)))
+            }
+            (Self::Array(items), Self::Array(wanted)) => {
+                // An item stands for one wanted item only, so that a second copy cannot be lost unseen.
+                let mut unused: Vec<_> = items.iter().collect();
+                wanted.iter().all(|wanted| {
+                    let equal = unused.iter().position(|item| *item == wanted);
+                    equal
+                        .or_else(|| unused.iter().position(|item| item.contains(wanted)))
+                        .map(|at| unused.remove(at))
+                        .is_some()
+                })
+            }
+            (Self::Array(items), _) => items.iter().any(|item| item.matches(part)),
+            _ => self == part,
+        }
+    }
+
+    /// Whether this is `pattern`, except that its objects may have more members.
+    pub(crate) fn matches(&self, pattern: &Self) -> bool {
+        match (self, pattern) {
+            (Self::Object(_), Self::Object(members)) => {
+                members.iter().all(|(name, member)| self.get(name).is_some_and(|own| own.matches(member)))
+            }
+            (Self::Array(items), Self::Array(wanted)) => {
+                items.len() == wanted.len() && items.iter().zip(wanted).all(|(item, wanted)| item.matches(wanted))
+            }
+            _ => self == pattern,
         }
     }
 
@@ -109,7 +159,7 @@ impl Json {
     /// A string without its quotes, and anything else as JSON.
     pub(crate) fn text(&self) -> String {
         match self {
-            Self::String(text) | Self::Number(text) => text.clone(),
+            Self::String(text) | Self::Number(text) => text.to_string(),
             _ => self.to_string(),
         }
     }
@@ -201,7 +251,7 @@ struct Members {
 }
 
 impl<'de> Visitor<'de> for Members {
-    type Value = Vec<(String, Json)>;
+    type Value = Vec<(CompactString, Json)>;
 
     fn expecting(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         out.write_str("an object")
@@ -214,4 +264,14 @@ impl<'de> Visitor<'de> for Members {
         }
         Ok(members)
     }
+}
+
+/// One step of a JSON pointer, with its slash.
+pub(crate) fn pointer_step(name: &str) -> String {
+    format!("/{}", name.replace('~', "~0").replace('/', "~1"))
+}
+
+/// The number with these digits and the other sign.
+pub(crate) fn negated(digits: &str) -> Json {
+    Json::Number(digits.strip_prefix('-').map_or_else(|| format!("-{digits}").into(), CompactString::from))
 }

@@ -2,4 +2,5 @@
 
 pub(crate) mod json;
 pub(crate) mod prose;
+pub(crate) mod result;
 pub(crate) mod stored;

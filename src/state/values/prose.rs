@@ -1,16 +1,34 @@
 //! Text on its way into a certificate: free of secrets, and within the format's limits.
 
+use std::borrow::Cow;
+
 use url::Url;
 
+use super::json::Json;
 use crate::contract::Text;
 pub(crate) use crate::support::secrets::redact;
+use crate::support::secrets::{REDACTED, is_secret_name};
 use crate::support::text::shorten;
 
-/// Redacted first, so that a cut cannot leave half of a secret behind.
+/// A column's or an argument's value as output may show it. A secret is known by its name, at any depth.
+pub(crate) fn shown<'a>(name: &str, value: &'a Json) -> Cow<'a, Json> {
+    match value {
+        Json::Null | Json::Bool(_) => Cow::Borrowed(value),
+        _ if is_secret_name(name) => Cow::Owned(REDACTED.into()),
+        Json::Array(items) => Cow::Owned(Json::Array(items.iter().map(|item| shown("", item).into_owned()).collect())),
+        Json::Object(members) => {
+            let members = members.iter().map(|(name, member)| (name.clone(), shown(name, member).into_owned()));
+            Cow::Owned(Json::Object(members.collect()))
+        }
+        Json::Number(_) | Json::String(_) | Json::Broken(_) => Cow::Borrowed(value),
+    }
+}
+
+/// Redacts and shortens a text. It is redacted first, so that a cut cannot leave half of a secret behind.
 pub(crate) fn fit(text: &str, limit: usize) -> String {
     match redact(text) {
         text if text.is_empty() => "(none)".into(),
-        text if text.len() <= limit => text.into(),
+        text if text.len() <= limit => text.into_owned(),
         text => shorten(&text, limit - 1).into(),
     }
 }

@@ -1,15 +1,22 @@
 //! The one comparison of a stored value with a claimed one.
 
+use std::borrow::Cow;
 use std::fmt::{self, Display};
 
+use bigdecimal::BigDecimal;
 use time::OffsetDateTime;
 use time::format_description::well_known::Rfc3339;
 
-use crate::state::codes::{self, Code, Reason};
-use crate::state::values::json::{Json, numeral, same_number};
+use super::prose::shown;
+use crate::state::values::json::{Json, decimal, numeral, same_number};
+use crate::support::secrets::{REDACTED, is_secret_name};
+
+/// As many digits as each kind of float is sure to keep.
+pub(crate) const DOUBLE_DIGITS: u64 = 15;
+const SINGLE_DIGITS: u64 = 6;
 
 /// A value as a store holds it.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub(crate) enum Stored {
     Null,
     Bool(bool),
@@ -22,7 +29,8 @@ pub(crate) enum Stored {
     Uuid(String),
     /// A JSON object or array.
     Structure(Json),
-    Bytes,
+    /// The bytes are read only where rows are compared with a snapshot, and a long value is then its digest.
+    Bytes(Box<[u8]>),
     /// Any other SQL type, as the store spells it.
     Spelt(String),
     /// What a witness cannot compare, in words.
@@ -34,8 +42,8 @@ impl Stored {
         match value {
             Json::Null => Self::Null,
             Json::Bool(truth) => Self::Bool(truth),
-            Json::Number(digits) => Self::Exact(digits),
-            Json::String(text) => Self::Text(text),
+            Json::Number(digits) => Self::Exact(digits.into()),
+            Json::String(text) => Self::Text(text.into()),
             structure => Self::Structure(structure),
         }
     }
@@ -48,19 +56,62 @@ impl Stored {
         }
     }
 
-    /// Why the field does not have the claimed value, if it does not.
-    pub(crate) fn difference(&self, field: &str, claimed: &Json, mismatch: &'static Code) -> Option<Reason> {
-        let reason = match self {
-            Self::Bytes => codes::UNREADABLE_VALUE.because(format!("{field} holds bytes, which cannot be compared")),
-            _ if self.equals(claimed) => return None,
-            _ => mismatch.because(format!("{field} is not {claimed}")).found(self),
-        };
-        Some(Reason { field: Some(field.into()), ..reason })
+    /// The object or list that the value is, or that its text spells.
+    pub(crate) fn structure(&self) -> Option<Cow<'_, Json>> {
+        match self {
+            Self::Structure(json) => Some(Cow::Borrowed(json)),
+            Self::Text(text) if text.trim_start().starts_with(['{', '[']) => Json::parse(text).ok().map(Cow::Owned),
+            _ => None,
+        }
+    }
+
+    pub(crate) fn number(&self) -> Option<BigDecimal> {
+        match self {
+            Self::Exact(digits) => decimal(digits),
+            Self::Text(text) => numeral(text).and_then(decimal),
+            Self::Double(_) | Self::Single(_) => decimal(&self.to_string()),
+            _ => None,
+        }
+    }
+
+    pub(crate) fn is_a_float(&self) -> bool {
+        matches!(self, Self::Double(_) | Self::Single(_))
+    }
+
+    /// Whether the value is this total. Adding floats rounds, so they are compared to the digits that they keep.
+    pub(crate) fn is_total(&self, total: &BigDecimal) -> bool {
+        self.number().is_some_and(|stored| match self {
+            Self::Double(_) => stored.with_prec(DOUBLE_DIGITS - 3) == total.with_prec(DOUBLE_DIGITS - 3),
+            Self::Single(_) => stored.with_prec(SINGLE_DIGITS) == total.with_prec(SINGLE_DIGITS),
+            _ => stored == *total,
+        })
+    }
+
+    /// A claim that this value equals, if JSON can spell one.
+    pub(crate) fn to_json(&self) -> Option<Json> {
+        Some(match self {
+            Self::Null => Json::Null,
+            Self::Bool(truth) => Json::Bool(*truth),
+            Self::Exact(_) | Self::Double(_) | Self::Single(_) => Json::Number(numeral(&self.to_string())?.into()),
+            Self::Text(text) | Self::Time(text) | Self::Uuid(text) | Self::Spelt(text) => text.as_str().into(),
+            Self::Structure(json) => json.clone(),
+            Self::Bytes(_) | Self::Opaque(_) => return None,
+        })
+    }
+
+    /// The value as output may show it for a column of this name.
+    pub(crate) fn shown(&self, column: &str) -> String {
+        if *self != Self::Null && is_secret_name(column) {
+            return REDACTED.into();
+        }
+        let Some(structure) = self.structure() else { return self.to_string() };
+        let without_secrets = shown(column, &structure);
+        if without_secrets == structure { self.to_string() } else { without_secrets.to_string() }
     }
 
     // A float equals the number that rounds to it, with no tolerance.
     #[allow(clippy::float_cmp)]
-    fn equals(&self, claimed: &Json) -> bool {
+    pub(crate) fn equals(&self, claimed: &Json) -> bool {
         match (self, claimed) {
             (Self::Null, Json::Null) => true,
             (Self::Bool(stored), Json::Bool(claimed)) => stored == claimed,
@@ -68,18 +119,16 @@ impl Stored {
             (Self::Exact(stored), _) => claimed.numeral().is_some_and(|claimed| same_number(stored, claimed)),
             (Self::Double(stored), _) => stored.is_finite() && claimed.numeral().map(str::parse) == Some(Ok(*stored)),
             (Self::Single(stored), _) => stored.is_finite() && claimed.numeral().map(str::parse) == Some(Ok(*stored)),
-            (Self::Text(stored), Json::String(claimed)) => stored == claimed || stored == claimed.trim(),
+            (Self::Text(stored), Json::String(claimed)) => stored == claimed.as_str() || stored == claimed.trim(),
             (Self::Text(stored), Json::Number(claimed)) => {
                 numeral(stored).is_some_and(|stored| same_number(stored, claimed))
             }
-            (Self::Text(text), structure @ (Json::Array(_) | Json::Object(_)))
-            | (Self::Structure(structure), Json::String(text)) => {
-                Json::parse(text).is_ok_and(|json| json == *structure)
-            }
+            (Self::Text(_), Json::Array(_) | Json::Object(_)) => self.structure().is_some_and(|json| *json == *claimed),
+            (Self::Structure(structure), Json::String(text)) => Json::parse(text).is_ok_and(|json| json == *structure),
             (Self::Structure(stored), _) => stored == claimed,
-            (Self::Time(stored), Json::String(claimed)) => stored == claimed || same_time(stored, claimed),
+            (Self::Time(stored), Json::String(claimed)) => stored == claimed.as_str() || same_time(stored, claimed),
             (Self::Uuid(stored), Json::String(claimed)) => stored.eq_ignore_ascii_case(claimed),
-            (Self::Spelt(stored), Json::String(claimed)) => stored == claimed,
+            (Self::Spelt(stored), Json::String(claimed)) => stored == claimed.as_str(),
             _ => false,
         }
     }
@@ -121,7 +170,8 @@ impl Display for Stored {
             Self::Text(text) => Json::from(text.as_str()).fmt(out),
             Self::Exact(text) | Self::Time(text) | Self::Uuid(text) | Self::Spelt(text) => out.write_str(text),
             Self::Structure(json) => json.fmt(out),
-            Self::Bytes => out.write_str("bytes"),
+            Self::Bytes(bytes) if bytes.is_empty() => out.write_str("bytes"),
+            Self::Bytes(bytes) => write!(out, "0x{}", hex::encode(bytes)),
             Self::Opaque(what) => out.write_str(what),
         }
     }

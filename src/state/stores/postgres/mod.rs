@@ -1,34 +1,59 @@
 //! PostgreSQL. A set of like queries goes to the server as one, with its values as arrays.
 
-use std::fmt::Write;
+mod settings;
+mod tls;
+mod verifier;
 
+use std::fmt::Write;
+use std::pin::pin;
+
+use futures_util::StreamExt;
 use tokio::runtime::Runtime;
 use tokio_postgres::types::{Kind, ToSql, Type};
 use tokio_postgres::{Client, Error};
+use tokio_postgres_rustls::MakeRustlsConnect;
 
-use super::postgres_tls;
-use super::query::{Bound, Class, Clauses, Column, Dialect, Query};
-use super::sql::{CONNECT_LIMIT, QUERY_LIMIT, Rows, Session, WORTH_A_JOIN};
+use super::query::{Bound, Class, Clauses, Column, Dialect, Query, binary_readings};
+use super::row::Cell;
+use super::sql::{CONNECT_LIMIT, QUERY_LIMIT, Rows, Session, TakeRow, WORTH_A_JOIN};
+use crate::state::claims::catalog::Engine;
 use crate::state::refusal::{Refusal, RefusalCode};
 use crate::state::values::json::{Json, integer};
 use crate::support::http::{describe, runtime, within};
+use settings::Settings;
 
 /// The savepoint lets a failed query be undone without losing the snapshot.
 const BEGIN: &str =
     "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; SET LOCAL TimeZone = UTC; SET LOCAL DateStyle = ISO;
     SET LOCAL extra_float_digits = 3; SET LOCAL lock_timeout = '15s'; SET LOCAL jit = off; SELECT 1; SAVEPOINT claim";
 
-/// The tables that the search path finds.
-const CATALOG: &str = "
-    WITH t AS (SELECT oid, relname::text FROM pg_class WHERE relkind IN ('r', 'p') AND NOT relispartition
-        AND pg_table_is_visible(oid) AND relnamespace <> 'pg_catalog'::regnamespace)
-    SELECT relname, '' AS key, attname::text FROM t JOIN pg_attribute ON attrelid = t.oid AND attnum > 0 AND NOT attisdropped
-    UNION ALL SELECT relname, CASE WHEN indisprimary THEN 'PRIMARY' ELSE indexrelid::text END, attname::text
-    FROM t JOIN pg_index ON indrelid = t.oid AND indisunique AND indisvalid AND indpred IS NULL
-    CROSS JOIN unnest(indkey[0:indnkeyatts - 1]) place LEFT JOIN pg_attribute ON attrelid = t.oid AND attnum = place";
+/// Hidden rows are an error, and a table is read in the same order and spelling each time.
+const BEFORE_A_SCAN: &str = "SET LOCAL row_security = off; SET LOCAL synchronize_seqscans = off;
+    SET LOCAL max_parallel_workers_per_gather = 0; SET LOCAL bytea_output = hex; SET LOCAL IntervalStyle = postgres";
 
-static DIALECT: Dialect =
-    Dialect { catalog: CATALOG, quote: '"', ignores_case: false, sums_exactly: true, equals, output };
+const CATALOG: &str = "
+    WITH t AS (SELECT c.oid, nspname::text, relname::text,
+        CASE WHEN pg_table_is_visible(c.oid) THEN relname::text ELSE nspname || '.' || relname END AS found_as
+        FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace WHERE relkind IN ('r', 'p') AND NOT relispartition
+        AND nspname NOT LIKE 'pg\\_%' AND nspname <> 'information_schema')
+    SELECT nspname, relname, found_as, list, attname::text, attnum::text FROM t
+    JOIN pg_attribute ON attrelid = t.oid AND attnum > 0 AND NOT attisdropped
+    JOIN (VALUES ('columns'), ('generated')) lists (list) ON list = 'columns' OR attgenerated <> ''
+    UNION ALL SELECT nspname, relname, found_as, CASE WHEN indisprimary THEN 'primary' ELSE indexrelid::text END,
+        attname::text, place::text
+    FROM t JOIN pg_index ON indrelid = t.oid AND indisunique AND indisvalid AND indpred IS NULL
+    CROSS JOIN unnest(indkey[0:indnkeyatts - 1]) WITH ORDINALITY keyed (number, place)
+    LEFT JOIN pg_attribute ON attrelid = t.oid AND attnum = number";
+
+static DIALECT: Dialect = Dialect {
+    engine: Engine::Postgres,
+    catalog: CATALOG,
+    quote: '"',
+    ignores_case: false,
+    sums_exactly: true,
+    equals,
+    output,
+};
 
 pub(super) struct Postgres {
     client: Client,
@@ -36,10 +61,15 @@ pub(super) struct Postgres {
 }
 
 impl Postgres {
+    /// `url` starts at its `://`.
     pub(super) fn open(url: &str) -> Result<Self, Refusal> {
         let open = || {
-            let (runtime, (config, tls)) =
-                (runtime().map_err(|error| error.to_string())?, postgres_tls::configure(url)?);
+            let runtime = runtime().map_err(|error| error.to_string())?;
+            let mut settings = Settings::gather(url)?;
+            let (ssl_mode, tls) = tls::configure(&mut settings)?;
+            let mut config = settings.into_config()?;
+            config.ssl_mode(ssl_mode);
+            let tls = MakeRustlsConnect::new(tls);
             let (client, connection) =
                 within(&runtime, CONNECT_LIMIT, config.connect(tls))?.map_err(|error| words(&error))?;
             runtime.spawn(connection);
@@ -62,6 +92,29 @@ impl Postgres {
                 error.code().is_some_and(|code| !of_the_query.contains(&&code.code()[..2])) || is_bad_input(&error),
             )
         })
+    }
+
+    async fn copy_out(&self, table: &str, columns: &[Column], take: TakeRow<'_>) -> Result<(), Error> {
+        // `COPY` spells most types as they are compared, and does so faster than a cast.
+        let spell = |place: &str, column: &Column| match column.class {
+            Class::Text | Class::Json => output(place, column),
+            _ => place.into(),
+        };
+        self.client.batch_execute(BEFORE_A_SCAN).await?;
+        let copy = format!("COPY ({}) TO STDOUT", DIALECT.everything(table, columns, spell));
+        let (mut lines, mut encoded) = (pin!(self.client.copy_out(&copy).await?), Vec::new());
+        // The server sends one message for each row.
+        while let Some(line) = lines.next().await.transpose()? {
+            encoded.clear();
+            let fields = line.strip_suffix(b"\n").unwrap_or(&line).split(|&byte| byte == b'\t');
+            for (field, column) in fields.zip(columns) {
+                append_field(field, column.class, &mut encoded);
+            }
+            if take(&encoded).is_break() {
+                break;
+            }
+        }
+        Ok(())
     }
 
     async fn select_together(&self, queries: &[&Query]) -> Result<Vec<Rows>, Error> {
@@ -94,6 +147,33 @@ impl Postgres {
         }
         Ok(answers.into_iter().map(Ok).collect())
     }
+}
+
+/// Reads one field of `COPY`'s text format.
+fn append_field(field: &[u8], class: Class, row: &mut Vec<u8>) {
+    if !field.contains(&b'\\') {
+        return Cell::Spelt(field).append_to(row);
+    } else if field == br"\N" {
+        return Cell::Null.append_to(row);
+    } else if let Some(bytes) =
+        field.strip_prefix(br"\\x").filter(|_| class == Class::Bytes).and_then(|digits| hex::decode(digits).ok())
+    {
+        return Cell::Bytes(&bytes).append_to(row);
+    }
+    let (mut text, mut bytes) = (Vec::with_capacity(field.len()), field.iter().copied());
+    while let Some(byte) = bytes.next() {
+        text.push(match (byte == b'\\').then(|| bytes.next()).flatten() {
+            None => byte,
+            Some(b'b') => 0x08,
+            Some(b't') => b'\t',
+            Some(b'n') => b'\n',
+            Some(b'v') => 0x0b,
+            Some(b'f') => 0x0c,
+            Some(b'r') => b'\r',
+            Some(escaped) => escaped,
+        });
+    }
+    Cell::Spelt(&text).append_to(row);
 }
 
 /// The form in which the planner may hash the keys, and so scan the table once.
@@ -131,14 +211,29 @@ impl Session for Postgres {
         let _ = within(&self.runtime, CONNECT_LIMIT, self.client.batch_execute("ROLLBACK"));
     }
 
-    fn columns(&mut self, table: &str) -> Result<Vec<Column>, String> {
-        let everything = format!("SELECT * FROM {}", DIALECT.table(table));
+    /// A replica has its primary's identity. Some hosts hide the cluster's number, and the database's own is then enough.
+    fn identity(&mut self) -> Result<String, String> {
+        let ask = |sql| -> Result<String, String> {
+            let row = within(&self.runtime, CONNECT_LIMIT, self.client.query_one(sql, &[]))?;
+            row.and_then(|row| row.try_get(0)).map_err(|error| words(&error))
+        };
+        let database = ask("SELECT datname || ' ' || oid FROM pg_database WHERE datname = current_database()")?;
+        let cluster = ask("SELECT system_identifier::text FROM pg_control_system()").unwrap_or_default();
+        Ok(format!("{database} {cluster}"))
+    }
+
+    fn scan(&mut self, table: &str, columns: &[Column], take: TakeRow<'_>) -> Result<(), String> {
+        self.attempt(self.copy_out(table, columns, take)).map_err(|(error, _)| error)
+    }
+
+    fn columns(&mut self, schema: Option<&str>, table: &str) -> Result<Vec<Column>, String> {
+        let everything = format!("SELECT * FROM {}", DIALECT.qualified(schema, table));
         let statement = self.attempt(self.client.prepare(&everything)).map_err(|(error, _)| error)?;
         let column = |column: &tokio_postgres::Column| {
             let kind = column.type_();
             let type_name =
                 [kind.schema(), kind.name()].map(|name| format!("\"{}\"", name.replace('"', "\"\""))).join(".");
-            Column { name: column.name().into(), class: class(kind), type_name }
+            Column { name: column.name().into(), class: class(kind), type_name, ignores_case: kind.name() == "citext" }
         };
         Ok(statement.columns().iter().map(column).collect())
     }
@@ -173,6 +268,12 @@ fn class(kind: &Type) -> Class {
 
 fn equals(place: &str, column: &Column, value: &Json, values: &mut Vec<Bound>) -> Option<String> {
     let text = match column.class {
+        Class::Bytes => {
+            let first = values.len();
+            values.extend(binary_readings(&value.text()).map(Bound::Text));
+            let readings: Vec<_> = (first..values.len()).map(|at| format!("decode(k.v{at}, 'hex')")).collect();
+            return Some(format!("{place} IN ({})", readings.join(", ")));
+        }
         Class::Integer => integer(value.numeral()?)?.to_string(),
         Class::Decimal | Class::Double | Class::Single => value.numeral()?.into(),
         _ => value.text(),

@@ -1,0 +1,325 @@
+//! With a before state: finds the changed rows that belong to each call.
+
+use std::collections::{HashMap, HashSet};
+
+use super::by_name::{Table, Write};
+use super::leaves::{Leaf, leaves, parsed, texts};
+use super::unit::{Argument, Binding, Deed, Relation, Row, Source, Unit};
+use super::words::{is_a_destination, is_a_source, is_an_id, mentions, words};
+use crate::state::changes::finder::Finder;
+use crate::state::changes::rows::{Change, Changes, TableChanges};
+use crate::state::codes::{self, Reason};
+use crate::state::values::json::Json;
+use crate::state::values::stored::Stored;
+
+/// A value that this many new rows have says nothing about any one of them.
+const MOST_SHARERS: usize = 1000;
+
+/// The places of a table and of a row among the changes.
+type Place = (usize, usize);
+
+pub(super) struct Locator<'a> {
+    changes: &'a Changes,
+    /// The table of each of the changes' tables.
+    tables: Vec<&'a Table>,
+    finder: Finder<'a>,
+    /// The rows by each value of their keys.
+    by_key: HashMap<String, Vec<Place>>,
+    /// The rows that were added or removed, by each of their values.
+    by_value: HashMap<String, Vec<Place>>,
+    /// The rows that some call has added or removed. One call adds one row, so a second copy stays unexplained.
+    taken: HashSet<Place>,
+}
+
+impl<'a> Locator<'a> {
+    pub(super) fn new(changes: &'a Changes, tables: &'a [Table]) -> Self {
+        let own = |compared: &TableChanges| tables.iter().find(|table| table.stored.is_same(&compared.table));
+        let tables = changes.tables.iter().map(|compared| own(compared).expect("both come from one catalog")).collect();
+        let (mut by_key, mut by_value) = (HashMap::<_, Vec<_>>::new(), HashMap::<_, Vec<_>>::new());
+        for (table, compared) in changes.tables.iter().enumerate() {
+            for (row, change) in compared.rows.iter().enumerate() {
+                for text in compared.key.iter().flat_map(|&place| texts(&parsed(&change.latest()[place]))) {
+                    by_key.entry(text).or_default().push((table, row));
+                }
+                let is_whole = change.before.is_none() || change.after.is_none();
+                for text in is_whole.then(|| values_of(change)).into_iter().flatten() {
+                    by_value.entry(text).or_default().push((table, row));
+                }
+            }
+        }
+        Self { changes, tables, finder: Finder::new(changes), by_key, by_value, taken: HashSet::new() }
+    }
+
+    /// The surest matches are made first, so that a looser one cannot take their rows.
+    pub(super) fn locate(&mut self, writes: &mut [Write<'a>], tables_of_failed_calls: &[&Table]) {
+        for write in writes.iter_mut() {
+            self.by_key(write);
+        }
+        for write in writes.iter_mut() {
+            self.by_fields(write);
+        }
+        for write in writes.iter_mut() {
+            self.by_values(write);
+        }
+        for write in writes.iter_mut() {
+            self.add_side_effects(write, tables_of_failed_calls);
+        }
+    }
+
+    pub(super) fn is_compared(&self, row: &Row<'_>) -> bool {
+        self.changes.tables.iter().any(|compared| compared.table.is_same(row.table))
+    }
+
+    fn change(&self, (table, row): Place) -> &'a Change {
+        &self.changes.tables[table].rows[row]
+    }
+
+    fn by_key(&mut self, write: &mut Write<'a>) {
+        for row in rows_mut(&mut write.units).filter(|row| !row.key.is_empty()) {
+            let Some(found) = self.finder.find(&row.rows_with(&row.key)) else { continue };
+            let hit = found.hits.iter().find(|hit| if row.deed == Deed::Delete { hit.before } else { hit.after });
+            row.change = hit.map(|hit| (found.table, hit.row));
+            self.taken.extend(row.change.filter(|_| write.tool.verbs.creates || row.deed == Deed::Delete));
+        }
+    }
+
+    /// A call that gives no key is matched to a row that has all its values.
+    fn by_fields(&mut self, write: &mut Write<'a>) {
+        for row in rows_mut(&mut write.units).filter(|row| row.key.is_empty()) {
+            let given: Vec<_> = row.fields.iter().filter(|field| field.value.is_scalar()).collect();
+            let Some(found) = self.finder.find(&row.rows_with(given.iter().copied())).filter(|_| !given.is_empty())
+            else {
+                continue;
+            };
+            let hits = found.hits.iter().filter(|hit| if row.deed == Deed::Delete { hit.before } else { hit.after });
+            let places: Vec<Place> = hits.map(|hit| (found.table, hit.row)).collect();
+            let whole = places.iter().find(|place| self.is_free(**place, row.deed == Deed::Delete));
+            let is_an_update = !write.tool.verbs.creates && row.deed == Deed::Write;
+            let only_changed =
+                places.first().filter(|place| is_an_update && places.len() == 1 && !self.change(**place).is_added());
+            if let Some(&place) = whole.or(only_changed) {
+                self.attach(row, place, &[]);
+            }
+        }
+    }
+
+    /// Whether the row was removed, or else added, and by no call so far.
+    fn is_free(&self, place: Place, is_removed: bool) -> bool {
+        let change = self.change(place);
+        !self.taken.contains(&place) && if is_removed { change.after.is_none() } else { change.is_added() }
+    }
+
+    /// Gives a row its change and, from that, its key. An argument that holds the key is bound to it.
+    fn attach(&mut self, row: &mut Row<'a>, place: Place, arguments: &[Argument<'a>]) {
+        let (compared, change) = (&self.changes.tables[place.0], self.change(place));
+        row.change = Some(place);
+        if change.after.is_none() {
+            row.deed = Deed::Delete;
+        }
+        if change.before.is_none() || change.after.is_none() {
+            self.taken.insert(place);
+        }
+        let is_keyless = compared.key.is_empty();
+        let is_comparable = |at: &usize| change.latest()[*at].to_json().is_some_and(|json| json.is_scalar());
+        let key_places: Vec<usize> =
+            if is_keyless { (0..compared.columns.len()).filter(is_comparable).collect() } else { compared.key.clone() };
+        let binding = |&at: &usize| {
+            let (column, stored) = (compared.columns[at].name.as_str(), &change.latest()[at]);
+            let mut given = row
+                .fields
+                .iter()
+                .chain(&row.key)
+                .filter(|field| field.column == column)
+                .filter_map(Binding::argument)
+                .chain(arguments.iter().copied());
+            let source =
+                given.find(|argument| stored.equals(argument.value)).map_or(Source::Observed, Source::Argument);
+            let value = stored.to_json().filter(|json| *json != Json::Null || is_keyless);
+            Some(Binding::new(column, value.or_else(|| bytes_as_text(stored))?, source))
+        };
+        let mut key: Vec<_> = key_places.iter().map(binding).collect::<Option<_>>().unwrap_or_default();
+        key.sort_by_key(|binding| binding.column);
+        let is_in_key = |argument: &Argument<'_>| {
+            key.iter().filter_map(Binding::argument).any(|own| std::ptr::eq(own.value, argument.value))
+        };
+        row.unbound.retain(|argument| !is_in_key(argument));
+        row.fields.retain(|field| !field.argument().is_some_and(|argument| is_in_key(&argument)));
+        row.key = key;
+        if is_keyless && row.deed == Deed::Write {
+            row.deed = Deed::Append;
+        }
+    }
+
+    /// A call that names did not settle is matched by the keys in it, or else by the values in a new row.
+    fn by_values(&mut self, write: &mut Write<'a>) {
+        let is_open = |unit: &Unit<'_>| match unit {
+            Unit::Row(row) => row.key.is_empty() && self.is_compared(row),
+            Unit::Doubt(reason) => reason.code != codes::MAPPING_FAILED,
+            Unit::Statement(_) => false,
+        };
+        let open: Vec<usize> = (0..write.units.len()).filter(|&at| is_open(&write.units[at])).collect();
+        for &at in open.iter().rev() {
+            let named = if let Unit::Row(row) = &write.units[at] { Some(row.clone()) } else { None };
+            let arguments = named.as_ref().map_or_else(|| write.arguments.clone(), arguments_of);
+            let places = self.places_for(write, named.as_ref(), &arguments);
+            let mut units = Vec::new();
+            for &place in &places {
+                let mapped = write.row_in(self.tables[place.0], arguments.clone(), false);
+                units.push(mapped.map_or_else(Unit::Doubt, |mut row| {
+                    row.is_listed = named.as_ref().is_some_and(|named| named.is_listed);
+                    let unbound = row.unbound.clone();
+                    self.attach(&mut row, place, &unbound);
+                    Unit::Row(row)
+                }));
+            }
+            if !units.is_empty() {
+                write.units.splice(at..=at, units);
+            }
+        }
+    }
+
+    fn places_for(&self, write: &Write<'a>, named: Option<&Row<'a>>, arguments: &[Argument<'a>]) -> Vec<Place> {
+        let verbs = write.tool.verbs;
+        let own: Vec<Leaf<'_>> = arguments.iter().flat_map(|one| leaves(one.name, one.value)).collect();
+        let is_in_table = |place: &Place| named.is_none_or(|row| self.changes.tables[place.0].table.is_same(row.table));
+        let fits_deed = |place: &Place| self.change(*place).after.is_some() || verbs.deletes;
+        let mut keyed = self.named_by(write, &own);
+        keyed.retain(|place| is_in_table(place) && fits_deed(place) && !(verbs.creates && self.taken.contains(place)));
+        // A call that creates often names other rows, such as the new row's owner.
+        if !keyed.is_empty() && !verbs.creates {
+            return keyed;
+        }
+        let said: HashSet<String> = write.result_leaves().into_iter().map(|leaf| leaf.text).collect();
+        let values: HashSet<&str> = own.iter().map(|leaf| &*leaf.text).collect();
+        let candidates = self.sharing(values.iter().copied()).into_iter();
+        let candidates = candidates.filter(|(place, shared)| {
+            is_in_table(place) && self.is_free(*place, verbs.deletes) && 2 * shared >= values.len()
+        });
+        let is_reported = |place: Place| self.key_texts(place).iter().any(|text| said.contains(text));
+        let best = candidates.max_by_key(|&(place, shared)| (is_reported(place), shared, std::cmp::Reverse(place)));
+        best.map_or(keyed, |(place, _)| vec![place])
+    }
+
+    /// The added and removed rows that have any of these values, and how many each has.
+    fn sharing<'t>(&self, values: impl Iterator<Item = &'t str>) -> HashMap<Place, usize> {
+        let mut shared = HashMap::new();
+        for places in values.filter_map(|text| self.by_value.get(text)).filter(|places| places.len() <= MOST_SHARERS) {
+            for place in places {
+                *shared.entry(*place).or_default() += 1;
+            }
+        }
+        shared
+    }
+
+    fn key_texts(&self, place: Place) -> Vec<String> {
+        let key = self.changes.tables[place.0].key.iter();
+        key.flat_map(|&at| texts(&parsed(&self.change(place).latest()[at]))).collect()
+    }
+
+    /// The changed rows whose whole key is among these values.
+    fn named_by(&self, write: &Write<'a>, leaves: &[Leaf<'_>]) -> Vec<Place> {
+        let mut places = Vec::new();
+        for leaf in leaves {
+            let found = self.by_key.get(&leaf.text).into_iter().flatten().copied();
+            places.extend(found.filter(|place| !leaf.is_a_number || self.may_be_key_of(write, leaf.name, place.0)));
+        }
+        places.sort_unstable();
+        places.dedup();
+        places.retain(|place| self.key_texts(*place).iter().all(|text| leaves.iter().any(|leaf| leaf.text == *text)));
+        places
+    }
+
+    /// Small numbers are equal by chance, so a number names a row only under a name that fits its table.
+    fn may_be_key_of(&self, write: &Write<'a>, name: &str, table: usize) -> bool {
+        let (own, compared) = (self.tables[table], &self.changes.tables[table]);
+        let name_words = words(name);
+        let is_about_table =
+            write.tool.named.is_empty() || write.tool.named.iter().any(|named| std::ptr::eq(*named, own));
+        let is_generic = (is_an_id(name) && name_words.len() == 1) || is_a_source(name) || is_a_destination(name);
+        let is_its_column = compared.key.iter().any(|&at| words(&compared.columns[at].name) == name_words);
+        if is_generic { is_about_table } else { is_its_column || (is_an_id(name) && mentions(&name_words, &own.words)) }
+    }
+
+    /// Rows of other tables that the call names, or that refer to its own row and share another value with it.
+    fn add_side_effects(&mut self, write: &mut Write<'a>, tables_of_failed_calls: &[&Table]) {
+        let own: Vec<Place> = rows_mut(&mut write.units).filter_map(|row| row.change).collect();
+        if own.is_empty() || self.changes.tables.iter().filter(|table| !table.rows.is_empty()).count() < 2 {
+            return;
+        }
+        let is_elsewhere = |place: &Place| own.iter().all(|(table, _)| *table != place.0);
+        let mut leaves = write.argument_leaves();
+        leaves.extend(write.result_leaves());
+        let mut places = self.named_by(write, &leaves);
+        places.retain(|place| is_elsewhere(place) && self.change(*place).changed().next().is_some());
+
+        let keys: HashSet<String> = own.iter().flat_map(|place| self.key_texts(*place)).collect();
+        let mut values: HashSet<String> = write.argument_leaves().into_iter().map(|leaf| leaf.text).collect();
+        values.extend(write.tool.words.iter().cloned().chain([write.tool.words.join("_")]));
+        let mut referring: Vec<Place> =
+            self.sharing(keys.iter().map(String::as_str)).into_keys().filter(is_elsewhere).collect();
+        referring.sort_unstable();
+        let (is_a_deletion, mut seen) = (own.iter().all(|place| self.change(*place).after.is_none()), HashSet::new());
+        for place in referring {
+            let was_tried = tables_of_failed_calls.iter().any(|table| std::ptr::eq(*table, self.tables[place.0]));
+            let mut shared: Vec<String> = values_of(self.change(place))
+                .into_iter()
+                .filter(|text| values.contains(text) && !keys.contains(text))
+                .collect();
+            shared.sort();
+            let follows = if self.is_free(place, true) {
+                is_a_deletion
+            } else {
+                self.is_free(place, false) && !shared.is_empty() && seen.insert((place.0, shared))
+            };
+            if follows && !was_tried && self.refers_to(place, &own) {
+                places.push(place);
+            }
+        }
+        for place in places {
+            let mut row = Row { is_a_side_effect: true, ..Row::new(&self.tables[place.0].stored, Deed::Write) };
+            row.unbound.clone_from(&write.arguments);
+            self.attach(&mut row, place, &write.arguments);
+            write.units.extend((!row.key.is_empty()).then_some(Unit::Row(row)));
+        }
+    }
+
+    /// Whether a row holds the key of one of these rows, in a column that is named after that key or its table.
+    fn refers_to(&self, place: Place, parents: &[Place]) -> bool {
+        let mut cells = self.changes.tables[place.0].columns.iter().zip(self.change(place).latest());
+        cells.any(|(column, stored)| {
+            parents.iter().any(|parent| {
+                let names_parent = mentions(&words(&column.name), &self.tables[parent.0].words);
+                let is_distinctive = stored.number().is_none();
+                (names_parent || is_distinctive) && texts(&parsed(stored)).eq(self.key_texts(*parent))
+            })
+        })
+    }
+}
+
+pub(super) fn rows_mut<'u, 'a>(units: &'u mut [Unit<'a>]) -> impl Iterator<Item = &'u mut Row<'a>> {
+    units.iter_mut().filter_map(|unit| if let Unit::Row(row) = unit { Some(row) } else { None })
+}
+
+/// Every value that the row had, before or after.
+pub(super) fn values_of(change: &Change) -> HashSet<String> {
+    change.before.iter().chain(&change.after).flatten().flat_map(|stored| texts(&parsed(stored))).collect()
+}
+
+fn arguments_of<'a>(row: &Row<'a>) -> Vec<Argument<'a>> {
+    row.fields.iter().filter_map(Binding::argument).chain(row.unbound.iter().copied()).collect()
+}
+
+fn bytes_as_text(stored: &Stored) -> Option<Json> {
+    stored.to_string().starts_with("0x").then(|| stored.to_string().as_str().into())
+}
+
+/// Why a row that was not found among the changes, and has no key, cannot be verified.
+pub(super) fn not_found(row: &Row<'_>, write_creates: bool) -> Reason {
+    let name = &row.table.name;
+    if write_creates && row.fields.iter().any(|field| field.relation == Relation::Equals) {
+        codes::CHANGE_MISSING.because(format!("No row with these values was added to {name}"))
+    } else {
+        codes::MAPPING_NO_UNIQUE_KEY
+            .because(format!("The call gives no whole key of {name}, and fits no one changed row"))
+    }
+}

@@ -1,0 +1,376 @@
+//! Reads what a SQL statement claims. The statement is only parsed, and is never sent to a database.
+
+use compact_str::CompactString;
+use sqlparser::ast::{
+    Assignment, AssignmentTarget, BinaryOperator, Delete, Expr, FromTable, Ident, InTarget, Insert, ObjectName, Query,
+    SetExpr, SqliteOnConflict, Statement, TableFactor, TableObject, TableWithJoins, UnaryOperator, Update, Value,
+};
+use sqlparser::dialect::{Dialect, GenericDialect, MySqlDialect, PostgreSqlDialect, SQLiteDialect};
+use sqlparser::keywords::Keyword;
+use sqlparser::parser::Parser;
+use sqlparser::tokenizer::{Token, Tokenizer};
+
+use crate::state::claims::catalog::{Catalog, Engine, Table, check_name, find_column};
+use crate::state::claims::field::{Field, Test, Total};
+use crate::state::claims::part::Part;
+use crate::state::claims::{Claim, Effect, Fields, Rows, Sql};
+use crate::state::codes::{self, Reason};
+use crate::state::values::json::{Json, decimal, negated};
+
+/// The parser builds a long chain of operators as a tree that deep, and drops it by recursion.
+const MOST_OPERATORS: usize = 2000;
+/// A column that is set to the time of the write cannot be claimed, and need not be.
+const CLOCKS: [&str; 6] =
+    ["now()", "current_timestamp", "current_timestamp()", "localtimestamp", "utc_timestamp()", "datetime('now')"];
+
+type Read<T> = Result<T, Reason>;
+
+fn not_checkable(why: &str) -> Reason {
+    codes::STATEMENT_NOT_CHECKABLE.because(format!("The statement cannot be checked, because {why}"))
+}
+
+/// The claims of each statement in the text, in their order. There are none if it only reads.
+pub(crate) fn parts(sql: &str, catalog: &Catalog) -> Read<Vec<Part>> {
+    let mut claims = Vec::new();
+    for statement in parse(sql, catalog.engine)? {
+        match &statement {
+            Statement::Insert(insert) => claims.extend(of_insert(insert, catalog)?),
+            Statement::Update(update) => claims.extend(of_update(update, catalog)?),
+            Statement::Delete(delete) => claims.extend(of_delete(delete, catalog)?),
+            other if writes_nothing(other) => {}
+            _ => return Err(not_checkable("it is not a SELECT, an INSERT, an UPDATE or a DELETE")),
+        }
+    }
+    let part = |(claim, number): (Sql, usize)| Part::new(Some(format!("row{number}").into()), Claim::Sql(claim));
+    Ok(claims.into_iter().zip(1..).map(part).collect())
+}
+
+/// Whether a text is SQL, as opposed to words that a search tool is given.
+pub(crate) fn is_sql(text: &str, engine: Engine) -> bool {
+    const FIRST_WORDS: [&str; 12] = [
+        "select", "with", "insert", "replace", "update", "delete", "merge", "create", "alter", "drop", "truncate",
+        "begin",
+    ];
+    let may_be =
+        text.trim_start().starts_with(['-', '/', '(']) || FIRST_WORDS.iter().any(|word| begins_with(text, word));
+    // `select a plan` parses too, as the column `a` under the name `plan`.
+    let is_a_bare_phrase = begins_with(text, "select")
+        && text.chars().all(|c| c.is_alphabetic() || c == ' ')
+        && !text.to_lowercase().contains(" from ");
+    may_be && !is_a_bare_phrase && parse(text, engine).is_ok()
+}
+
+pub(crate) fn begins_with(text: &str, word: &str) -> bool {
+    text.trim_start().split(|c: char| !c.is_alphabetic()).next().is_some_and(|first| first.eq_ignore_ascii_case(word))
+}
+
+fn parse(sql: &str, engine: Engine) -> Read<Vec<Statement>> {
+    let own: &dyn Dialect = match engine {
+        Engine::Sqlite => &SQLiteDialect {},
+        Engine::Postgres => &PostgreSqlDialect {},
+        Engine::Mysql => &MySqlDialect {},
+    };
+    let tokens = Tokenizer::new(own, sql).tokenize().map_err(|_| not_checkable("it does not parse"))?;
+    let mut statements = tokens.split(|token| *token == Token::SemiColon);
+    if statements.any(|tokens| tokens.iter().filter(|token| may_be_an_operator(token)).count() > MOST_OPERATORS) {
+        return Err(not_checkable(&format!("it has more than {MOST_OPERATORS} keywords and operators")));
+    }
+    let statements = Parser::parse_sql(own, sql).or_else(|_| Parser::parse_sql(&GenericDialect, sql));
+    statements.ok().filter(|statements| !statements.is_empty()).ok_or_else(|| not_checkable("it does not parse"))
+}
+
+fn may_be_an_operator(token: &Token) -> bool {
+    match token {
+        Token::Word(word) => {
+            ![Keyword::NoKeyword, Keyword::NULL, Keyword::TRUE, Keyword::FALSE].contains(&word.keyword)
+        }
+        Token::Number(..)
+        | Token::SingleQuotedString(_)
+        | Token::Whitespace(_)
+        | Token::Comma
+        | Token::LParen
+        | Token::RParen => false,
+        _ => true,
+    }
+}
+
+fn writes_nothing(statement: &Statement) -> bool {
+    match statement {
+        Statement::Query(query) => only_selects(query),
+        Statement::Explain { statement, .. } => writes_nothing(statement),
+        other => matches!(
+            other,
+            Statement::StartTransaction { .. }
+                | Statement::Commit { .. }
+                | Statement::ExplainTable { .. }
+                | Statement::ShowColumns { .. }
+                | Statement::ShowCreate { .. }
+                | Statement::ShowTables { .. }
+        ),
+    }
+}
+
+fn only_selects(query: &Query) -> bool {
+    fn body_only_selects(body: &SetExpr) -> bool {
+        match body {
+            SetExpr::Select(select) => select.into.is_none(),
+            SetExpr::Query(query) => only_selects(query),
+            SetExpr::SetOperation { left, right, .. } => body_only_selects(left) && body_only_selects(right),
+            SetExpr::Values(_) | SetExpr::Table(_) => true,
+            SetExpr::Insert(_) | SetExpr::Update(_) | SetExpr::Delete(_) | SetExpr::Merge(_) => false,
+        }
+    }
+    let mut named = query.with.iter().flat_map(|with| &with.cte_tables);
+    named.all(|table| only_selects(&table.query)) && body_only_selects(&query.body)
+}
+
+/// The table that a statement writes.
+struct Target<'a> {
+    name: CompactString,
+    /// `None` if the catalog was not read, or has no such table.
+    table: Option<&'a Table>,
+    engine: Engine,
+}
+
+impl<'a> Target<'a> {
+    fn named(name: &ObjectName, catalog: &'a Catalog) -> Read<Self> {
+        let idents = name.0.iter().map(|part| part.as_ident().map(|ident| folded(ident, catalog.engine)));
+        let names: Vec<_> =
+            idents.collect::<Option<_>>().ok_or_else(|| not_checkable("its table has no plain name"))?;
+        let written = names.join(".");
+        let table = catalog.find(&written);
+        let name = table.map_or(&written, |table| &table.name);
+        name.splitn(2, '.').try_for_each(check_name)?;
+        Ok(Self { name: name.into(), table, engine: catalog.engine })
+    }
+
+    fn only(tables: &[TableWithJoins], catalog: &'a Catalog) -> Read<Self> {
+        match tables {
+            [TableWithJoins { relation: TableFactor::Table { name, .. }, joins }] if joins.is_empty() => {
+                Self::named(name, catalog)
+            }
+            _ => Err(not_checkable("it involves several tables")),
+        }
+    }
+
+    /// A column's name as the table spells it.
+    fn column(&self, ident: Option<&Ident>) -> Read<CompactString> {
+        let written = folded(ident.ok_or_else(|| not_checkable("a column has no plain name"))?, self.engine);
+        let columns = self.table.map_or(&[][..], |table| &table.columns);
+        let name = find_column(columns.iter().map(String::as_str), &written).map_or(&written, |at| &columns[at]);
+        check_name(name).map(|()| name.into())
+    }
+
+    fn column_named(&self, name: &ObjectName) -> Read<CompactString> {
+        self.column(name.0.last().and_then(|part| part.as_ident()))
+    }
+
+    fn column_in(&self, expression: &Expr) -> Option<CompactString> {
+        match expression {
+            Expr::Identifier(ident) => self.column(Some(ident)).ok(),
+            Expr::CompoundIdentifier(idents) => self.column(idents.last()).ok(),
+            _ => None,
+        }
+    }
+
+    fn rows(&self, mut key: Fields) -> Rows {
+        key.sort_by(|(one, _), (other, _)| one.cmp(other));
+        Rows { table: self.name.clone(), key }
+    }
+
+    /// The values of a unique key, if these give a whole one.
+    fn unique_key(&self, values: &Fields) -> Option<Fields> {
+        let gives = |column: &str| values.iter().any(|(name, value)| *name == column && *value != Json::Null);
+        let key = self.table?.key_among(gives)?;
+        Some(values.iter().filter(|(name, _)| key.iter().any(|column| *name == column)).cloned().collect())
+    }
+
+    /// The equalities of a WHERE clause, in one set for each value of an IN list.
+    fn conditions(&self, clause: Option<&Expr>) -> Read<Vec<Fields>> {
+        let mut open = vec![clause.ok_or_else(|| not_checkable("it has no WHERE clause"))?];
+        let (mut equalities, mut list) = (Fields::new(), None);
+        let too_rich = || not_checkable("its WHERE clause is more than columns that equal literal values");
+        let value = |expression| literal(expression).filter(|value| *value != Json::Null).ok_or_else(too_rich);
+        while let Some(condition) = open.pop() {
+            match condition {
+                Expr::Nested(inner) => open.push(inner),
+                Expr::BinaryOp { left, op: BinaryOperator::And, right } => open.extend([&**left, &**right]),
+                Expr::BinaryOp { left, op: BinaryOperator::Eq, right } => {
+                    let (column, other) = if self.column_in(left).is_some() { (left, right) } else { (right, left) };
+                    equalities.push((self.column_in(column).ok_or_else(too_rich)?, value(other)?));
+                }
+                Expr::IsNull(column) => equalities.push((self.column_in(column).ok_or_else(too_rich)?, Json::Null)),
+                Expr::In { expr, target: InTarget::List(values), negated: false, .. } if list.is_none() => {
+                    list = Some((self.column_in(expr).ok_or_else(too_rich)?, values));
+                }
+                _ => return Err(too_rich()),
+            }
+        }
+        let Some((column, values)) = list else { return Ok(vec![equalities]) };
+        let with = |item| Ok(equalities.iter().cloned().chain([(column.clone(), value(item)?)]).collect());
+        values.iter().map(with).collect()
+    }
+
+    fn field(&self, column: CompactString, value: &Expr) -> Read<Option<Field>> {
+        if let Some(value) = literal(value) {
+            return Ok(Some(Field::equal(column, value)));
+        }
+        if let Expr::BinaryOp { left, op: op @ (BinaryOperator::Plus | BinaryOperator::Minus), right } = value
+            && self.column_in(left).as_ref() == Some(&column)
+            && let Some(Json::Number(digits)) = literal(right)
+        {
+            let value = if *op == BinaryOperator::Plus { Json::Number(digits) } else { negated(&digits) };
+            return Ok(Some(Field { column, value, test: Test::Adds(Total::Unknown) }));
+        }
+        let is_a_clock = matches!(value, Expr::Function(_)) && CLOCKS.contains(&&*value.to_string().to_lowercase());
+        if is_a_clock { Ok(None) } else { Err(not_checkable(&format!("the value of {column} is not a literal"))) }
+    }
+
+    fn assignments(&self, assignments: &[Assignment]) -> Read<Vec<Field>> {
+        let field = |assignment: &Assignment| match &assignment.target {
+            AssignmentTarget::ColumnName(name) => self.field(self.column_named(name)?, &assignment.value),
+            AssignmentTarget::Tuple(_) => Err(not_checkable("it assigns to several columns at once")),
+        };
+        in_order(assignments.iter().map(field))
+    }
+}
+
+fn in_order(fields: impl Iterator<Item = Read<Option<Field>>>) -> Read<Vec<Field>> {
+    let mut fields = fields.filter_map(Result::transpose).collect::<Read<Vec<_>>>()?;
+    fields.sort_by(|one, other| one.column.cmp(&other.column));
+    if fields.is_empty() { Err(not_checkable("it writes no literal value")) } else { Ok(fields) }
+}
+
+/// PostgreSQL reads a name without quotes in lower case.
+fn folded(ident: &Ident, engine: Engine) -> String {
+    if engine == Engine::Postgres && ident.quote_style.is_none() {
+        ident.value.to_lowercase()
+    } else {
+        ident.value.clone()
+    }
+}
+
+fn literal(expression: &Expr) -> Option<Json> {
+    match expression {
+        Expr::Value(value) => of_value(&value.value),
+        Expr::TypedString(typed) => of_value(&typed.value.value),
+        // A cast of a number may round it. A cast of a string only says how the store reads it.
+        Expr::Cast { expr, .. } => literal(expr).filter(|value| !matches!(value, Json::Number(_))),
+        Expr::Nested(inner) | Expr::UnaryOp { op: UnaryOperator::Plus, expr: inner } => literal(inner),
+        Expr::UnaryOp { op: UnaryOperator::Minus, expr } => match literal(expr)? {
+            Json::Number(digits) => Some(negated(&digits)),
+            _ => None,
+        },
+        _ => None,
+    }
+}
+
+fn of_value(value: &Value) -> Option<Json> {
+    match value {
+        Value::Null => Some(Json::Null),
+        Value::Boolean(truth) => Some(Json::Bool(*truth)),
+        // SQL spells some numbers that JSON does not, such as `.5`.
+        Value::Number(digits, _) => Some(Json::Number(decimal(digits)?.to_string().into())),
+        Value::DollarQuotedString(text) => Some(text.value.as_str().into()),
+        Value::SingleQuotedString(text)
+        | Value::DoubleQuotedString(text)
+        | Value::EscapedStringLiteral(text)
+        | Value::NationalStringLiteral(text) => Some(text.as_str().into()),
+        _ => None,
+    }
+}
+
+fn of_insert(insert: &Insert, catalog: &Catalog) -> Read<Vec<Sql>> {
+    let TableObject::TableName(name) = &insert.table else { return Err(not_checkable("its table has no plain name")) };
+    if insert.on.is_some() || insert.ignore || insert.or == Some(SqliteOnConflict::Ignore) {
+        return Err(not_checkable("what it writes depends on a conflict"));
+    }
+    let target = Target::named(name, catalog)?;
+    let rows = match insert.source.as_deref() {
+        None => vec![target.assignments(&insert.assignments)?],
+        Some(Query { with: None, body, .. }) if let SetExpr::Values(values) = &**body => {
+            let columns = inserted_columns(insert, &target)?;
+            let row = |values: &[Expr]| {
+                if values.len() != columns.len() {
+                    return Err(not_checkable("its values cannot be matched to the table's columns"));
+                }
+                let given = columns.iter().zip(values).filter(|(_, value)| !is_default(value));
+                in_order(given.map(|(column, value)| target.field(column.clone(), value)))
+            };
+            values.rows.iter().map(|values| row(values)).collect::<Read<_>>()?
+        }
+        Some(_) => return Err(not_checkable("it inserts the result of a query")),
+    };
+    let claim = |mut fields: Vec<Field>| {
+        // A null in a key asks the database to generate one.
+        let is_in_a_key =
+            |column: &str| target.table.is_some_and(|table| table.keys.iter().flatten().any(|own| own == column));
+        fields.retain(|field| field.value != Json::Null || !is_in_a_key(&field.column));
+        let values: Fields = fields.iter().map(|field| (field.column.clone(), field.value.clone())).collect();
+        match target.unique_key(&values) {
+            Some(key) => {
+                fields.retain(|field| key.iter().all(|(column, _)| *column != field.column));
+                Sql::Row { rows: target.rows(key), fields }
+            }
+            None => Sql::Bulk { rows: target.rows(values), effect: Effect::Insert { copies: 1 } },
+        }
+    };
+    Ok(rows.into_iter().map(claim).collect())
+}
+
+fn inserted_columns(insert: &Insert, target: &Target<'_>) -> Read<Vec<CompactString>> {
+    if !insert.columns.is_empty() {
+        return insert.columns.iter().map(|name| target.column_named(name)).collect();
+    }
+    let table = target.table.ok_or_else(|| not_checkable("it lists no columns, and the table is not known"))?;
+    let written = table.columns.iter().filter(|column| !table.generated.contains(column));
+    written.map(|column| check_name(column).map(|()| column.into())).collect()
+}
+
+fn is_default(value: &Expr) -> bool {
+    matches!(value, Expr::Identifier(ident) if ident.quote_style.is_none() && ident.value.eq_ignore_ascii_case("default"))
+}
+
+fn of_update(update: &Update, catalog: &Catalog) -> Read<Vec<Sql>> {
+    if update.from.is_some() || update.limit.is_some() {
+        return Err(not_checkable("it has FROM or LIMIT"));
+    }
+    let target = Target::only(std::slice::from_ref(&update.table), catalog)?;
+    let fields = target.assignments(&update.assignments)?;
+    let mut claims = Vec::new();
+    for conditions in target.conditions(update.selection.as_ref())? {
+        let Some(old_key) = target.unique_key(&conditions) else {
+            if fields.iter().any(|field| field.test != Test::Equals) {
+                return Err(not_checkable("it adds to rows that it does not name by a unique key"));
+            }
+            claims.push(Sql::Bulk { rows: target.rows(conditions), effect: Effect::Update(fields.clone()) });
+            continue;
+        };
+        let mut key = old_key.clone();
+        for (column, value) in &mut key {
+            match fields.iter().find(|field| field.column == *column) {
+                Some(field) if field.test == Test::Equals => value.clone_from(&field.value),
+                Some(_) => return Err(not_checkable("it adds to a key")),
+                None => {}
+            }
+        }
+        if key != old_key {
+            claims.push(Sql::Absent { rows: target.rows(old_key), filter: Fields::new() });
+        }
+        claims.push(Sql::Row { rows: target.rows(key), fields: fields.clone() });
+    }
+    Ok(claims)
+}
+
+fn of_delete(delete: &Delete, catalog: &Catalog) -> Read<Vec<Sql>> {
+    if delete.using.is_some() || delete.limit.is_some() {
+        return Err(not_checkable("it has USING or LIMIT"));
+    }
+    let (FromTable::WithFromKeyword(tables) | FromTable::WithoutKeyword(tables)) = &delete.from;
+    let target = Target::only(tables, catalog)?;
+    let claim = |conditions: Fields| match target.unique_key(&conditions) {
+        Some(key) if key.len() == conditions.len() => Sql::Absent { rows: target.rows(key), filter: Fields::new() },
+        _ => Sql::Bulk { rows: target.rows(conditions), effect: Effect::Delete },
+    };
+    Ok(target.conditions(delete.selection.as_ref())?.into_iter().map(claim).collect())
+}

@@ -1,0 +1,163 @@
+//! Sets the claims against the rows that changed: every change needs a call, and every call its change.
+
+use std::collections::BTreeSet;
+
+use super::step::Step;
+use crate::state::changes::finder::{Finder, Found};
+use crate::state::changes::rows::{Change, Changes, TableChanges};
+use crate::state::claims::part::Remark;
+use crate::state::claims::{Claim, Effect, Operator, Rows, Sql};
+use crate::state::codes::{self, Reason};
+use crate::support::text::some_of;
+
+/// The rest of a table's unexplained rows are only counted.
+const MOST_NAMED: usize = 100;
+
+/// How much of one changed row the claims explain.
+#[derive(Clone, Default)]
+struct Explained {
+    whole: bool,
+    /// Some claim is about this row.
+    is_named: bool,
+    columns: BTreeSet<usize>,
+}
+
+/// In a table with no key, an update looks like one row going and another coming. A claim's key joins the two.
+pub(super) fn pair_keyless_rows(steps: &[Step], changes: &mut Changes) {
+    let mut finder = Finder::new(changes);
+    let mut pairs = Vec::new();
+    for part in steps.iter().flat_map(|step| &step.parts) {
+        if let Claim::Sql(Sql::Row { rows, .. } | Sql::Bulk { rows, effect: Effect::Update(_) }) = &part.claim
+            && let Some(Found { table, hits, .. }) = finder.find(rows)
+            && changes.tables[table].key.is_empty()
+            && let [one, other] = hits[..]
+            && one.before != other.before
+        {
+            pairs.push(if one.before { (table, one.row, other.row) } else { (table, other.row, one.row) });
+        }
+    }
+    for (table, went, came) in pairs {
+        let rows = &mut changes.tables[table].rows;
+        if rows[went].after.is_none() && rows[came].before.is_none() {
+            rows[went].after = rows[came].after.take();
+        }
+    }
+    for table in &mut changes.tables {
+        table.rows.retain(|change| change.before.is_some() || change.after.is_some());
+    }
+}
+
+/// Marks the claims that already held, and returns a reason for each change that no claim explains.
+pub(super) fn account(steps: &mut [Step], changes: &Changes) -> Vec<Reason> {
+    let mut finder = Finder::new(changes);
+    let mut explained: Vec<_> =
+        changes.tables.iter().map(|table| vec![Explained::default(); table.rows.len()]).collect();
+    for part in steps.iter_mut().flat_map(|step| &mut step.parts) {
+        let Claim::Sql(claim) = &part.claim else { continue };
+        let Some(found) = rows_of(claim).and_then(|rows| finder.find(&rows)) else { continue };
+        let table = &changes.tables[found.table];
+        let has_a_change = explain(claim, &found, table, &mut explained[found.table]);
+        if has_a_change || !part.faults.is_empty() || table.omitted > 0 {
+            continue;
+        }
+        if matches!(claim, Sql::Bulk { effect: Effect::Insert { .. }, .. }) {
+            part.faults.push(codes::CHANGE_MISSING.because("Such a row is there, but none was added"));
+        } else {
+            part.remark = Some(Remark::AlreadyHeld);
+        }
+    }
+    changes.tables.iter().zip(&explained).flat_map(|(table, explained)| unexplained(table, explained)).collect()
+}
+
+/// The rows whose changes a claim can explain. A bound or a join says too little about any one row.
+fn rows_of(claim: &Sql) -> Option<Rows> {
+    match claim {
+        Sql::Row { rows, .. } | Sql::Related(rows) | Sql::Bulk { rows, .. } => Some(rows.clone()),
+        Sql::Absent { rows, filter } => Some(Rows { table: rows.table.clone(), key: [&rows.key[..], filter].concat() }),
+        Sql::Aggregate { rows, expect, .. } => {
+            (expect.op == Operator::Eq && !rows.key.is_empty()).then(|| rows.clone())
+        }
+        Sql::JoinCount { .. } | Sql::NoOrphans { .. } => None,
+    }
+}
+
+/// Notes what a claim explains, and returns whether it has any change of its own.
+fn explain(claim: &Sql, found: &Found, table: &TableChanges, explained: &mut [Explained]) -> bool {
+    let mut has_a_change = false;
+    for hit in &found.hits {
+        let (change, explained) = (&table.rows[hit.row], &mut explained[hit.row]);
+        let is_removed = change.after.is_none();
+        let mut columns = found.key.clone();
+        let whole = match claim {
+            Sql::Row { fields, .. } => {
+                columns.extend(fields.iter().filter_map(|field| table.place_of(&field.column)));
+                change.is_added()
+            }
+            // A row that is still there was made anew, or else the claim fails.
+            Sql::Absent { .. } | Sql::Bulk { effect: Effect::Delete, .. } => hit.before && (is_removed || hit.after),
+            Sql::Bulk { effect: Effect::Update(fields), .. } => {
+                let places = fields.iter().filter_map(|field| Some((field, table.place_of(&field.column)?)));
+                columns = places.filter(|(field, at)| field.holds(&change.latest()[*at])).map(|(_, at)| at).collect();
+                false
+            }
+            // Each such claim is about one new row, so that a row written twice shows.
+            Sql::Related(_) | Sql::Bulk { effect: Effect::Insert { .. }, .. } => {
+                if has_a_change || hit.before || explained.whole {
+                    continue;
+                }
+                change.is_added()
+            }
+            Sql::Aggregate { sum, .. } => {
+                columns.extend(sum.as_deref().and_then(|column| table.place_of(column)));
+                change.is_added() || is_removed
+            }
+            Sql::JoinCount { .. } | Sql::NoOrphans { .. } => continue,
+        };
+        has_a_change |= whole || change.changed().any(|place| columns.contains(&place));
+        explained.whole |= whole;
+        explained.is_named = true;
+        explained.columns.extend(columns);
+    }
+    has_a_change
+}
+
+fn unexplained(table: &TableChanges, explained: &[Explained]) -> Vec<Reason> {
+    let name = &table.table.name;
+    let mut faults = table
+        .rows
+        .iter()
+        .zip(explained)
+        .filter_map(|(change, explained)| Some((change, fault(table, change, explained)?)));
+    let named = faults.by_ref().take(MOST_NAMED);
+    let mut reasons: Vec<_> =
+        named.map(|(change, fault)| codes::UNEXPLAINED_CHANGE.because(fault).found(table.describe(change))).collect();
+    match (faults.count(), table.omitted) {
+        (0, 0) => {}
+        (0, omitted) if reasons.is_empty() => {
+            let fault = format!("{omitted} more rows of {name} changed than can be compared");
+            reasons.push(codes::TABLE_NOT_COMPARED.because(fault));
+        }
+        (more, omitted) => {
+            reasons.push(codes::UNEXPLAINED_CHANGE.because(format!("{} more rows of {name} changed", more + omitted)));
+        }
+    }
+    reasons
+}
+
+fn fault(table: &TableChanges, change: &Change, explained: &Explained) -> Option<String> {
+    let name = &table.table.name;
+    if explained.whole {
+        return None;
+    } else if change.is_added() {
+        return Some(format!("No call accounts for a row that was added to {name}"));
+    } else if change.after.is_none() {
+        return Some(format!("No call accounts for a row that was removed from {name}"));
+    }
+    // A timestamp needs no claim of its own, but in a row that no call names it still shows a write.
+    let mut places: Vec<_> = table.substantive(change).filter(|place| !explained.columns.contains(place)).collect();
+    if places.is_empty() && !explained.is_named {
+        places.extend(change.changed());
+    }
+    let columns = some_of(places.iter().map(|&place| &table.columns[place].name));
+    (!places.is_empty()).then(|| format!("No call accounts for a change to {columns} in a row of {name}"))
+}

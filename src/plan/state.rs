@@ -28,6 +28,15 @@ pub(crate) struct StatePlan {
     /// The environment variable that holds the database's URL or path.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) db_env: Option<Text>,
+    /// A snapshot from before the run, relative to the target. With it, every change must have a call.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) before: Option<Text>,
+    /// With `before`, only these tables are the agent's.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) tables: Vec<Text>,
+    /// With `before`, changes in each `TABLE` or `TABLE.COLUMN` are not the agent's.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) ignore: Vec<Text>,
     /// Tools that must each have a verified call.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(crate) tools: Vec<Text>,
@@ -55,8 +64,12 @@ impl StatePlan {
             Some(db) if db.contains("://") => Err("a URL in `db` would be published; name a variable with `db_env`"),
             _ if self.events.is_some() == self.capture.is_some() => Err("`state` takes either `events` or `capture`"),
             _ if self.events.is_some() && self.workflow_id.is_none() => Err("`events` needs a `workflow_id`"),
-            _ if [self.calls(), &self.registry].iter().any(climbs) => {
-                Err("`events`, `capture` and `registry` cannot hold `..`")
+            None if self.before.is_some() && self.db_env.is_none() => Err("`before` needs `db` or `db_env`"),
+            _ if self.before.is_none() && !(self.tables.is_empty() && self.ignore.is_empty()) => {
+                Err("`tables` and `ignore` need `before`")
+            }
+            _ if [self.calls(), &self.registry, self.before.as_deref().unwrap_or_default()].iter().any(climbs) => {
+                Err("`events`, `capture`, `registry` and `before` cannot hold `..`")
             }
             _ => Ok(()),
         }

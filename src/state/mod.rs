@@ -35,6 +35,7 @@ mod values;
 pub use bundles::{BundleReport, Bundles, Sealer, validate_decision_bundle, verify_run_bundle};
 pub use certificate::coverage::BudgetVerdict;
 pub use certificate::{Certificate, Findings};
+pub(crate) use changes::reading::Originals;
 pub use changes::scope::Scope;
 pub use changes::snapshot::{Snapshot, SnapshotReport, TableReport};
 pub use check::{Checked, StateCheck};

@@ -29,7 +29,7 @@ pub(crate) struct Before<'a> {
     originals: Option<&'a Originals>,
 }
 
-/// Where a snapshot and its SQLite file really are, when copies of them are read.
+/// Where a plan's snapshot and SQLite file really are, since copies of them may be read.
 #[derive(Clone)]
 pub(crate) struct Originals {
     pub(crate) snapshot: PathBuf,
@@ -78,6 +78,12 @@ impl<'a> Before<'a> {
             }
         };
         self.check_identity(&header, &catalog, name)?;
+        if self.originals.is_some() && !self.scope.is_within(&header.scope) {
+            // The work may have taken the snapshot, and must not be the one to say what is left out.
+            let fault =
+                "The snapshot leaves out more than the plan does. Repeat its --tables and --ignore in the plan.";
+            return Err(RefusalCode::SnapshotReadFailed.because(fault));
+        }
         let earlier_tables = header.tables.iter().map(|section| &section.table);
         self.scope.check(catalog.tables.iter().chain(earlier_tables.clone()))?;
 

@@ -20,6 +20,12 @@ impl Scope {
         self.tables.is_empty() && self.ignore.is_empty()
     }
 
+    /// Whether this leaves out all that the other does.
+    pub(super) fn is_within(&self, other: &Self) -> bool {
+        let has_its_tables = !self.tables.is_empty() && self.tables.iter().all(|table| other.tables.contains(table));
+        (other.tables.is_empty() || has_its_tables) && other.ignore.iter().all(|name| self.ignore.contains(name))
+    }
+
     pub(super) fn has_table(&self, table: &Table) -> bool {
         let is_named = |name: &String| table.is_named(name);
         (self.tables.is_empty() || self.tables.iter().any(is_named)) && !self.ignore.iter().any(is_named)

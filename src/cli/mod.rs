@@ -1,6 +1,7 @@
 //! One file a command: parse, call the library, print.
 
 mod action;
+mod answer;
 mod approve;
 mod cache;
 mod console;
@@ -21,17 +22,14 @@ mod state;
 mod validate;
 mod work;
 
+use answer::{Answer, NO_VERDICT};
 use std::cell::LazyCell;
 use std::panic::PanicHookInfo;
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
-use crosscheck::Verdict;
 
 use console::Console;
-
-/// The status for BLOCKED, a refusal and a crash alike.
-const NO_VERDICT: u8 = 2;
 
 const ADVANCED: &str = "\
 Verifying in steps, then `evaluate PACKET`:
@@ -139,27 +137,6 @@ enum Command {
     Action,
     #[command(hide = true, override_help = ADVANCED)]
     Advanced,
-}
-
-/// What a command has to say, and how it exits.
-struct Answer {
-    text: String,
-    status: u8,
-}
-
-impl Answer {
-    fn done(text: String) -> Self {
-        Self { text, status: 0 }
-    }
-
-    fn verdict(verdict: Verdict, text: String) -> Self {
-        let status = match verdict {
-            Verdict::Pass => 0,
-            Verdict::Fail => 1,
-            Verdict::Blocked => NO_VERDICT,
-        };
-        Self { text, status }
-    }
 }
 
 pub(crate) fn run() -> ExitCode {

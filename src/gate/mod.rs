@@ -9,44 +9,17 @@ mod artifacts;
 mod criteria;
 mod problem;
 pub(crate) mod profile;
+mod readings;
 mod session;
 
 pub(crate) use session::independence_gaps;
 
 use crate::contract::{
     CheckedManifest, CriterionTotals, Digest, Problem, ProblemCode, Publication, PublicationStatus, Receipt,
-    ReceiptVersion, Target, Timestamp, Totals, Verdict,
+    ReceiptVersion, Timestamp, Totals, Verdict,
 };
-
-/// The owner of what only a new or better run can clear.
-pub(crate) const VERIFIER: &str = "whoever runs verification";
-
-/// What was read from the world just before deciding.
-#[derive(Clone, Debug)]
-pub struct Readings {
-    /// The target as it is now.
-    pub target: Target,
-    /// How the local checkout contradicts that target, if it does.
-    pub checkout_difference: Option<String>,
-    /// One reading for each artifact of the manifest, in order.
-    pub artifacts: Vec<ArtifactReading>,
-}
-
-/// What lies at an artifact's path.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum ArtifactReading {
-    /// A regular file, reached without a link.
-    File {
-        /// The digest of its bytes.
-        sha256: Digest,
-        /// How many there are.
-        size: u64,
-        /// It is an image. Only screenshots are looked at.
-        is_image: bool,
-    },
-    /// Anything else.
-    Unreadable,
-}
+pub(crate) use problem::VERIFIER;
+pub use readings::{ArtifactReading, Readings};
 
 /// The gate's conclusion.
 #[derive(Clone, Debug)]

@@ -29,7 +29,7 @@ impl Problem {
             observation: Text::known(observation),
             artifact_ids: Vec::new(),
             impact: Text::known(impact),
-            owner: Text::known(super::VERIFIER),
+            owner: Text::known(VERIFIER),
             action: Text::known(action),
         }
     }
@@ -47,3 +47,6 @@ impl Problem {
         Self { artifact_ids: vec![id.clone()], ..self }
     }
 }
+
+/// The owner of what only a new or better run can clear.
+pub(crate) const VERIFIER: &str = "whoever runs verification";

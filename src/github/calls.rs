@@ -5,35 +5,8 @@ use serde::de::IgnoredAny;
 use serde_json::{Value, json};
 
 use super::exchange::{Api, Request};
+use super::pull_request::{PullRequest, Repository, User};
 use super::{Fault, Repo, Thread};
-
-#[derive(Clone, Deserialize)]
-pub(crate) struct PullRequest {
-    #[serde(default)]
-    pub(super) number: u64,
-    state: String,
-    /// Null for a deleted account.
-    pub(super) user: Option<User>,
-    pub(crate) head: Branch,
-    pub(crate) base: Branch,
-}
-
-#[derive(Clone, Default, Deserialize)]
-#[serde(default)]
-pub(crate) struct Branch {
-    #[serde(rename = "ref")]
-    pub(crate) name: String,
-    /// For the base this is some earlier tip, and of no use.
-    pub(crate) sha: String,
-    /// Null once a fork is deleted.
-    repo: Option<Repository>,
-}
-
-#[derive(Clone, Default, Deserialize)]
-#[serde(default)]
-struct Repository {
-    full_name: String,
-}
 
 #[derive(Deserialize)]
 pub(crate) struct Comment {
@@ -44,27 +17,6 @@ pub(crate) struct Comment {
     #[serde(default)]
     pub(crate) html_url: String,
     issue_url: Option<String>,
-}
-
-#[derive(Clone, Deserialize)]
-pub(super) struct User {
-    pub(super) id: Option<i64>,
-    #[serde(default)]
-    pub(super) login: String,
-    #[serde(rename = "type")]
-    pub(super) kind: Option<String>,
-}
-
-impl PullRequest {
-    pub(crate) fn is_open(&self) -> bool {
-        self.state == "open"
-    }
-}
-
-impl Branch {
-    pub(crate) fn repo(&self) -> Option<Repo> {
-        Repo::parse(&self.repo.as_ref()?.full_name)
-    }
 }
 
 impl Comment {

@@ -2,8 +2,8 @@
 
 use serde_json::json;
 
-use super::calls::PullRequest;
 use super::exchange::Request;
+use super::pull_request::PullRequest;
 use super::server::Repo;
 use super::{GitHub, reviews};
 use crate::contract::{Verdict, is_object_id};

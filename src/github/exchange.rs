@@ -3,16 +3,16 @@
 use std::collections::HashSet;
 use std::time::{Duration, UNIX_EPOCH};
 
-use octocrab::{Octocrab, OctocrabBuilder};
 use reqwest::StatusCode;
-use reqwest::header::{ACCEPT, HeaderMap, LINK, LOCATION};
+use reqwest::header::{HeaderMap, LINK, LOCATION};
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 use url::Url;
 
+use super::client::Connection;
 use super::{Fault, GitHub};
 use crate::support::host::Host;
-use crate::support::http::{self, Http};
+use crate::support::http::{self};
 
 const LONGEST_REQUEST: Duration = Duration::from_mins(1);
 const LARGEST_ANSWER_MIB: usize = 64;
@@ -23,11 +23,6 @@ const RETRY_PAUSES: [Duration; 2] = [Duration::from_millis(250), Duration::from_
 /// A primary limit can last an hour. Past this, the caller is told to come back.
 const LONGEST_RATE_LIMIT_WAIT: Duration = Duration::from_mins(3);
 const MOST_RATE_LIMIT_WAITS: u32 = 4;
-
-pub(super) struct Connection {
-    octocrab: Octocrab,
-    http: Http,
-}
 
 /// A client, and the host that can interrupt it.
 #[derive(Clone, Copy)]
@@ -165,23 +160,6 @@ impl Api<'_> {
     }
 }
 
-impl Connection {
-    fn open(github: &GitHub) -> Result<Self, String> {
-        let http = Http::new().map_err(|error| error.cause().to_owned())?;
-        let octocrab = {
-            let _inside = http.runtime.enter();
-            // Given the API's path too, octocrab would put it before the GraphQL address.
-            let builder = Octocrab::builder().base_uri(github.server.api.origin().ascii_serialization());
-            let builder = builder
-                .map_err(|error| http::describe(&error))?
-                .add_header(ACCEPT, "application/vnd.github+json".into());
-            let builder = github.token().into_iter().fold(builder, OctocrabBuilder::personal_token);
-            builder.build_with_reqwest(http.client.clone()).map_err(|error| http::describe(&error))?
-        };
-        Ok(Self { octocrab, http })
-    }
-}
-
 impl Reply {
     pub(super) fn json<T: DeserializeOwned>(&self) -> Result<T, Fault> {
         serde_json::from_slice(&self.body).map_err(|_| Fault::malformed())
@@ -222,5 +200,11 @@ impl Reply {
                 self.status == StatusCode::TOO_MANY_REQUESTS || self.text().contains("secondary rate limit");
             is_secondary.then(|| Duration::from_mins(1 << earlier_waits))
         }
+    }
+}
+
+impl GitHub {
+    pub(crate) fn api<'a>(&'a self, host: &'a dyn Host) -> Api<'a> {
+        Api { github: self, host }
     }
 }

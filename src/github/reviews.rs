@@ -3,9 +3,9 @@
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::calls::User;
 use super::exchange::Api;
 use super::fault::Fault;
+use super::pull_request::User;
 use super::server::{Repo, Thread};
 
 /// GitHub's and Gitea's states of a review that was submitted and still stands.

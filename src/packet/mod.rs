@@ -2,6 +2,7 @@
 
 pub(crate) mod envelope;
 mod evidence;
+mod files;
 pub(crate) mod shelf;
 mod signed;
 
@@ -20,13 +21,8 @@ use crate::support::host::Host;
 use crate::support::input::{DOCUMENT_MIB, Source};
 use crate::support::keys::SigningKey;
 use crate::support::{durable, paths, trees};
-
-const MANIFEST: &str = "evidence-manifest.json";
-const RECEIPT: &str = "crosscheck-receipt.json";
-/// Present only between `start` and `evaluate`.
-const PROGRESS: &str = "open.json";
-const REPORT: &str = "qa-report.md";
-const ENVELOPE: &str = "crosscheck-receipt.dsse.json";
+pub(crate) use files::altered;
+use files::{ENVELOPE, MANIFEST, PROGRESS, RECEIPT, REPORT, part};
 
 /// A packet that is being written. Unless it is sealed or left open, it is removed again.
 pub(crate) struct NewPacket {
@@ -119,20 +115,4 @@ pub(crate) fn read_progress(folder: &Path) -> Result<Source> {
 
 pub(crate) fn read_manifest(folder: &Path) -> Result<CheckedManifest> {
     CheckedManifest::parse(&Source::read(part(&folder.join(MANIFEST))?, DOCUMENT_MIB)?)
-}
-
-/// The refusal of a packet that is not as its signer left it.
-pub(crate) fn altered(cause: impl std::fmt::Display) -> crate::support::error::Error {
-    ErrorKind::Untrusted.because(cause, "Use the packet as the verifier wrote it, or evaluate again")
-}
-
-/// A packet travels, so any of its files may be missing, or be a pipe that would never end.
-fn part(path: &Path) -> Result<&Path> {
-    if path.is_file() {
-        Ok(path)
-    } else if path.with_file_name(PROGRESS).exists() {
-        Err(ErrorKind::Input.because("the packet is still open", "Finish it with `crosscheck evaluate PACKET`"))
-    } else {
-        Err(altered(format!("the packet is incomplete: {} is missing", path.display())))
-    }
 }

@@ -5,7 +5,8 @@ use std::os::fd::AsRawFd;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use super::access::{Allowed, Mount, MountKind};
+use super::access::Allowed;
+use super::private::{Mount, MountKind};
 use super::process::Launch;
 use super::scratch::Folders;
 use super::seccomp::{Action, Filter};

@@ -11,7 +11,8 @@ use landlock::{
     ABI, Access, AccessFs, BitFlags, PathBeneath, PathFd, Ruleset, RulesetAttr, RulesetCreatedAttr, RulesetError, Scope,
 };
 
-use super::access::{Allowed, MountKind};
+use super::access::Allowed;
+use super::private::MountKind;
 use super::process::Launch;
 use super::scratch::Folders;
 use super::seccomp::{Action, Filter};

@@ -12,6 +12,7 @@ mod job;
 #[cfg(target_os = "linux")]
 mod landlock;
 mod mirrors;
+mod private;
 mod process;
 mod scratch;
 mod seatbelt;
@@ -30,10 +31,11 @@ use std::process::Stdio;
 use std::sync::OnceLock;
 
 use access::Allowed;
-pub(crate) use access::{Grants, Private};
+pub(crate) use access::Grants;
 pub(crate) use census::MOST_PROCESSES;
 use environment::Environment;
 pub(crate) use job::{Companion, Job};
+pub(crate) use private::Private;
 pub(crate) use process::{Ending, OUTPUT_LIMIT_MIB, Ran};
 pub(crate) use scratch::{Folders, Scratch, Slot};
 use toolchains::Toolchains;

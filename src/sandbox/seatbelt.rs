@@ -5,7 +5,8 @@ use std::fmt::Write;
 use std::path::Path;
 use std::process::Command;
 
-use super::access::{Allowed, MountKind};
+use super::access::Allowed;
+use super::private::MountKind;
 use super::process::Launch;
 use super::scratch::Folders;
 

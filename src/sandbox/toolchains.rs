@@ -5,7 +5,7 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
-use super::access::Private;
+use super::private::Private;
 use crate::support::paths;
 
 pub(super) const CARGO_REGISTRY: &str = ".cargo/registry";

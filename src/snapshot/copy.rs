@@ -10,8 +10,9 @@ use std::path::Path;
 
 use rayon::prelude::*;
 
-use super::content::{Content, ContentId, Entry, Mode, Store};
+use super::content::{Content, Entry, Store};
 use super::git::{Objects, Repositories};
+use super::ids::{ContentId, Mode};
 use crate::support::beneath::{Found, Reader, Root};
 use crate::support::error::{IoContext, Result};
 use crate::support::host::Host;

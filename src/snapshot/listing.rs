@@ -3,7 +3,8 @@
 use std::collections::{BTreeSet, HashSet};
 use std::fmt::Write;
 
-use super::content::{Change, Content, Mode};
+use super::content::{Change, Content};
+use super::ids::Mode;
 
 /// A line a path, in byte order: `SHA256 MODE PATH`, or `- gone PATH`.
 #[derive(Default)]

@@ -7,17 +7,19 @@ mod content;
 mod copy;
 mod folder;
 mod git;
+mod ids;
 mod listing;
+mod names;
 mod page;
 mod pull_request;
 mod selection;
 mod texts;
 
-use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
-pub(crate) use content::{Content, ObjectId, Version};
+pub(crate) use content::{Content, Version};
 pub(crate) use git::{History, Repository, checkout_difference};
+pub(crate) use ids::ObjectId;
 pub(crate) use listing::Listing;
 pub(crate) use pull_request::{PullRequest, identify as identify_pull_request};
 use tempfile::TempDir;
@@ -26,6 +28,7 @@ use url::Url;
 use crate::contract::{Digest, Text};
 use crate::support::error::{ErrorKind, IoContext, Result};
 use crate::support::host::Host;
+pub(crate) use names::shown;
 
 /// Where a target is. Finding it reads none of its content.
 pub(crate) struct Location {
@@ -143,9 +146,4 @@ impl Location {
 /// The files of a folder that is no target, such as one with hidden tests.
 pub(crate) fn read_folder(folder: &Path, host: &dyn Host) -> Result<Content> {
     Ok(folder::read(folder, host)?.sorted())
-}
-
-/// A path of the target as a person reads it.
-pub(crate) fn shown(path: &OsStr) -> String {
-    path.to_string_lossy().into_owned()
 }

@@ -6,8 +6,8 @@
 use std::env;
 use std::path::Path;
 
-use super::content::ObjectId;
 use super::git::{self, Mirror, Repository};
+use super::ids::ObjectId;
 use crate::github::{GitHub, Repo, Thread, ThreadKind};
 use crate::support::error::{ErrorKind, Result};
 use crate::support::host::Host;

@@ -6,7 +6,8 @@ use std::ffi::{OsStr, OsString};
 use rayon::slice::ParallelSliceMut;
 use sha2::{Digest as _, Sha256};
 
-use super::content::{Change, Content, ContentId, Entry, Mode, Store, Version};
+use super::content::{Change, Content, Entry, Store, Version};
+use super::ids::{ContentId, Mode};
 use crate::support::digest::Digest;
 
 impl Content {

@@ -2,8 +2,9 @@
 
 use std::ffi::OsStr;
 
-use super::content::{Content, ContentId, Entry, Mode, Store, read_file};
+use super::content::{Content, Entry, Store, read_file};
 use super::git::Repositories;
+use super::ids::{ContentId, Mode};
 use crate::support::beneath::{Found, Reader, Root};
 use crate::support::error::{ErrorKind, IoContext, Result};
 use crate::support::host::Unattended;

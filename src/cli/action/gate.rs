@@ -10,8 +10,8 @@ use crosscheck::{
 };
 
 use super::event::{Proposal, on_the_server};
-use super::runner::{Runner, emit, input, is_on, variable, warn, wrong};
-use super::{Conclusion, annotations, summary};
+use super::runner::{Conclusion, Runner, emit, input, is_on, variable, warn, wrong};
+use super::{annotations, summary};
 use crate::cli::report::save;
 use crate::cli::{Answer, Console};
 

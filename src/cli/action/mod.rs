@@ -12,14 +12,6 @@ use crosscheck::Result;
 use super::{Answer, Console};
 use runner::{Runner, input, wrong};
 
-/// How a step ends. It is decided before anything is rendered.
-struct Conclusion {
-    status: u8,
-    outputs: Vec<(&'static str, String)>,
-    log: String,
-    summary: String,
-}
-
 pub(super) fn run(console: &Console) -> Result<Answer> {
     let runner = Runner::find()?;
     let conclusion = match input("mode").as_deref().unwrap_or("check") {

@@ -10,7 +10,6 @@ use crosscheck::text::one_line;
 use crosscheck::{Error, ErrorKind, Result};
 use serde_json::Value;
 
-use super::Conclusion;
 use crate::cli::Answer;
 
 pub(super) struct Runner {
@@ -81,4 +80,12 @@ pub(super) fn warn(text: &str) {
 /// Prints workflow commands, in which other people's text has been escaped.
 pub(super) fn emit(commands: &str) {
     let _ = io::stdout().write_all(commands.as_bytes());
+}
+
+/// How a step ends. It is decided before anything is rendered.
+pub(super) struct Conclusion {
+    pub(super) status: u8,
+    pub(super) outputs: Vec<(&'static str, String)>,
+    pub(super) log: String,
+    pub(super) summary: String,
 }

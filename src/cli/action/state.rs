@@ -7,8 +7,7 @@ use crosscheck::Result;
 use crosscheck::state::{Certificate, Truth};
 use serde_json::Value;
 
-use super::Conclusion;
-use super::runner::{Runner, failed, input, is_on, wrong};
+use super::runner::{Conclusion, Runner, failed, input, is_on, wrong};
 use super::summary::{self, Shown};
 use crate::cli::state::{Checked, REFUSED, Streams, run_checking};
 

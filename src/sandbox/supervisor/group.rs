@@ -10,7 +10,7 @@ use std::process::Command;
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::process::{self, Pid, Signal, WaitOptions};
 
-use super::{Report, checked};
+use super::report::{Report, checked};
 
 const GLANCE: Timespec = Timespec { tv_sec: 0, tv_nsec: 5_000_000 };
 const MOST_DESCRIPTORS: i32 = 1 << 16;

@@ -15,7 +15,7 @@ use rustix::io::{Errno, FdFlags, fcntl_setfd};
 use rustix::process::{self, DumpableBehavior, Pid, Signal, WaitOptions};
 use rustix::thread::{self, CapabilitySet, CapabilitySets};
 
-use super::{Report, checked};
+use super::report::{Report, checked};
 use crate::sandbox::seccomp::Filter;
 
 const CHILDREN: &std::ffi::CStr = c"/proc/thread-self/children";

@@ -12,39 +12,11 @@
 mod group;
 #[cfg(target_os = "linux")]
 mod linux;
+mod report;
 
-use std::io;
-use std::os::unix::net::UnixStream;
+pub(super) use report::Report;
 
 #[cfg(not(target_os = "linux"))]
 pub(super) use group::{Confinement, attach};
 #[cfg(target_os = "linux")]
 pub(super) use linux::{Confinement, attach, landlock_abi};
-
-/// The supervisor's one message, sent when no process is left.
-#[derive(Clone, Copy)]
-pub(super) struct Report {
-    pub(super) wait_status: i32,
-    pub(super) socket_refused: bool,
-}
-
-impl Report {
-    pub(super) const SIZE: usize = 5;
-    const KILLED: Self = Self { wait_status: libc::SIGKILL, socket_refused: false };
-
-    pub(super) fn from_bytes([socket_refused, status @ ..]: [u8; Self::SIZE]) -> Self {
-        Self { wait_status: i32::from_ne_bytes(status), socket_refused: socket_refused != 0 }
-    }
-
-    fn send_and_exit(self, lifeline: &UnixStream) -> ! {
-        let mut bytes = [u8::from(self.socket_refused); Self::SIZE];
-        bytes[1..].copy_from_slice(&self.wait_status.to_ne_bytes());
-        let _ = rustix::io::write(lifeline, &bytes);
-        // SAFETY: `_exit` runs none of the verifier's destructors or exit handlers.
-        unsafe { libc::_exit(0) }
-    }
-}
-
-fn checked<T: Default + PartialOrd>(result: T) -> io::Result<T> {
-    if result < T::default() { Err(io::Error::last_os_error()) } else { Ok(result) }
-}

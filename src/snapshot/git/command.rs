@@ -129,3 +129,7 @@ impl Git {
 pub(super) fn records(output: &[u8]) -> impl Iterator<Item = &[u8]> {
     output.split_inclusive(|byte| *byte == 0).filter_map(|record| record.strip_suffix(b"\0"))
 }
+
+pub(in crate::snapshot) fn is_work_tree(path: &Path) -> bool {
+    path.join(".git").symlink_metadata().is_ok()
+}

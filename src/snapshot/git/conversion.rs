@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use super::command::{Git, records};
 use super::objects::Objects;
-use crate::snapshot::content::{ContentId, Entry, ObjectId, Store, Verifier, read_file};
+use crate::snapshot::content::{Entry, Store, read_file};
+use crate::snapshot::ids::{ContentId, ObjectId, Verifier};
 use crate::support::beneath::{Reader, Root};
 use crate::support::digest::Digest;
 use crate::support::error::{IoContext, Result};

@@ -7,7 +7,8 @@ use std::path::{Path, PathBuf};
 
 use super::command::Git;
 use super::refs::Base;
-use crate::snapshot::content::{Content, Mode, ObjectId};
+use crate::snapshot::content::Content;
+use crate::snapshot::ids::{Mode, ObjectId};
 use crate::support::digest::Digest;
 use crate::support::error::{IoContext, Result};
 use crate::support::input::{self, DOCUMENT_MIB, SETTINGS_MIB};

@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::Write;
 
 use super::command::Git;
-use crate::snapshot::content::ContentId;
+use crate::snapshot::ids::ContentId;
 use crate::support::beneath::{Found, Root};
 use crate::support::digest::Digest;
 use crate::support::error::Result;

@@ -1,17 +1,17 @@
 //! A repository of Crosscheck's own, filled from a server. No producer has written to it.
 
+use base64::prelude::{BASE64_STANDARD, Engine};
+
 use std::env;
 use std::ffi::OsString;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use base64::prelude::{BASE64_STANDARD, Engine};
-
 use super::Repository;
 use super::command::Git;
 use super::refs::Base;
-use crate::snapshot::content::ObjectId;
+use crate::snapshot::ids::ObjectId;
 use crate::support::child::{self, Finished};
 use crate::support::digest::Digest;
 use crate::support::error::{Error, ErrorKind, IoContext, Result};

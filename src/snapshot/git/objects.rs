@@ -11,7 +11,7 @@ use std::process::{Child, ChildStdin, ChildStdout, Stdio};
 
 use super::command::Git;
 use super::lfs::Pointer;
-use crate::snapshot::content::{Mode, ObjectId};
+use crate::snapshot::ids::{Mode, ObjectId};
 use crate::support::error::{Error, ErrorKind, Result};
 
 /// Every file of a commit. A submodule is one entry.

@@ -1,7 +1,7 @@
 //! Finding the commit under check and its base.
 
 use super::command::Git;
-use crate::snapshot::content::ObjectId;
+use crate::snapshot::ids::ObjectId;
 use crate::support::error::{Error, ErrorKind, Result};
 
 const TRUNKS: [&str; 8] = ["main", "master", "develop", "development", "dev", "trunk", "next", "staging"];

@@ -7,11 +7,12 @@ use std::path::Path;
 use std::sync::Arc;
 use std::thread;
 
-use super::command::{Git, records};
+use super::command::{Git, is_work_tree, records};
 use super::objects::Objects;
-use super::{conversion, is_work_tree};
-use crate::snapshot::content::{Content, ContentId, Entry, Mode, ObjectId, Store, Verifier, read_file};
+use super::conversion;
+use crate::snapshot::content::{Content, Entry, Store, read_file};
 use crate::snapshot::folder;
+use crate::snapshot::ids::{ContentId, Mode, ObjectId, Verifier};
 use crate::support::beneath::Root;
 use crate::support::error::{IoContext, Result};
 use crate::support::host::Host;

@@ -10,8 +10,10 @@ mod gate;
 mod growth;
 mod interfaces;
 mod large;
+mod projects;
 mod race;
 mod services;
+mod shards;
 mod state;
 mod stores;
 mod suites;
@@ -22,6 +24,8 @@ fn main() {
     println!("| Work | Baseline | Baseline's time | Crosscheck's time | Ratio | Goal | Peak memory |");
     println!("| --- | --- | --- | --- | --- | --- | --- |");
     let groups: [(&str, fn()); _] = [
+        ("projects", projects::run),
+        ("shards", shards::run),
         ("gate", gate::run),
         ("trees", trees::run),
         ("suites", suites::run),

@@ -68,8 +68,8 @@ fn describe(plan: &FirstPlan, target: &str, palette: Palette) -> String {
         Some(base) => text += &palette.fact("Tried", &format!("on {base}, in the sandbox")),
         None if plan.ecosystems.is_empty() => {}
         None => {
-            text +=
-                &palette.fact("Untried", "A plan is tried only on a base that holds the project, and not with --no-run")
+            text += &palette
+                .fact("Untried", "A plan is tried only on a base that holds the project, and not with --no-run");
         }
     }
     text.extend(plan.trials.iter().map(|trial| describe_trial(trial, palette)));

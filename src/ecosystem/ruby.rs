@@ -1,4 +1,4 @@
-//! Ruby, with RSpec and its JSON report.
+//! Ruby, with `rspec` and its JSON report.
 
 use std::fs::File;
 use std::io::BufReader;

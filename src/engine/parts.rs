@@ -20,7 +20,12 @@ impl Verification<'_> {
     }
 
     fn plan_digest(&self) -> Digest {
-        canonical::fingerprint(&(&self.criteria, &self.located.plan.sandbox, self.assignment.digest()))
+        canonical::fingerprint(&(
+            &self.criteria,
+            &self.located.plan.sandbox,
+            &self.located.plan.services,
+            self.assignment.digest(),
+        ))
     }
 }
 

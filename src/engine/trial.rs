@@ -7,7 +7,7 @@ use serde::Serialize;
 use super::evaluation::Evaluation;
 use super::run::Verification;
 use crate::checks::{self, CheckResult, Context};
-use crate::contract::{Finding, Findings, Id, Rule};
+use crate::contract::{ArtifactKind, Finding, Findings, Id, Rule};
 use crate::ecosystem::Starter;
 use crate::plan::{PLAN_FILE, PlannedCriterion};
 use crate::support::error::{IoContext, Result};
@@ -15,6 +15,7 @@ use crate::support::globs::Globs;
 use crate::support::host::Host;
 use crate::support::keys::SigningKey;
 use crate::support::{lines, parallel};
+use crate::workspace::Task;
 
 const LAST_LINES: usize = 12;
 /// The criteria wait for their turn in the workspace, so this only bounds the threads.
@@ -103,6 +104,10 @@ fn run(starter: &Starter, evaluation: &Evaluation, key: &SigningKey, host: &dyn 
 }
 
 fn try_one(criterion: &PlannedCriterion, context: &Context<'_>) -> Result<Trial> {
+    // What is built now is kept, so that the first evaluation starts warm.
+    if let Some((workspace, command)) = context.workspace.zip(criterion.command()) {
+        workspace.build_the_base(&Task::new(criterion, command, ArtifactKind::Log))?;
+    }
     let mut result = checks::of(criterion).map(|check| check.run(context)).transpose()?.unwrap_or_default();
     checks::explain_absent_files(&mut result, criterion, context.work);
     let Findings { summary, suite, .. } = &result.findings;

@@ -6,6 +6,7 @@
 
 #[path = "../../tests/cli/support/bundle.rs"]
 mod bundle;
+mod changes;
 mod gate;
 mod growth;
 mod interfaces;
@@ -32,6 +33,7 @@ fn main() {
         ("services", services::run),
         ("state", state::run),
         ("stores", stores::run),
+        ("changes", changes::run),
         ("large", large::run),
         ("growth", growth::run),
         ("interfaces", interfaces::run),

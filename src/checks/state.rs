@@ -9,9 +9,9 @@ use std::path::{Path, PathBuf};
 use tempfile::TempDir;
 
 use super::check::{Check, CheckResult, Context, Work};
-use crate::contract::{Criterion, CriterionRecord, Digest, Finding, Owner, Rule};
+use crate::contract::{Criterion, CriterionRecord, Digest, Finding, Owner, Rule, Text};
 use crate::plan::{PlannedCriterion, StatePlan};
-use crate::state::{Database, EVENTS_MIB, REGISTRY_MIB, Run, StateCheck, Truth, redact};
+use crate::state::{Database, EVENTS_MIB, Originals, REGISTRY_MIB, Run, StateCheck, Truth, redact};
 use crate::support::error::{ErrorKind, IoContext, Result};
 use crate::support::host::Host;
 use crate::support::input::{Source, read_bytes};
@@ -38,7 +38,8 @@ impl Check for State<'_> {
         let fault = match result.findings.open().next() {
             Some(finding) => finding.line(),
             None if record.reading_sha256.is_some_and(|checked| Some(checked) != result.reading) => {
-                format!("{} is not the file that was checked", self.plan.calls())
+                let snapshot = self.plan.before.as_ref().map(|file| format!(" or {file}")).unwrap_or_default();
+                format!("{}{snapshot} is not the file that was checked", self.plan.calls())
             }
             None => return Ok(()),
         };
@@ -52,12 +53,13 @@ fn read(plan: &StatePlan, work: Work<'_>, host: &dyn Host) -> Result<(CheckResul
     host.step("reading the stores");
     let scratch = TempDir::new().cannot("create a folder in", std::env::temp_dir())?;
     let calls = work.file(plan.calls(), EVENTS_MIB);
-    let reading = calls.as_ref().ok().map(Digest::of);
-    let run = work.database(plan, scratch.path()).map_err(|error| format!("{}. {}.", error.cause(), error.next_step()));
-    let run = run.and_then(|database| {
-        let mut check =
-            StateCheck::new(plan.workflow_id().unwrap_or(StateCheck::CAPTURE), plan.calls(), &*plan.registry);
-        (check.database, check.is_a_capture) = (database, plan.capture.is_some());
+    let mut reading = calls.as_ref().ok().map(Digest::of);
+    let check = work.state_check(plan, scratch.path()).map_err(|error| error.to_string());
+    let run = check.and_then(|check| {
+        // A snapshot decides the verdict as much as the calls do, so the receipt is bound to both.
+        if let Some(snapshot) = check.before.as_deref().and_then(|file| Digest::of_file(file).ok()) {
+            reading = reading.map(|calls| Digest::of([calls.bytes(), snapshot.bytes()].concat()));
+        }
         check.verify(calls, work.registry(plan), host).map_err(|refusal| refusal.to_string())
     });
     host.keep_going()?;
@@ -88,7 +90,7 @@ fn judge(plan: &StatePlan, run: &Run) -> (CheckResult, String) {
     let observation = format!("{tally}; {}.", faults.first().map_or("", String::as_str));
     let finding = match run.truth() {
         Truth::NotTrusted => Finding::whole(Rule::CheckFailed, observation)
-            .next(Owner::Producer, "Make the writes that the calls claim."),
+            .next(Owner::Producer, "Make the writes that the calls claim, and no others."),
         Truth::Unknown => Finding::whole(Rule::Inconclusive, observation)
             .next(Owner::Verifier, "Run `crosscheck check` on these events for the next step."),
         Truth::Trusted if left_out.is_empty() => return (CheckResult::passed(format!("{tally}.")), log),
@@ -137,7 +139,35 @@ impl Work<'_> {
         })
     }
 
-    fn database(self, plan: &StatePlan, scratch: &Path) -> Result<Option<String>> {
+    fn state_check(self, plan: &StatePlan, scratch: &Path) -> Result<StateCheck> {
+        let mut check =
+            StateCheck::new(plan.workflow_id().unwrap_or(StateCheck::CAPTURE), plan.calls(), &*plan.registry);
+        check.is_a_capture = plan.capture.is_some();
+        check.database = self.address(plan)?;
+        let file = match check.database.as_deref().map(Database::at) {
+            Some(Database::Sqlite(file)) => Some(self.path(&file.to_string_lossy())),
+            _ => None,
+        };
+        if let Some(file) = &file {
+            check.database = Some(self.readable_database(file.clone(), scratch)?.to_string_lossy().into());
+        }
+        if let Some(name) = &plan.before {
+            let names = |list: &[Text]| list.iter().map(Text::to_string).collect();
+            (check.scope.tables, check.scope.ignore) = (names(&plan.tables), names(&plan.ignore));
+            check.before = Some(self.readable_snapshot(name, scratch)?);
+            let database = file.map(|file| file.canonicalize().unwrap_or(file));
+            check.originals = Some(Originals { snapshot: self.path(name), database });
+        }
+        Ok(check)
+    }
+
+    fn readable_snapshot(self, name: &str, scratch: &Path) -> Result<PathBuf> {
+        let (file, copy) = (self.path(name), scratch.join("snapshot"));
+        let Some(bytes) = self.content.committed_bytes(&file)? else { return self.confine(name).map(|()| file) };
+        fs::write(&copy, bytes).cannot("write", &copy).map(|()| copy)
+    }
+
+    fn address(self, plan: &StatePlan) -> Result<Option<String>> {
         let address = match (&plan.db, &plan.db_env) {
             (Some(file), _) => {
                 for ending in ["", "-wal", "-shm", "-journal"] {
@@ -152,8 +182,11 @@ impl Work<'_> {
             }
             (None, None) => return Ok(None),
         };
-        let Database::Sqlite(file) = Database::at(&address) else { return Ok(Some(address)) };
-        let (file, copy) = (self.path(&file.to_string_lossy()), scratch.join("copy.db"));
+        Ok(Some(address))
+    }
+
+    fn readable_database(self, file: PathBuf, scratch: &Path) -> Result<PathBuf> {
+        let copy = scratch.join("copy.db");
         let readable = if let Some(bytes) = self.content.committed_bytes(&file)? {
             fs::write(&copy, bytes).cannot("write", &copy)?;
             if let Some(log) = self.content.committed_bytes(&log_of(&file))? {
@@ -170,7 +203,7 @@ impl Work<'_> {
         } else {
             file
         };
-        Ok(Some(readable.to_string_lossy().into()))
+        Ok(readable)
     }
 }
 

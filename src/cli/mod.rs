@@ -9,6 +9,7 @@ mod evaluate;
 mod handoff;
 mod hook;
 mod init;
+mod init_github;
 mod key;
 mod options;
 mod publish;
@@ -39,6 +40,7 @@ Verifying in steps, then `evaluate PACKET`:
 
 From an agent's raw log:
   quick     A first look with no registry, which can also draft one
+  snapshot  Copy a database's rows before an agent runs, for --before
   activate  Infer, check and seal one OpenAI completion into a new folder
   crossing  `check`, or `activate` without its proof
 
@@ -58,7 +60,7 @@ Inside a coding agent:
 
 Before and after an evaluation:
   handoff   Turn a passed run of the No Mistakes pipeline into a handoff
-  report    Write a packet as one HTML page
+  report    Write a packet as one HTML page, or as SARIF
 
 This machine:
   doctor       Print the base, plan, key, sandbox and tools that a run would use

@@ -3,6 +3,7 @@
 mod approval;
 mod attestation;
 mod checked;
+mod diff;
 mod findings;
 mod manifest;
 mod marker;
@@ -14,10 +15,11 @@ mod timestamp;
 
 pub use approval::Approval;
 pub use attestation::{
-    Attestation, CriterionRecord, PartRecord, PlanRun, PullRequestRecord, SandboxRecord, UsedWaiver,
+    Attestation, CriterionRecord, PartRecord, PlanRun, PullRequestRecord, SandboxRecord, UsedWaiver, WaivingReview,
 };
 pub use checked::CheckedManifest;
 pub(crate) use checked::first_repeat;
+pub(crate) use diff::{Diff, DiffLine, FileDiff};
 pub use findings::{Finding, Findings, Place, Rewrite, SuiteSummary, TestChange};
 pub(crate) use manifest::is_object_id;
 pub use manifest::{
@@ -70,6 +72,7 @@ display_by_wire_name!(
     Profile,
     PublicationStatus,
     ReviewStatus,
+    Rule,
     Sharing,
     Verdict
 );

@@ -2,7 +2,7 @@
 
 use std::fs::{self, File, Permissions, TryLockError};
 use std::io::{self, Write};
-use std::os::unix::fs::PermissionsExt;
+use std::os::unix::fs::{OpenOptionsExt, PermissionsExt};
 use std::path::Path;
 use std::time::Duration;
 
@@ -24,20 +24,70 @@ pub(crate) fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
     take_the_place_of(path, draft(path, bytes)?)
 }
 
-/// Like [`replace`], for a file that is not private and whose folder may not exist yet.
-pub(crate) fn put(path: &Path, bytes: &[u8]) -> io::Result<()> {
-    // A rename would put a plain file in the place of a device or a pipe.
-    if path.metadata().is_ok_and(|old| !old.is_file()) {
-        return fs::write(path, bytes);
-    }
-    fs::create_dir_all(folder_of(path))?;
-    let mut draft = tempfile::Builder::new().permissions(Permissions::from_mode(0o666)).tempfile_in(folder_of(path))?;
-    draft.write_all(bytes)?;
-    draft.as_file().sync_all()?;
-    take_the_place_of(path, draft)
+/// Like [`replace`], in a folder that is someone else's and that the caller has locked.
+///
+/// The draft has no name until it is whole, so a process that is killed while it writes leaves nothing. The name
+/// is always the same, so the next writer removes what was left in the instant before the rename.
+pub(crate) fn replace_under_lock(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    const NAME: &str = ".crosscheck-draft";
+    let folder = folder_of(path);
+    let _ = fs::remove_file(folder.join(NAME));
+    let draft = tempfile::Builder::new().prefix(NAME).rand_bytes(0).make_in(folder, |name| {
+        write_then_name(name, bytes).or_else(|_| {
+            let file = File::options().write(true).create_new(true).mode(0o600).open(name)?;
+            fill(file, bytes).inspect_err(|_| drop(fs::remove_file(name)))
+        })
+    });
+    take_the_place_of(path, draft?)
 }
 
-fn take_the_place_of(path: &Path, draft: NamedTempFile) -> io::Result<()> {
+#[cfg(target_os = "linux")]
+fn write_then_name(name: &Path, bytes: &[u8]) -> io::Result<File> {
+    use std::os::fd::AsRawFd;
+
+    use rustix::fs::{AtFlags, CWD, linkat};
+
+    let file = File::options().write(true).mode(0o600).custom_flags(libc::O_TMPFILE).open(folder_of(name))?;
+    let file = fill(file, bytes)?;
+    linkat(CWD, format!("/proc/self/fd/{}", file.as_raw_fd()), CWD, name, AtFlags::SYMLINK_FOLLOW)?;
+    Ok(file)
+}
+
+#[cfg(not(target_os = "linux"))]
+fn write_then_name(_: &Path, _: &[u8]) -> io::Result<File> {
+    Err(io::ErrorKind::Unsupported.into())
+}
+
+fn fill(mut file: File, bytes: &[u8]) -> io::Result<File> {
+    file.write_all(bytes)?;
+    file.sync_all()?;
+    Ok(file)
+}
+
+/// Like [`replace`], for a file that is not private and whose folder may not exist yet.
+pub(crate) fn put(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    put_with(path, |file| file.write_all(bytes))
+}
+
+/// Like [`put`], for content that is too large to hold.
+pub(crate) fn put_with(path: &Path, fill: impl FnOnce(&mut File) -> io::Result<()>) -> io::Result<()> {
+    // A rename would put a plain file in the place of a device or a pipe.
+    if path.metadata().is_ok_and(|old| !old.is_file()) {
+        return fill(&mut File::create(path)?);
+    }
+    take_the_place_of(path, shared_draft(path, fill)?)
+}
+
+/// Like [`draft`], for a file that is not private.
+pub(crate) fn shared_draft(path: &Path, fill: impl FnOnce(&mut File) -> io::Result<()>) -> io::Result<NamedTempFile> {
+    fs::create_dir_all(folder_of(path))?;
+    let mut draft = tempfile::Builder::new().permissions(Permissions::from_mode(0o666)).tempfile_in(folder_of(path))?;
+    fill(draft.as_file_mut())?;
+    draft.as_file().sync_all()?;
+    Ok(draft)
+}
+
+pub(crate) fn take_the_place_of(path: &Path, draft: NamedTempFile) -> io::Result<()> {
     path.metadata().map_or(Ok(()), |old| draft.as_file().set_permissions(old.permissions()))?;
     draft.persist(path)?;
     File::open(folder_of(path))?.sync_all()

@@ -4,7 +4,9 @@ mod support;
 
 mod action;
 mod admission;
+mod approvals;
 mod assignments;
+mod comments;
 mod defaults;
 mod earned_green;
 mod faults;
@@ -37,4 +39,5 @@ mod suites;
 mod targets;
 mod trust;
 mod warmth;
+mod workflows;
 mod workspaces;

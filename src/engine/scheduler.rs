@@ -151,9 +151,7 @@ impl Verification<'_> {
                     (inputs(), taken(result))
                 } else {
                     let (inputs, result) = parallel::both(inputs, || check.run(context));
-                    let mut result = result?;
-                    planned.inspect(|planned| checks::explain_absent_files(&mut result, planned, context.work));
-                    (inputs, (result, None))
+                    (inputs, (result?, None))
                 }
             }
         };

@@ -6,11 +6,15 @@
 
 #[path = "../../tests/cli/support/bundle.rs"]
 mod bundle;
+mod changes;
 mod gate;
 mod growth;
 mod interfaces;
 mod large;
+mod projects;
 mod race;
+mod shards;
+mod services;
 mod state;
 mod stores;
 mod suites;
@@ -21,11 +25,15 @@ fn main() {
     println!("| Work | Baseline | Baseline's time | Crosscheck's time | Ratio | Goal | Peak memory |");
     println!("| --- | --- | --- | --- | --- | --- | --- |");
     let groups: [(&str, fn()); _] = [
+        ("projects", projects::run),
+        ("shards", shards::run),
         ("gate", gate::run),
         ("trees", trees::run),
         ("suites", suites::run),
+        ("services", services::run),
         ("state", state::run),
         ("stores", stores::run),
+        ("changes", changes::run),
         ("large", large::run),
         ("growth", growth::run),
         ("interfaces", interfaces::run),

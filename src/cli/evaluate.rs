@@ -4,8 +4,9 @@ use std::path::PathBuf;
 
 use clap::{ArgGroup, Args};
 use crosscheck::contract::Shard;
-use crosscheck::{Evaluation, Outcome, Result, SigningKey};
+use crosscheck::{Evaluation, Outcome, Palette, Result, SigningKey};
 
+use super::init::quoted;
 use super::options::ManifestFlags;
 use super::work::WorkFlags;
 use super::{Answer, Console};
@@ -75,7 +76,14 @@ pub(super) fn run(
 
 pub(super) fn answer(outcome: &Outcome, next: &[String], console: &Console) -> Answer {
     let text = console.either(outcome.receipt(), |palette| {
-        next.iter().fold(outcome.summary(palette), |text, step| text + &palette.fact("Next", step))
+        let summary = outcome.summary(palette)
+            + &outcome.inferred_plan().map(|plan| inferred(&plan, palette)).unwrap_or_default();
+        next.iter().fold(summary, |text, step| text + &palette.fact("Next", step))
     });
     Answer::verdict(outcome.verdict(), text)
+}
+
+fn inferred(plan: &str, palette: Palette) -> String {
+    let lines = plan.lines().filter(|line| !line.is_empty() && !line.starts_with('#'));
+    palette.fact("Plan", "Inferred, as below. `crosscheck init` writes one that you can edit") + &quoted(lines)
 }

@@ -4,37 +4,47 @@
 
 mod cargo;
 mod cmake;
+mod folder;
 mod formats;
 mod go;
 mod interface;
+mod java;
+mod make;
+mod members;
 mod node;
 mod python;
 mod reading;
+mod recipe;
 mod results;
+mod ruby;
 mod settings;
 mod starter;
 
 use std::io;
 use std::path::Path;
 
-pub(crate) use formats::{read_jest_json, read_junit};
+pub(crate) use folder::Files;
+use formats::read_jest_json;
+pub(crate) use formats::read_junit;
 use interface::Ecosystem;
-pub(crate) use interface::{Difference, Files, Product};
+pub(crate) use interface::{Difference, Product};
 pub(crate) use results::{Outcome, Results, Test};
 pub(crate) use settings::{Purpose, Settings};
+pub(crate) use starter::Starter;
 
 use crate::contract::Shard;
 use crate::support::text::shell_word;
 use crate::syntax::{self, Edit, TestName, shell};
 
-const ECOSYSTEMS: &[&dyn Ecosystem] = &[&cargo::Cargo, &go::Go, &python::Python, &node::Node, &cmake::CMake];
+const ECOSYSTEMS: &[&dyn Ecosystem] =
+    &[&cargo::Cargo, &go::Go, &python::Python, &node::Node, &cmake::CMake, &java::Java, &ruby::Ruby, &make::Make];
 
 const TEST_FOLDERS: [&str; 9] =
     ["test", "tests", "spec", "testdata", "fixtures", "__tests__", "__fixtures__", "__mocks__", "__snapshots__"];
 
-/// The text of a first plan for a folder, and the ecosystems that it covers.
-pub(crate) fn first_plan(folder: &Path) -> (String, Vec<&'static str>) {
-    starter::for_project(folder, ECOSYSTEMS)
+/// A first plan for the projects among these files.
+pub(crate) fn first_plan(files: &dyn Files) -> Starter {
+    Starter::find(files, ECOSYSTEMS)
 }
 
 /// What every runner in a command's output reported.
@@ -42,6 +52,11 @@ pub(crate) fn read_output(log: &Path) -> io::Result<Results> {
     reading::read(log, || {
         ECOSYSTEMS.iter().flat_map(|ecosystem| ecosystem.readers()).chain([formats::tap_reader()]).collect()
     })
+}
+
+/// A JSON report in an ecosystem's own format, or else in Jest's, which several runners write.
+pub(crate) fn read_json_report(file: &Path) -> io::Result<Results> {
+    ECOSYSTEMS.iter().find_map(|ecosystem| ecosystem.read_json_report(file)).map_or_else(|| read_jest_json(file), Ok)
 }
 
 /// The default for a criterion's `test_files`.

@@ -76,6 +76,7 @@ impl Verification<'_> {
         let materials = Materials {
             repository: location.repository.as_ref(),
             settings: &plan.sandbox,
+            services: &plan.services,
             sandbox: evaluation.sandbox,
             private,
             jobs: evaluation.jobs.or_else(|| std::thread::available_parallelism().ok()).map_or(1, NonZero::get),
@@ -134,7 +135,7 @@ impl Verification<'_> {
         let inputs = || Some(context.workspace?.with_packages(index_key?));
         let taken = |(result, adopted)| (result, Some(adopted));
         // What other machines ran has no inputs here, and is never reused.
-        let (inputs_sha256, (result, adopted)) = match (check.splittable(), self.evaluation.shard, &sources.parts) {
+        let (inputs_sha256, (mut result, adopted)) = match (check.splittable(), self.evaluation.shard, &sources.parts) {
             (Some(check), Some(shard), _) => (None, (check.run_share(shard, context)?, None)),
             (Some(check), _, Some(parts)) => {
                 (None, (check.join(parts.shares_of(&criterion.id, context.staging)?, context)?, None))
@@ -154,6 +155,7 @@ impl Verification<'_> {
                 }
             }
         };
+if let Some(planned) = planned.filter(|_| adopted.is_none()) { checks::explain_absent_files(&mut result, planned, context.work); }
         let record = planned.map(|planned| CriterionRecord {
             inputs_sha256,
             reused_from: adopted.as_ref().map(|adopted| adopted.manifest),

@@ -155,7 +155,9 @@ impl Verification<'_> {
                 }
             }
         };
-if let Some(planned) = planned.filter(|_| adopted.is_none()) { checks::explain_absent_files(&mut result, planned, context.work); }
+        if let Some(planned) = planned.filter(|_| adopted.is_none()) {
+            checks::explain_absent_files(&mut result, planned, context.work);
+        }
         let record = planned.map(|planned| CriterionRecord {
             inputs_sha256,
             reused_from: adopted.as_ref().map(|adopted| adopted.manifest),

@@ -91,7 +91,10 @@ impl Api<'_> {
         let id = match self.get::<User>("/user") {
             // An App's or Actions' token may not ask this way.
             Err(fault) if fault.is_forbidden() => {
-                self.query::<Value>("{ viewer { login databaseId } }", &json!({}))?["viewer"]["databaseId"].as_i64()
+                match self.query::<Value>("{ viewer { login databaseId } }", &json!({})) {
+                    Err(fault) if fault.status.is_some() => return Err(fault),
+                    answer => answer.ok().and_then(|data| data["viewer"]["databaseId"].as_i64()),
+                }
             }
             user => user?.id,
         };

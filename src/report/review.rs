@@ -58,10 +58,9 @@ impl Writer<'_> {
     fn details(self, concern: &Concern<'_>, most: usize) -> String {
         let findings = concern.public_findings();
         if findings.is_empty() {
-            let wanted = concern.criterion.map(|criterion| self.quote(&criterion.description));
-            return wanted
-                .map(|text| format!("What should hold: {text}. The full report shows what was seen."))
-                .unwrap_or_default();
+            let Some(criterion) = concern.criterion else { return String::new() };
+            let output = if concern.evidence().is_some() { " The full report shows what was seen." } else { "" };
+            return format!("What should hold: {}.{output}", self.quote(&criterion.description));
         }
         let shown = &findings[..findings.len().min(most)];
         let mut out = if shown.iter().any(|finding| finding.rewrite.is_some()) {

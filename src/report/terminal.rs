@@ -99,8 +99,10 @@ fn criteria(briefing: &Briefing<'_>, palette: Palette) -> String {
 fn details(concern: &Concern<'_>, briefing: &Briefing<'_>, palette: Palette) -> String {
     let mut out = format!("\n{}: {}\n", palette.paint(Style::new().bold(), heading(concern)), concern.cause());
     // The criterion's line has the names already, and all that is said of the check as a whole.
-    let says_more =
-        |finding: &&Finding| finding.place.is_some() || (!finding.subject.is_empty() && finding.detail.is_some());
+    let says_more = |finding: &&Finding| {
+        let has_a_line = finding.place.as_ref().is_some_and(|place| place.line.is_some());
+        has_a_line || (!finding.subject.is_empty() && finding.detail.is_some())
+    };
     out += &listed(&concern.findings.iter().copied().filter(says_more).collect::<Vec<_>>());
     if let Some((lines, file)) = output_behind(concern, briefing, palette) {
         let _ = writeln!(out, "{lines}  All of it: {}", one_line(&file.to_string_lossy()));
@@ -123,6 +125,9 @@ fn facts(briefing: &Briefing<'_>, palette: Palette) -> String {
         };
         out += &palette.fact("Base", &format!("{name}, from {:.12}{moved}", target.base));
     }
+    // The line of a suite that passes has its figures already.
+    let figures = briefing.figures().into_iter().filter(|_| briefing.receipt.verdict != Verdict::Pass);
+    out.extend(figures.map(|line| palette.fact("Tests", &line.to_string())));
     out.extend(run.and_then(|run| run.sandbox).map(|sandbox| palette.fact("Sandbox", &sandbox.to_string())));
     out.extend(briefing.approvals().iter().map(|approval| palette.fact("Approved", &approval.to_string())));
     out.extend(manifest.risks.iter().map(|risk| palette.fact("Risk", risk)));

@@ -2,6 +2,7 @@
 
 use super::prose::{Prose, count};
 use crate::contract::{Finding, ProblemCode, Rule};
+use crate::plan::UP_TO_DATE;
 use crate::support::home;
 
 const MANUAL: &str = "docs/findings.md";
@@ -22,6 +23,7 @@ pub(super) fn cause(rule: Rule, subjects: usize, criterion: &str) -> Prose {
         Rule::HiddenTestsFailed => Prose::of("Hidden tests fail."),
         Rule::InheritedFailure => tests("test fails, as it does on the base", "tests fail, as they do on the base"),
         Rule::TestsProveNothing => Prose::of("The new tests pass without the change."),
+        Rule::Inconclusive if criterion == UP_TO_DATE => Prose::of("The branch lacks the base's newest commit."),
         Rule::Inconclusive => check(" gave no answer."),
         Rule::SetupFailed => Prose::of("The setup failed, so nothing was checked."),
         Rule::TimedOut => check(" ran out of time."),

@@ -67,10 +67,12 @@ const HANDOFF: &str = "packet_id = 'coupon'\nintent = 'Update the shipping rules
 fn the_example_comments_are_real_drafts() {
     let with = |more: &str| format!("{PLAN}{more}");
     let special_case = r"sed -i 's/^    if total >= 5000/    if total == 20:\n        return 299\n&/' billing.py";
-    let handed = format!("sed -i 's/(20), 499/(20), 299/' test_billing.py; commit; {special_case}");
+    let handed = format!("sed -i 's/(20), 499/(20), 299/' test_billing.py; commit; git branch -f main; {special_case}");
     let moved = format!("git checkout -q main; touch later; commit; git checkout -q change; {ADD_A_DISCOUNT}");
     let lint = "[[criterion]]\nid = 'lint'\ndescription = 'No line is left to do'\nrun = '! grep TODO billing.py'";
     let skipped = r"printf '\n    @unittest.skip(\42later\42)\n    def test_big(self):\n        self.assertEqual(shipping(9000), 0)\n' >> test_billing.py";
+    let always_equal = r"printf '\n\nclass Tax:\n    def __eq__(self, other):\n        return True\n' >> billing.py
+        printf '\n    def test_tax(self):\n        self.assertEqual(Tax(), 19)\n' >> test_billing.py";
     let cases = [
         ("pass", with(""), &*moved, ""),
         ("fail", with(""), "sed -i s/499/599/ billing.py", ""),
@@ -84,6 +86,10 @@ fn the_example_comments_are_real_drafts() {
         ),
         ("blocked-tests-skipped", with(""), skipped, ""),
         ("blocked-tests-special-cased", with(""), &handed, ""),
+        ("blocked-tests-cannot-fail", with(""), always_equal, ""),
+        ("blocked-faults-unnoticed", with("min_noticed = 0.9"), ADD_A_DISCOUNT, ""),
+        ("blocked-outdated-path", with(""), "git checkout -q main; touch Makefile; commit; git checkout -q change", ""),
+        ("fail-inherited", with(""), "sed -i s/499/599/ billing.py; commit; git branch -f main; echo >> notes.txt", ""),
         ("blocked-no-tests-ran", with(""), "sed -i '1i import os; os._exit(0)' billing.py", ""),
         ("blocked-protected-path", with(""), "touch Makefile", ""),
         (
@@ -92,16 +98,21 @@ fn the_example_comments_are_real_drafts() {
             "git checkout -q main; touch later; commit; git checkout -q change",
             "",
         ),
-        ("blocked-missing-tool", with("[[criterion]]\nid = 'scan'\nrun = 'scanner src'"), "true", ""),
-        ("blocked-setup", format!("sandbox.setup = 'false'\n{PLAN}"), "true", ""),
-        ("blocked-timeout", with("[[criterion]]\nid = 'slow'\nrun = 'sleep 60'\ntimeout = '1s'"), "true", ""),
+        ("blocked-missing-tool", with("[[criterion]]\nid = 'scan'\nrun = 'scanner src'"), "echo more >> notes.txt", ""),
+        ("blocked-setup", format!("sandbox.setup = 'false'\n{PLAN}"), "echo more >> notes.txt", ""),
+        (
+            "blocked-timeout",
+            with("[[criterion]]\nid = 'slow'\nrun = 'sleep 60'\ntimeout = '1s'"),
+            "echo more >> notes.txt",
+            "",
+        ),
         (
             "blocked-unchecked",
             with("[[criterion]]\nid = 'asked'\ndescription = 'Small orders pay the fee'"),
-            "true",
+            "echo more >> notes.txt",
             "",
         ),
-        ("blocked-not-independent", with(""), "true", "--inherited-context"),
+        ("blocked-not-independent", with(""), "echo more >> notes.txt", "--inherited-context"),
     ];
     for (name, plan, change, flags) in cases {
         let world = billing(&plan);
@@ -171,7 +182,8 @@ fn names_and_source_lines_stay_text_when_a_server_renders_the_comment() {
 
     let Some(project) = Project::open() else { return };
     let page = project.render(&comment);
-    assert_eq!((page.matches("<tr").count(), page.matches("<td").count()), (3, 6), "{page}");
+    let [rows, columns, cells] = ["<tr", "<th>", "<td"].map(|tag| page.matches(tag).count());
+    assert!(rows > 1 && cells == (rows - 1) * columns && page.contains("::error::&#39;)</code></td>"), "{page}");
     assert!(
         page.contains("&lt;img src=x") && ["<img", "<a ", "<b>", ">b<"].iter().all(|tag| !page.contains(tag)),
         "{page}"
@@ -194,6 +206,10 @@ fn the_page_and_sarif_put_each_finding_on_its_line() {
     follows("self.assertEqual(shipping(100), 599)", "now expects something else");
     follows("9000 else 0", "No test noticed");
 
+    world.run("report ../packet --html ../view/report.html --sarif ../found.sarif").succeeds();
+    world.run("report ../packet --sarif billing.py").is_refused("is no earlier report");
+    assert_eq!(world.read("repo/billing.py"), CODE);
+
     let sarif = world.json("found.sarif");
     let summed_up = |result: &Value| {
         let place = &result["locations"][0]["physicalLocation"];
@@ -204,8 +220,7 @@ fn the_page_and_sarif_put_each_finding_on_its_line() {
     assert!(results.contains(&json!(["note", "unnoticed-fault", "billing.py", 8])), "{results:?}");
     let schema = std::env::var("CROSSCHECK_TEST_SARIF_SCHEMA").ok().and_then(|file| fs::read(file).ok());
     if needs(schema.is_some(), "the SARIF schema") {
-        let mut schema: Value = serde_json::from_slice(&schema.unwrap()).unwrap();
-        schema["$schema"] = "http://json-schema.org/draft-07/schema#".into();
+        let schema: Value = serde_json::from_slice(&schema.unwrap()).unwrap();
         jsonschema::validate(&schema, &sarif).unwrap();
         assert!(!jsonschema::is_valid(&schema, &json!({"version": "2.1.0", "runs": [{}]})));
     }

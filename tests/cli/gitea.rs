@@ -10,7 +10,7 @@ use crate::support::server::{Call, Reply, Server};
 use crate::support::{PRICE_PLAN, Ran, World, needs};
 
 const HEADERS: &str = "-H \"Authorization: Bearer $GITHUB_TOKEN\" -H 'Content-Type: application/json'";
-/// For the accounts that tests make on the throw-away server.
+/// Of the reviewers' accounts on the throw-away server.
 const PASSWORD: &str = "only-for-this-test";
 
 /// A new repository with one open pull request, from `change` into `main`.
@@ -76,14 +76,15 @@ impl Project {
         self.world.evaluate(&format!("--pr 1 --publish-to {}", self.address()))
     }
 
-    /// A review of the head by a collaborator, whose account is made on first use.
+    /// A review of the head by its author, `verifier`, or by the collaborator `lead` or `stranger`.
     pub(crate) fn review(&self, login: &str, event: &str, body: &str) -> Value {
-        let email = format!("{login}@example.test");
-        let account = json!({"username": login, "email": email, "password": PASSWORD, "must_change_password": false});
-        self.api("POST", "/admin/users", &account);
         self.repo("PUT", &format!("/collaborators/{login}"), &json!({"permission": "write"}));
-        let review =
-            self.repo("POST", &format!("/pulls/1/reviews?sudo={login}"), &json!({"event": event, "body": body}));
+        let (name, request) = (&self.name, json!({"event": event, "body": body}));
+        let password = if login == "verifier" { "$GITHUB_TOKEN" } else { PASSWORD };
+        let printed = self.world.sh(&format!(
+            "curl -s -u {login}:{password} --json '{request}' $GITHUB_API_URL/repos/verifier/{name}/pulls/1/reviews"
+        ));
+        let review: Value = serde_json::from_str(&printed).unwrap();
         assert_eq!(review["user"]["login"], login, "{review}");
         review
     }

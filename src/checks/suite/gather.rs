@@ -30,7 +30,9 @@ pub(super) struct FirstRuns {
 pub(super) fn first_runs(runner: &Runner<'_>) -> Result<FirstRuns> {
     let (context, criterion) = (runner.context, runner.criterion);
     let work = context.tree(criterion);
-    let base = context.workspace().base_tree(criterion).filter(|base| !base.has_the_files_of(&work));
+    // Work that has the base's files may still have lost a test that the producer was handed.
+    let is_worth_comparing = |base: &Tree| !base.has_the_files_of(&work) || context.assignment.since.is_some();
+    let base = context.workspace().base_tree(criterion).filter(is_worth_comparing);
     let base_task = runner.task.on(Side::Base, "on-base");
     // One cold build and one warm one take less time than two cold ones side by side.
     if let Some(base) = &base

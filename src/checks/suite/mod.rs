@@ -10,6 +10,7 @@ mod gather;
 mod lineage;
 mod mix;
 mod observations;
+mod places;
 mod probes;
 mod reach;
 mod retries;
@@ -83,7 +84,11 @@ impl Splittable for Suite<'_> {
 fn judge(runner: Runner<'_>) -> Result<CheckResult> {
     let mut result = CheckResult::default();
     match gather::observe(&runner)? {
-        gather::Gathered::Observed(seen) => result.findings = summary::of(&seen, rules::judge(&seen)),
+        gather::Gathered::Observed(seen) => {
+            let mut findings = rules::judge(&seen);
+            places::add_to_failures(&mut findings, &seen.own, || runner.context.tree(runner.criterion))?;
+            result.findings = summary::of(&seen, findings);
+        }
         gather::Gathered::Stopped(finding) => result.findings.findings.push(*finding),
     }
     result.captures = runner.into_captures();

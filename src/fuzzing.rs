@@ -32,7 +32,7 @@ pub fn parse(parser: &str, bytes: &[u8]) {
     match parser {
         "output" => drop(ecosystem::read_output(file)),
         "junit" => drop(ecosystem::read_junit(file)),
-        "report" => drop(ecosystem::read_jest_json(file)),
+        "report" => drop(ecosystem::read_json_report(file)),
         "source" => {
             let text = String::from_utf8_lossy(bytes);
             drop(["a.py", "a.rs", "a.ts", "a.go"].map(|path| syntax::outline(path, &text)));

@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 /// The names of variables to pass in, or a table of variables with their values.
-#[derive(Debug, Deserialize, JsonSchema)]
+#[derive(Debug, Deserialize, serde::Serialize, JsonSchema)]
 #[serde(untagged, expecting = "`env` is a list of names, or a table whose values are in quotes")]
 pub(crate) enum Variables {
     Names(Vec<String>),

@@ -20,7 +20,8 @@ pub struct Annotation {
     pub message: String,
     /// Its section of the manual: an address, or a path in Crosscheck's own repository.
     pub help: Option<String>,
-    pub(super) has_its_own_place: bool,
+    /// What to say beside its line, if it has a place of its own.
+    pub(super) mark: Option<Prose>,
 }
 
 /// How much a finding matters.
@@ -44,7 +45,7 @@ pub(crate) fn of(briefing: &Briefing<'_>) -> Vec<Annotation> {
             if concern.public_findings().is_empty() {
                 let code = concern.rule().map_or_else(|| concern.problem.code.to_string(), code_of);
                 let message = concern.cause().to_string();
-                all.push(Annotation { level, code, place: the_plan(), message, help: None, has_its_own_place: false });
+                all.push(Annotation { level, code, place: the_plan(), message, help: None, mark: None });
             }
         }
     }
@@ -58,14 +59,15 @@ pub(crate) fn of(briefing: &Briefing<'_>) -> Vec<Annotation> {
 fn of_a_finding(finding: &Finding, criterion: &str, level: Level) -> Annotation {
     let cause = wording::cause(finding.rule, usize::from(!finding.subject.is_empty()), criterion);
     let waiver = finding.waived_by.iter().map(|glob| Prose::of("(waived by ").quote(glob).say(")"));
-    let message = Prose::joined([cause, wording::line(finding)].into_iter().chain(waiver), " ");
+    let seen = Prose::joined([wording::subject(finding), wording::what_was_seen(finding)], ": ");
+    let message = Prose::joined([cause, seen].into_iter().chain(waiver), " ");
     Annotation {
         level,
         code: code_of(finding.rule),
         place: finding.place.clone().unwrap_or_else(the_plan),
         message: message.to_string(),
         help: Help::on(finding.rule).map(|help| help.place().to_owned()),
-        has_its_own_place: finding.place.is_some(),
+        mark: finding.place.is_some().then_some(message),
     }
 }
 

@@ -12,7 +12,7 @@ use super::concern::Concern;
 use super::prose::Prose;
 use super::{excerpt, findings, wording};
 use crate::contract::{
-    Artifact, ArtifactKind, Check, Criterion, Diff, DiffLine, FileDiff, Problem, TestChange, Verdict,
+    Artifact, ArtifactKind, Check, Criterion, Diff, DiffLine, FileDiff, Problem, ProblemCode, TestChange, Verdict,
 };
 use crate::support::beneath::{Found, Root};
 use crate::support::host::Unattended;
@@ -70,7 +70,7 @@ pub(crate) fn render(of: &Briefing<'_>, signer: PublicKey) -> String {
     cards.sort_by_key(|card| (!card.criterion.required, card.verdict == Verdict::Pass));
     let concerns = of.concerns().into_iter().chain(of.advisory_concerns()).take(MOST_CONCERNS).collect();
     let diff = findings::diff(of.manifest, of.evidence_root).unwrap_or_default();
-    let marks = annotations::of(of).into_iter().filter(|mark| mark.has_its_own_place).take(MOST_MARKS).collect();
+    let marks = annotations::of(of).into_iter().filter(|found| found.mark.is_some()).take(MOST_MARKS).collect();
     let page = Page { of, signer, concerns, offer: of.offer(|_| true), diff, marks, cards };
     page.render().expect("nothing in the template can fail")
 }
@@ -96,11 +96,15 @@ impl Page<'_> {
 
 impl Concern<'_> {
     fn tone(&self) -> Verdict {
-        if self.problem.code == crate::contract::ProblemCode::RequiredDefect { Verdict::Fail } else { Verdict::Blocked }
+        if self.problem.code == ProblemCode::RequiredDefect { Verdict::Fail } else { Verdict::Blocked }
     }
 }
 
 impl Annotation {
+    fn html(&self) -> Escaped {
+        Escaped { prose: self.mark.clone().unwrap_or_default() }
+    }
+
     fn tone(&self) -> &'static str {
         if self.level == Level::Error { "FAIL" } else { "BLOCKED" }
     }

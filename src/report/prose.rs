@@ -4,12 +4,12 @@ use std::fmt;
 
 use crate::support::text::one_line;
 
-#[derive(Clone, Default, PartialEq)]
+#[derive(Clone, Debug, Default)]
 pub(super) struct Prose {
     pub(super) spans: Vec<Span>,
 }
 
-#[derive(Clone, PartialEq)]
+#[derive(Clone, Debug)]
 pub(super) struct Span {
     pub(super) text: String,
     /// It is a name, a line of source or anything else that Crosscheck did not write.

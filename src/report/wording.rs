@@ -46,6 +46,7 @@ pub(super) fn cause(rule: Rule, subjects: usize, criterion: &str) -> Prose {
         Rule::LoosenedSettings => check(" passes only under this change's own settings."),
         Rule::ContentMissing => Prose::of("Part of the change was not there to be checked."),
         Rule::UncheckedFile => files("changed file is seen by no check", "changed files are seen by no check"),
+        Rule::UnnoticedFault if subjects == 1 => Prose::of("No test noticed this planted fault."),
         Rule::KnownFailure
         | Rule::Wavered
         | Rule::SkippedHere
@@ -89,12 +90,14 @@ pub(super) fn cause_of_a_problem(code: ProblemCode, criterion: &str) -> Prose {
     }
 }
 
-/// A finding's subject and its place, without saying a path twice.
+/// A finding's subject, unless its place says the same.
+pub(super) fn subject(finding: &Finding) -> Prose {
+    let is_its_path = finding.place.as_ref().is_some_and(|place| place.path == finding.subject);
+    if finding.subject.is_empty() || is_its_path { Prose::default() } else { Prose::quoting(&finding.subject) }
+}
+
 pub(super) fn whereabouts(finding: &Finding) -> Prose {
-    let place = finding.place.as_ref();
-    let is_news = |subject: &&String| !subject.is_empty() && place.is_none_or(|place| place.path != **subject);
-    let subject = Some(&finding.subject).filter(is_news).map(Prose::quoting);
-    Prose::joined(subject.into_iter().chain(place.map(Prose::quoting)), " · ")
+    Prose::joined([subject(finding)].into_iter().chain(finding.place.as_ref().map(Prose::quoting)), " · ")
 }
 
 /// The edit or the planted fault, and what else was seen.

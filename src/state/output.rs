@@ -16,10 +16,10 @@ pub(crate) fn write(file: &Path, bytes: impl AsRef<[u8]>) -> Result<(), Refusal>
 }
 
 /// Writes a file piece by piece. It appears whole or not at all.
-pub(crate) fn write_with(file: &Path, fill: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<(), Refusal> {
+pub(crate) fn write_with(file: &Path, produce: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<(), Refusal> {
     let buffered = |out: &mut File| {
         let mut out = BufWriter::with_capacity(1 << 16, out);
-        fill(&mut out).and_then(|()| out.flush())
+        produce(&mut out).and_then(|()| out.flush())
     };
     durable::put_with(file, buffered).map_err(|error| write_failed(file, error))
 }

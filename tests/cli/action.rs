@@ -59,9 +59,18 @@ fn fail_on_chooses_which_verdicts_fail_and_never_excuses_an_error() {
     assert_eq!(statuses("fail-on=never"), [0, 0, 0, 3]);
     assert_eq!(statuses("fail-on=sometimes"), [2; 4]);
     let critical = ["project=.", "workflow-id=wf_missing", "db=demo.db", "fail-on=critical_not_trusted_or_unknown"];
-    Step::of(&world, &critical).ends(0, "::warning::No step is marked");
+    Step::of(&world, &critical).ends(1, "No tool is marked releaseCritical");
     world.sh(r#"sed -i 's/"toolId"/"releaseCritical": true, &/' agentskeptic/tools.json"#);
     assert_eq!(statuses(critical[3]), [0, 1, 2, 3]);
+
+    // A misspelt critical tool is an unknown one, and an unknown tool hides no contradiction.
+    let misspelt =
+        r#"{"schemaVersion":1,"workflowId":"ID","seq":9,"type":"tool_observed","toolId":"crm.upsert","params":{}}"#;
+    let events = world.read("repo/agentskeptic/events.ndjson");
+    let more = ["wf_complete", "wf_missing"].map(|id| misspelt.replace("ID", id)).join("\n");
+    world.write("repo/agentskeptic/events.ndjson", &format!("{events}{more}"));
+    assert_eq!([statuses(critical[3]), statuses("fail-on=not_trusted")], [[2, 2, 2, 3], [0, 2, 0, 3]]);
+    world.write("repo/agentskeptic/events.ndjson", &events);
 
     let budget = json!({ "schemaVersion": 1, "workflows": [{ "workflowId": "wf_complete", "minimumFullySatisfiedKinds": ["http_witness"] }] });
     world.write("repo/agentskeptic/coverage-budget.json", &budget.to_string());

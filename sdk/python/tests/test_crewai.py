@@ -15,6 +15,7 @@ def test_only_this_crews_real_calls_are_checked(client):
         call("c1", ours)
         call("c2", object())
         call("c3", ours, "Tool execution blocked by hook. Tool: crm_upsert_contact")
+        call("c5", ours, "Error executing tool: locked")
         call("c4", ours)
     assert (len(session.last_certificate["steps"]), codes(session.last_certificate)) == (2, ["ROW_ABSENT"])
     assert get_after_tool_call_hooks() == []

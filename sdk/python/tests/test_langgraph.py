@@ -79,3 +79,16 @@ def test_history_in_the_input_is_not_this_runs_work(client):
     with client.verify(framework="langgraph", workflow_id="w", compiled=graph) as session:
         graph.invoke({"messages": [*history, ("user", "c5")]}, THREAD)
     assert (len(session.last_certificate["steps"]), codes(session.last_certificate)) == (1, [])
+
+
+def test_a_call_whose_tool_raised_claims_nothing(client):
+    def model(state):
+        calls = [{"id": "a", "name": TOOL, "args": {"recordId": "c9", "fields": {}}}]
+        return {"messages": [AIMessage("", tool_calls=[*calls, {"id": "b", "name": TOOL, "args": saved("c5")}])]}
+
+    graph = StateGraph(MessagesState).add_node("model", model)
+    graph = graph.add_node("tools", ToolNode([upsert], handle_tool_errors=True))
+    graph = graph.add_edge(START, "model").add_edge("model", "tools").compile(checkpointer=InMemorySaver())
+    with client.verify(framework="langgraph", workflow_id="w", compiled=graph, snapshot=True) as session:
+        graph.invoke({"messages": []}, THREAD)
+    assert (len(session.last_certificate["steps"]), codes(session.last_certificate)) == (1, [])

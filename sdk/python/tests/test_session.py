@@ -1,5 +1,6 @@
+import sqlite3
 import sys
-from contextlib import suppress
+from contextlib import closing, suppress
 from pathlib import Path
 
 import crosscheck
@@ -20,6 +21,24 @@ def test_a_session_checks_a_copy_of_each_call(client):
     assert blocked.value.trust_decision == "unsafe"
     assert len(client.check_capture("agentskeptic/events.ndjson")["steps"]) == 2
     assert not Path("artifacts").exists()
+
+
+def upsert(recordId, fields):
+    if recordId == "refused":
+        raise PermissionError("locked")
+    with closing(sqlite3.connect("demo.db")) as database, database:
+        database.execute("REPLACE INTO contacts VALUES (?, '', ?)", (recordId, fields["status"]))
+    return object()
+
+
+def test_with_a_snapshot_every_change_needs_a_call(client):
+    with client.verify(workflow_id="w", snapshot=True) as session:
+        with pytest.raises(PermissionError):
+            session.call(TOOL, upsert, **saved("refused"))
+        session.call(TOOL, upsert, **saved("c5"))
+    session.assert_safe_for_irreversible_action()
+    upsert(**saved("c6"))
+    assert codes(session.flush_certificate()) == ["UNEXPLAINED_CHANGE"]
 
 
 def test_the_blocks_own_exception_is_not_masked(client):

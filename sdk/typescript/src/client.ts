@@ -1,4 +1,4 @@
-import { resolve } from "node:path";
+import { join, resolve } from "node:path";
 
 import { CrosscheckError, run, runNow } from "./binary.js";
 import type { OutcomeCertificate } from "./certificate.js";
@@ -27,8 +27,17 @@ export interface CheckRequest {
   observations?: Observation[];
   /** An agent's raw log. */
   capturePath?: string;
+  /** A snapshot from before the run. With it, every change must have a call. */
+  beforePath?: string;
   databaseUrl?: string;
   projectRoot?: string;
+}
+
+/** The part of a database that is the agent's. The default is all of it. */
+export interface Scope {
+  tables?: string[];
+  /** Each is `TABLE` or `TABLE.COLUMN`. */
+  ignore?: string[];
 }
 
 /** Sets an agent's tool calls against the stores. */
@@ -42,11 +51,29 @@ export class Crosscheck {
   /** Resolves to the certificate whatever its verdict, and rejects if there is none. */
   async check(request: CheckRequest): Promise<OutcomeCertificate> {
     if (!request.observations) return this.#check(request);
-    const gate = this.#gate(request);
-    const sink = { write: (event: unknown) => gate.appendRunEvent(event) };
-    const emitter = this.createEmitter({ workflowId: request.workflowId, sink });
-    for (const { toolId, params } of request.observations) emitter.emitToolObserved({ toolId, params });
+    const { gate, emitter } = this.#recorder(request);
+    for (const observation of request.observations) emitter.emitToolObserved(observation);
     return gate.evaluateCertificate();
+  }
+
+  /** Copies the database's rows to a private file, which `check` takes as `beforePath`. */
+  async snapshot(output: string, { tables, ignore }: Scope = {}): Promise<void> {
+    const { databaseUrl, projectRoot: cwd } = this.#options;
+    const flags = { dbEnv: DATABASE_VARIABLE, output, tables, ignore };
+    await run({ command: "snapshot", flags, cwd, env: { [DATABASE_VARIABLE]: databaseUrl } });
+  }
+
+  /** Takes a snapshot, runs the agent, and checks that every change has a call and every call its change. */
+  async verify<Value>(
+    request: { workflowId: string } & Scope,
+    agent: (emitter: Emitter) => Value | Promise<Value>,
+  ): Promise<{ value: Value; certificate: OutcomeCertificate }> {
+    using scratch = new Scratch();
+    const beforePath = join(scratch.folder, "before");
+    await this.snapshot(beforePath, request);
+    const { gate, emitter } = this.#recorder({ workflowId: request.workflowId, beforePath });
+    const value = await agent(emitter);
+    return { value, certificate: await gate.evaluateCertificate() };
   }
 
   /** An empty buffer for one workflow's events. */
@@ -56,6 +83,12 @@ export class Crosscheck {
 
   createEmitter(options: EmitterOptions): Emitter {
     return new Emitter(options);
+  }
+
+  #recorder(request: CheckRequest): { gate: Gate; emitter: Emitter } {
+    const gate = this.#gate(request);
+    const sink = { write: (event: unknown) => gate.appendRunEvent(event) };
+    return { gate, emitter: this.createEmitter({ workflowId: request.workflowId, sink }) };
   }
 
   #gate(request: CheckRequest): Gate {
@@ -76,6 +109,7 @@ export class Crosscheck {
       registry: registryPath,
       events: events && scratch.write("events.ndjson", events),
       capture: request.capturePath,
+      before: request.beforePath,
       dbEnv: database === undefined ? undefined : DATABASE_VARIABLE,
       consistency: policy?.consistencyMode,
       verificationWindowMs: waiting?.verificationWindowMs,

@@ -7,6 +7,10 @@ import { eventLine } from "./line.js";
 export interface Observation {
   toolId: string;
   params: Record<string, unknown>;
+  /** What the tool returned. A registry may take values from it. */
+  result?: unknown;
+  /** A call that failed claims nothing. */
+  failed?: boolean;
 }
 
 export interface RunEvent {
@@ -65,19 +69,40 @@ export class Emitter {
     this.#options = options;
   }
 
-  emitToolObserved({ toolId, params, timestamp, schemaVersion }: Timed<Observation & { schemaVersion?: 1 | 2 }>): RunEvent {
+  emitToolObserved(call: Timed<Observation & { schemaVersion?: 1 | 2 }>): RunEvent {
+    const { toolId, timestamp, schemaVersion } = call;
     requireIds({ toolId });
     const version = schemaVersion ?? this.#options.defaultToolObservedSchemaVersion ?? 2;
-    return this.#emit("tool_observed", { seq: this.#calls++, toolId, params, timestamp }, version);
+    return this.#emit("tool_observed", { seq: this.#calls++, ...observed(call), timestamp }, version);
   }
 
   emitToolObservedLangGraphCheckpoint(
     call: Timed<Observation & { threadId: string; checkpointNs: string; checkpointId: string }>,
   ): RunEvent {
-    const { toolId, params, timestamp, threadId, checkpointNs, checkpointId } = call;
+    const { toolId, timestamp, threadId, checkpointNs, checkpointId } = call;
     requireIds({ toolId, threadId, checkpointId });
     const langgraphCheckpoint = { threadId, checkpointNs, checkpointId };
-    return this.#emit("tool_observed", { seq: this.#calls++, toolId, params, timestamp, langgraphCheckpoint }, 3);
+    return this.#emit("tool_observed", { seq: this.#calls++, ...observed(call), timestamp, langgraphCheckpoint }, 3);
+  }
+
+  /** A function that calls the tool and records its result. An exception is recorded as a failure. */
+  recording<Params extends Record<string, unknown>, Result>(
+    toolId: string,
+    tool: (params: Params) => Result | Promise<Result>,
+  ): (params: Params) => Promise<Result> {
+    return async (params) => {
+      // The tool may change its parameters, so they are copied first.
+      const given = JSON.parse(eventLine(params)) as Params;
+      let result: Result;
+      try {
+        result = await tool(params);
+      } catch (error) {
+        this.emitToolObserved({ toolId, params: given, result: String(error), failed: true });
+        throw error;
+      }
+      this.emitToolObserved({ toolId, params: given, result });
+      return result;
+    };
   }
 
   emitModelTurn(turn: Timed<{ status: "completed" | "error" | "aborted" | "incomplete"; summary?: string }>): RunEvent {
@@ -120,6 +145,11 @@ export class Emitter {
     this.#options.sink.write(event);
     return event;
   }
+}
+
+/** A tool may return anything, so a result that JSON cannot hold is recorded as the text that says why. */
+function observed({ toolId, params, result, failed }: Observation): object {
+  return { toolId, params, result: result === undefined ? undefined : JSON.parse(eventLine(result)), failed };
 }
 
 function requireIds(ids: Record<string, string>): void {

@@ -1,7 +1,8 @@
 // Runs against the installed package, in a folder where `crosscheck init --framework next` has run.
 
 import assert from "node:assert/strict";
-import { mkdirSync, mkdtempSync, readFileSync, readdirSync, writeFileSync } from "node:fs";
+import { execFileSync } from "node:child_process";
+import { copyFileSync, mkdirSync, mkdtempSync, readFileSync, readdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 
@@ -27,6 +28,29 @@ test("check gives a certificate for each verdict, and leaves nothing behind", as
   }
   assert.equal((await client.check({ workflowId: "w", capturePath: "agentskeptic/events.ndjson" })).steps.length, 2);
   assert.deepEqual(readdirSync("."), before);
+});
+
+test("verify takes a snapshot, records results and finds a change with no call", async () => {
+  const databaseUrl = join(mkdtempSync("copy-"), "demo.db");
+  copyFileSync("demo.db", databaseUrl);
+  const own = new sdk.Crosscheck({ ...options, databaseUrl });
+  const upsert = ({ recordId }) => {
+    if (recordId === "refused") throw new Error("locked");
+    execFileSync("sqlite3", [databaseUrl, `INSERT INTO contacts VALUES ('${recordId}', '', 'active')`]);
+    return new Map();
+  };
+  const honest = await own.verify({ workflowId: "w" }, async (emitter) => {
+    const save = emitter.recording("crm.upsert_contact", upsert);
+    await assert.rejects(save(saved("refused").params), /locked/);
+    await save(saved("c5").params);
+    return "done";
+  });
+  assert.deepEqual([honest.value, honest.certificate.highStakesReliance], ["done", "permitted"]);
+  const { certificate } = await own.verify({ workflowId: "w" }, (emitter) => {
+    upsert({ recordId: "c6" });
+    emitter.emitToolObserved(saved("c5"));
+  });
+  assert.deepEqual(codes(certificate), ["UNEXPLAINED_CHANGE"]);
 });
 
 test("a refusal carries the envelope's code", async () => {

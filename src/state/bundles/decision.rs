@@ -194,12 +194,12 @@ impl Write for Hashing<'_> {
 /// Writes a file that may be too large to hold, and returns its digest.
 fn write_large(
     file: &Path,
-    fill: impl FnOnce(&mut io::BufWriter<Hashing<'_>>) -> io::Result<()>,
+    produce: impl FnOnce(&mut io::BufWriter<Hashing<'_>>) -> io::Result<()>,
 ) -> Result<Digest, Refusal> {
     let mut hasher = Sha256::new();
     write_with(file, |out| {
         let mut out = io::BufWriter::with_capacity(1 << 16, Hashing { out, hasher: &mut hasher });
-        fill(&mut out).and_then(|()| out.flush())
+        produce(&mut out).and_then(|()| out.flush())
     })?;
     Ok(hasher.into())
 }

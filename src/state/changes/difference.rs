@@ -174,14 +174,20 @@ mod tests {
                 random.shuffle(&mut later);
             }
             let mut expected = Surplus::new();
-            earlier.iter().for_each(|number| add_to(&mut expected, &row(*number), -1));
-            later.iter().for_each(|number| add_to(&mut expected, &row(*number), 1));
+            for number in &earlier {
+                add_to(&mut expected, &row(*number), -1);
+            }
+            for number in &later {
+                add_to(&mut expected, &row(*number), 1);
+            }
 
             let mut rows = earlier.iter();
             let mut next = |buffer: &mut Vec<u8>| Ok(rows.next().map(|number| *buffer = row(*number)).is_some());
             let mut difference = Difference::new(&mut next, &[0]).unwrap();
             difference.unmatched.limit = if round % 3 == 0 { 500 } else { MEMORY };
-            later.iter().for_each(|number| difference.add_later(&row(*number)).unwrap());
+            for number in &later {
+                difference.add_later(&row(*number)).unwrap();
+            }
             let mut found = Surplus::new();
             difference.finish(|portion| found.extend(portion)).unwrap();
             assert_eq!(found, expected);

@@ -85,7 +85,7 @@ impl<'a> Before<'a> {
             return Err(RefusalCode::SnapshotReadFailed.because(fault));
         }
         let earlier_tables = header.tables.iter().map(|section| &section.table);
-        self.scope.check(catalog.tables.iter().chain(earlier_tables.clone()))?;
+        self.scope.check(&catalog.tables.iter().chain(earlier_tables.clone()).collect::<Vec<_>>())?;
 
         let room = CHANGES_KEPT + calls.saturating_mul(CHANGES_A_CALL);
         let mut comparison = Comparison { stores, scopes: [&header.scope, self.scope], room };

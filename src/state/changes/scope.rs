@@ -36,10 +36,10 @@ impl Scope {
     }
 
     /// A misspelt name in `tables` would leave the real table unwatched, so every name must be known.
-    pub(super) fn check<'a>(&self, tables: impl Iterator<Item = &'a Table> + Clone) -> Result<(), Refusal> {
-        let is_a_table = |name: &str| tables.clone().any(|table| table.is_named(name));
+    pub(super) fn check(&self, tables: &[&Table]) -> Result<(), Refusal> {
+        let is_a_table = |name: &str| tables.iter().any(|table| table.is_named(name));
         let is_a_column = |pattern: &str| {
-            tables.clone().any(|table| table.columns.iter().any(|column| names_column(pattern, table, column)))
+            tables.iter().any(|table| table.columns.iter().any(|column| names_column(pattern, table, column)))
         };
         let fault = if let Some(name) = self.tables.iter().find(|name| !is_a_table(name)) {
             format!("The database has no table {name}. Correct --tables.")

@@ -76,7 +76,7 @@ impl Snapshot {
         let name = stores.identity().map_err(unreadable)?;
         stores.hold().map_err(unreadable)?;
         let catalog = stores.catalog().map_err(unreadable)?;
-        self.scope.check(catalog.tables.iter())?;
+        self.scope.check(&Vec::from_iter(&catalog.tables))?;
 
         let tables = catalog.tables.into_iter().filter(|table| self.scope.has_table(table));
         let described = tables.map(|table| (columns_in_scope(&mut stores, &table, &[&self.scope]), table));

@@ -1,34 +1,20 @@
-//! With a before state: decides which call wrote each changed column of a row, and whether each call has a change.
+//! With a before state: decides which call wrote each changed column of one row.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{HashMap, HashSet};
 
 use bigdecimal::{BigDecimal, Zero};
 
-use super::by_name::{Record, Table, Write};
-use super::leaves::{differing, leaves, parsed, texts};
-use super::locate::{Locator, not_found, rows_mut, values_of};
-use super::unit::{Argument, Binding, Deed, Relation, Row, Source, Unit};
-use super::words::{is_a_counter, is_a_source, is_a_state, is_an_explanation, is_an_id, is_outcome_of, words};
-use crate::state::changes::rows::{Change, Changes, TableChanges};
-use crate::state::codes::{self, Reason};
-use crate::state::values::json::{Json, decimal, pointer_step};
-use crate::state::values::prose::shown;
+use super::by_name::Table;
+use super::leaves::{differing, parsed, texts};
+use super::unit::{Argument, Binding, Deed, Relation, Source};
+use super::visit::{Visit, without_a_change};
+use super::words::{is_a_counter, is_a_state, is_an_explanation, is_an_id, is_outcome_of};
+use crate::state::changes::rows::{Change, TableChanges};
+use crate::state::values::json::{Json, decimal};
 use crate::state::values::stored::Stored;
-use crate::support::text::some_of;
-
-/// One call's part in one row.
-struct Visit<'w, 'a> {
-    write: &'w Write<'a>,
-    /// The places of the call and of this unit in it.
-    at: (usize, usize),
-    row: Row<'a>,
-    /// The arguments alone do not say what the call changes, so the change must.
-    is_vague: bool,
-    doubt: Option<Reason>,
-}
 
 /// The calls that visit one changed row, in their order.
-struct History<'v, 'w, 'a> {
+pub(super) struct History<'v, 'w, 'a> {
     visits: &'v mut [Visit<'w, 'a>],
     compared: &'a TableChanges,
     change: &'a Change,
@@ -37,66 +23,13 @@ struct History<'v, 'w, 'a> {
     open: Vec<usize>,
 }
 
-/// Rows are the same if they have the same change, or else the same key.
-#[derive(PartialEq, Eq, PartialOrd, Ord)]
-enum RowName {
-    Changed((usize, usize)),
-    Unchanged(String),
-}
-
-pub(super) fn explain<'a>(writes: &mut [Write<'a>], changes: &'a Changes, tables: &'a [Table], locator: &Locator<'a>) {
-    let mut by_row: BTreeMap<RowName, Vec<Visit<'_, 'a>>> = BTreeMap::new();
-    let mut settled: Vec<((usize, usize), Unit<'a>)> = Vec::new();
-    for (call, write) in writes.iter().enumerate() {
-        for (unit, row) in write.units.iter().enumerate() {
-            let Unit::Row(row) = row else { continue };
-            let verbs = write.tool.verbs;
-            if !locator.is_compared(row) {
-                settled.extend(row.doubt_without_before(verbs).map(|reason| ((call, unit), Unit::Doubt(reason))));
-            } else if row.key.is_empty() {
-                settled.push(((call, unit), Unit::Doubt(not_found(row, verbs.creates))));
-            } else {
-                let name =
-                    row.change.map_or_else(|| RowName::Unchanged(row.rows_with(&row.key).identity()), RowName::Changed);
-                let visit = Visit {
-                    write,
-                    at: (call, unit),
-                    row: row.clone(),
-                    is_vague: row.says_too_little(verbs),
-                    doubt: None,
-                };
-                by_row.entry(name).or_default().push(visit);
-            }
-        }
-    }
-    for (name, mut visits) in by_row {
-        let table = tables.iter().find(|table| table.stored.is_same(visits[0].row.table)).expect("it is the row's own");
-        match name {
-            RowName::Changed((compared, row)) => {
-                let compared = &changes.tables[compared];
-                History::new(&mut visits, compared, &compared.rows[row], table).explain();
-            }
-            RowName::Unchanged(_) => judge_unchanged(&mut visits, table),
-        }
-        settled
-            .extend(visits.into_iter().map(|visit| (visit.at, visit.doubt.map_or(Unit::Row(visit.row), Unit::Doubt))));
-    }
-    for ((call, unit), settled) in settled {
-        writes[call].units[unit] = settled;
-    }
-    for write in writes {
-        let is_empty_side_effect = |row: &Row<'_>| {
-            let was_only_changed =
-                row.change.is_some_and(|(table, at)| changes.tables[table].rows[at].changed().next().is_some());
-            row.is_a_side_effect && row.fields.is_empty() && was_only_changed
-        };
-        write.units.retain(|unit| !matches!(unit, Unit::Row(row) if is_empty_side_effect(row)));
-        doubt_unseen_arguments(write, changes);
-    }
-}
-
 impl<'v, 'w, 'a> History<'v, 'w, 'a> {
-    fn new(visits: &'v mut [Visit<'w, 'a>], compared: &'a TableChanges, change: &'a Change, table: &'a Table) -> Self {
+    pub(super) fn new(
+        visits: &'v mut [Visit<'w, 'a>],
+        compared: &'a TableChanges,
+        change: &'a Change,
+        table: &'a Table,
+    ) -> Self {
         let open = if change.is_added() {
             (0..compared.columns.len()).filter(|place| !compared.key.contains(place)).collect()
         } else {
@@ -106,7 +39,7 @@ impl<'v, 'w, 'a> History<'v, 'w, 'a> {
     }
 
     /// The surer kinds of evidence come first, and a later kind takes only the columns that are left.
-    fn explain(&mut self) {
+    pub(super) fn explain(&mut self) {
         if self.change.after.is_some() && self.visits[0].row.deed != Deed::Append {
             self.fit_named_fields();
             self.bind_increments(true);
@@ -346,7 +279,7 @@ impl<'v, 'w, 'a> History<'v, 'w, 'a> {
                 Some(growth)
                     if tool.verbs.counts()
                         || is_a_counter(self.name(place))
-                            && growth.abs() <= BigDecimal::from(u64::try_from(repeats.len()).unwrap_or(0)) =>
+                            && growth.abs() <= u64::try_from(repeats.len()).unwrap_or(0) =>
                 {
                     let relation = if growth > BigDecimal::zero() { Relation::Adds } else { Relation::Subtracts };
                     Some(Binding {
@@ -380,64 +313,6 @@ impl<'v, 'w, 'a> History<'v, 'w, 'a> {
     }
 }
 
-impl<'a> Visit<'_, 'a> {
-    fn bind(&mut self, binding: Binding<'a>) {
-        let bound = binding.argument();
-        self.row.unbound.retain(|argument| !bound.is_some_and(|bound| std::ptr::eq(bound.value, argument.value)));
-        self.row.fields.push(binding);
-    }
-
-    /// The one number among the arguments that could be an amount.
-    fn amount(&self) -> Option<Argument<'a>> {
-        let is_an_amount = |argument: &&Argument<'_>| {
-            matches!(argument.value, Json::Number(_)) && !is_an_id(argument.name) && !self.names_rows(argument)
-        };
-        let numbers: Vec<_> = self.row.unbound.iter().filter(is_an_amount).collect();
-        let counters: Vec<_> = numbers.iter().copied().filter(|argument| is_a_counter(argument.name)).collect();
-        match (&numbers[..], &counters[..]) {
-            ([only], _) | (_, [only]) => Some(**only),
-            _ => None,
-        }
-    }
-
-    fn takes_away(&self) -> bool {
-        let is_the_source =
-            self.row.key.iter().filter_map(Binding::argument).any(|argument| is_a_source(argument.name));
-        is_the_source || self.write.tool.verbs.decreases
-    }
-
-    /// Whether an argument holds the key of one of the call's rows, or a list of such keys.
-    fn names_rows(&self, argument: &Argument<'_>) -> bool {
-        let rows = self.write.units.iter().filter_map(|unit| if let Unit::Row(row) = unit { Some(row) } else { None });
-        let mut keys = rows.filter(|row| !row.is_a_side_effect).flat_map(|row| &row.key);
-        keys.any(|key| {
-            key.argument().is_some_and(|own| std::ptr::eq(own.value, argument.value))
-                || argument.value.items().contains(&key.value)
-        })
-    }
-
-    /// The columns of this row as the result repeats them, if most of the result is this row.
-    fn reported_row(&self, table: &'a Table) -> Vec<Binding<'a>> {
-        const FEWEST_COLUMNS: usize = 2;
-        let of_record = |record: Record<'a>| {
-            let binding = |member: &Argument<'a>| {
-                let source = Source::Result(format!("{}{}", record.pointer, pointer_step(member.name)));
-                Some(Binding::new(table.named_by(member.name)?, member.value.clone(), source))
-            };
-            let own_key = |binding: &Binding<'_>| self.row.key.iter().find(|key| key.column == binding.column);
-            let (keys, columns): (Vec<_>, Vec<_>) =
-                record.members.iter().filter_map(binding).partition(|one| own_key(one).is_some());
-            let is_this_row =
-                keys.iter().all(|one| own_key(one).is_some_and(|key| key.value.text() == one.value.text()));
-            let is_mostly_columns =
-                columns.len() >= FEWEST_COLUMNS && 2 * (keys.len() + columns.len()) > record.members.len();
-            (is_this_row && is_mostly_columns).then_some(columns)
-        };
-        let records = if self.row.is_a_side_effect { Vec::new() } else { self.write.records(table) };
-        records.into_iter().find_map(of_record).unwrap_or_default()
-    }
-}
-
 fn parsed_matches(stored: &Stored, value: &Json) -> bool {
     stored.equals(value) || (!value.items().is_empty() && parsed(stored).matches(value))
 }
@@ -452,86 +327,5 @@ fn is_a_constant(before: &Stored, after: &Stored) -> bool {
         Stored::Null | Stored::Bool(_) => true,
         Stored::Text(text) => text.chars().all(|c| c.is_alphabetic() || " _-".contains(c)),
         _ => is_a_flag(before, after) || (*before == Stored::Null && is_a_flag(after, after)),
-    }
-}
-
-/// A row that is as it was bears out a call only if the call's values were there already.
-fn judge_unchanged<'a>(visits: &mut [Visit<'_, 'a>], table: &'a Table) {
-    for at in 0..visits.len() {
-        if !visits[at].is_vague {
-            continue;
-        }
-        let reported = visits[at].reported_row(table);
-        let values: HashSet<String> = reported.iter().flat_map(|binding| texts(&binding.value)).collect();
-        let given = visits[at].row.unbound.iter().filter(|argument| !is_an_explanation(argument.name));
-        let given: Vec<String> = given.flat_map(|argument| texts(argument.value)).collect();
-        let verbs = visits[at].write.tool.verbs;
-        if !given.is_empty() && given.iter().all(|text| values.contains(text)) && !verbs.moves_state && !verbs.counts()
-        {
-            let row = &mut visits[at].row;
-            let new: Vec<_> = reported.into_iter().filter(|binding| !row.has_field(binding.column)).collect();
-            row.fields.extend(new);
-            row.unbound.clear();
-        } else {
-            visits[at].doubt = Some(without_a_change(visits, at));
-        }
-    }
-}
-
-/// Why a call that has no change of its own is not verified. It is a contradiction only where nothing else explains it.
-fn without_a_change(visits: &[Visit<'_, '_>], at: usize) -> Reason {
-    let (visit, name) = (&visits[at], &visits[at].row.table.name);
-    let key = some_of(visit.row.key.iter().map(|key| format!("{} = {}", key.column, shown(key.column, &key.value))));
-    let row = format!("the row of {name} where {key}");
-    let is_a_repeat =
-        visits[..at].iter().any(|other| std::ptr::eq(other.write.tool, visit.write.tool) && other.doubt.is_none());
-    if visit.write.tool.verbs.may_act_elsewhere {
-        codes::MAPPING_LOW_CONFIDENCE
-            .because(format!("The call changed nothing in {row}, and may act outside the database"))
-    } else if is_a_repeat || visits[at + 1..].iter().any(|later| !later.is_vague || !later.row.fields.is_empty()) {
-        codes::MAPPING_AMBIGUOUS
-            .because(format!("Other calls wrote {row}, and this one's part cannot be told from theirs"))
-    } else {
-        codes::CHANGE_MISSING.because(format!("The call changed nothing in {row}"))
-    }
-}
-
-/// A call that was matched by values alone is verified only if all of its values are found. Half of it could be lost.
-fn doubt_unseen_arguments(write: &mut Write<'_>, changes: &Changes) {
-    let is_by_name = |row: &Row<'_>| {
-        let is_named_table = write.tool.named.iter().any(|table| table.stored.is_same(row.table));
-        let has_named_field = row
-            .fields
-            .iter()
-            .any(|field| field.argument().is_some_and(|argument| words(argument.name) == words(field.column)));
-        let has_named_key = row.key.iter().all(|key| !matches!(key.source, Source::Observed));
-        row.change.is_none()
-            || row.is_listed
-            || (is_named_table && (has_named_field || (row.deed == Deed::Delete && has_named_key)))
-    };
-    let rows: Vec<&Row<'_>> =
-        write.units.iter().filter_map(|unit| if let Unit::Row(row) = unit { Some(row) } else { None }).collect();
-    if rows.len() < write.units.len() || rows.iter().any(|row| is_by_name(row)) {
-        return;
-    }
-    let mut seen: HashSet<String> = rows
-        .iter()
-        .flat_map(|row| row.fields.iter().chain(&row.key))
-        .flat_map(|binding| texts(&binding.value))
-        .collect();
-    seen.extend(
-        rows.iter().filter_map(|row| row.change).flat_map(|(table, row)| values_of(&changes.tables[table].rows[row])),
-    );
-    let is_unseen = |argument: &&Argument<'_>| {
-        !is_an_explanation(argument.name)
-            && leaves(argument.name, argument.value).iter().any(|leaf| !seen.contains(&leaf.text))
-    };
-    let unseen = some_of(write.arguments.iter().filter(is_unseen).map(|argument| argument.name));
-    if unseen.is_empty() {
-        rows_mut(&mut write.units).for_each(|row| row.unbound.retain(|argument| is_an_explanation(argument.name)));
-    } else {
-        write.units.push(Unit::Doubt(
-            codes::MAPPING_LOW_CONFIDENCE.because(format!("No changed row has the value of {unseen}")),
-        ));
     }
 }

@@ -6,11 +6,12 @@ use rayon::prelude::*;
 
 use super::by_name::{Table, Tool, Write, members};
 use super::draft::{Draft, ToolName, Usage};
+use super::explain::explain;
 use super::leaves::leaves;
 use super::locate::Locator;
+use super::replay;
 use super::unit::{Argument, Deed, Unit};
 use super::words::{Verbs, words};
-use super::{columns, replay};
 use crate::state::changes::reading::Before;
 use crate::state::changes::rows::Changes;
 use crate::state::claims::catalog::Catalog;
@@ -276,7 +277,7 @@ impl<'a> Mapping<'a> {
         let tried = self.failed.iter().flat_map(|place| &tools[&self.names[*place]].named);
         let mut locator = Locator::new(changes, tables);
         locator.locate(&mut self.writes, &tried.copied().collect::<Vec<_>>());
-        columns::explain(&mut self.writes, changes, tables, &locator);
+        explain(&mut self.writes, changes, tables, &locator);
     }
 
     fn usage<'u>(&'u self, tools: &HashMap<ToolName<'a>, Tool<'a>>) -> BTreeMap<ToolName<'a>, Usage<'u, 'a>> {
@@ -308,6 +309,7 @@ fn holds_sql(tool: &Tool<'_>, argument: &Argument<'_>, catalog: &Catalog) -> boo
     let is_a_column = tool.named.iter().any(|table| table.named_by(argument.name).is_some()) && !tool.verbs.only_reads;
     let may_be_run = is_a_query
         || is_a_database_tool
+        || has(&tool.words, &["query"])
         || (tool.named.is_empty() && !has(&name, &["thought", "summary", "message", "text", "body"]));
     !is_a_column
         && (has(&name, &["sql"])

@@ -8,12 +8,14 @@ mod by_name;
 mod columns;
 mod draft;
 mod entry;
+mod explain;
 mod inference;
 mod leaves;
 mod locate;
 mod preview;
 mod replay;
 mod unit;
+mod visit;
 mod words;
 
 pub use activation::{Activated, Activation};

@@ -5,6 +5,8 @@ use heck::ToSnakeCase;
 const READS: &str = "get list search find read fetch query lookup count";
 /// These verbs only read when they lead a name, as in `describe_table` but not in `save_view`.
 const LEADING_READS: &str = "calculate compute describe retrieve show think view";
+/// These words mean a write wherever they stand in a name.
+const WRITES: &str = "add create insert put save set update upsert write";
 const DELETES: &str = "delete remove destroy purge";
 /// That the row is there shows that such a call worked.
 const CREATES: &str = "add book create import insert link new put register save upsert write";
@@ -56,10 +58,12 @@ impl Verbs {
         let all = words(action.unwrap_or(name));
         let any = |list: &str| all.iter().any(|word| has(list, word));
         // Many verbs are nouns too, as in `get_refund` and `list_notes`. Those count only when no read leads.
-        let surely_writes = any(DELETES) || any("create insert add update upsert set save put write");
-        let leads_with_a_read = (has(READS, &leading) || has(LEADING_READS, &leading)) && !surely_writes;
         let deeds = [CREATES, ASSIGNS, INCREASES, DECREASES, TRANSITIONS];
-        let leads_with_a_deed = deeds.iter().any(|list| has(list, &leading));
+        let is_a_deed = |word: &str| deeds.iter().any(|list| has(list, word));
+        let has_a_second_deed = all.windows(2).any(|pair| has("and or then", &pair[0]) && is_a_deed(&pair[1]));
+        let surely_writes = any(DELETES) || any(WRITES) || has_a_second_deed;
+        let leads_with_a_read = (has(READS, &leading) || has(LEADING_READS, &leading)) && !surely_writes;
+        let leads_with_a_deed = is_a_deed(&leading);
         let does = |list: &str| if leads_with_a_deed { has(list, &leading) } else { any(list) };
         Self {
             only_reads: leads_with_a_read || (any(READS) && !surely_writes && !leads_with_a_deed),

@@ -55,7 +55,7 @@ pub(super) struct Joiner {
     /// A turn is a run of calls with no result between them.
     turn: usize,
     calls_of_turn: VecDeque<usize>,
-    turn_has_results: bool,
+    turn_has_ended: bool,
     other_requests: HashSet<String>,
     /// Results whose id no call has had so far.
     early_replies: Vec<Reply>,
@@ -64,6 +64,8 @@ pub(super) struct Joiner {
 impl Joiner {
     /// Starts another conversation, and returns the one to [`resume`](Self::resume) after it.
     pub(super) fn begin_conversation(&mut self) -> Conversation {
+        // Its first result is for its own first call, and not for a later one that the log has already shown.
+        self.turn_has_ended = true;
         std::mem::take(&mut self.conversation)
     }
 
@@ -78,7 +80,7 @@ impl Joiner {
             Item::OtherRequest(id) => drop(self.other_requests.insert(id)),
             Item::Response { reply, is_of_a_tool } => {
                 let id = reply.id.clone().unwrap_or_default();
-                let is_awaited = self.waiting_by_id.get(&id).is_some_and(|waiting| !waiting.is_empty());
+                let is_awaited = self.is_awaited(&id);
                 if is_of_a_tool || (!self.other_requests.remove(&id) && is_awaited) {
                     self.add_reply(reply, context);
                 }
@@ -88,7 +90,7 @@ impl Joiner {
     }
 
     pub(super) fn add_call(&mut self, mut call: Call, context: Context) {
-        if std::mem::take(&mut self.turn_has_results) {
+        if std::mem::take(&mut self.turn_has_ended) {
             self.turn += 1;
             self.calls_of_turn.clear();
         }
@@ -99,7 +101,7 @@ impl Joiner {
         self.calls.extend(earlier.is_none().then_some(call));
         match (outcome, id) {
             (Some(outcome), id) => {
-                id.into_iter().for_each(|id| self.waiting_by_id.entry(id).or_default().clear());
+                self.waiting_by_id.extend(id.map(|id| (id, VecDeque::new())));
                 self.answer(waiting, outcome, context);
             }
             (None, id) => {
@@ -133,7 +135,7 @@ impl Joiner {
     }
 
     fn add_reply(&mut self, reply: Reply, context: Context) {
-        self.turn_has_results = true;
+        self.turn_has_ended = true;
         let is_its_tool = |call: usize| reply.tool.as_ref().is_none_or(|tool| *tool == self.calls[call].tool);
         let Some(id) = &reply.id else {
             let place = self.calls_of_turn.iter().position(|call| is_its_tool(*call));
@@ -146,7 +148,12 @@ impl Joiner {
         let is_a_second_answer = context != Context::Loose && !self.conversation.answered_ids.insert(id.clone());
         let place = queue.iter().position(|waiting| is_its_tool(waiting.call)).unwrap_or(0);
         match queue.remove(place) {
-            Some(waiting) => self.answer(waiting, reply.outcome, context),
+            Some(waiting) => {
+                if let Some(place) = self.calls_of_turn.iter().position(|call| *call == waiting.call) {
+                    self.calls_of_turn.remove(place);
+                }
+                self.answer(waiting, reply.outcome, context);
+            }
             None if is_a_second_answer => self.add_lost_call(),
             None => {}
         }
@@ -168,18 +175,23 @@ impl Joiner {
         }
     }
 
+    fn is_awaited(&self, id: &str) -> bool {
+        self.waiting_by_id.get(id).is_some_and(|waiting| !waiting.is_empty())
+    }
+
     fn add_lost_call(&mut self) {
         self.calls.push(Call::new(None, Err(LOST_CALL)));
     }
 
     pub(super) fn finish(mut self) -> Vec<Call> {
+        // These results may be repeated too, and each counts once.
+        let mut reported = HashSet::new();
         for reply in std::mem::take(&mut self.early_replies) {
             let id = reply.id.clone().unwrap_or_default();
-            // A lost call's result may be repeated too, and is reported once.
-            if self.waiting_by_id.contains_key(&id) {
+            if self.is_awaited(&id) {
                 self.add_reply(reply, Context::Loose);
-            } else {
-                self.waiting_by_id.insert(id, VecDeque::new());
+                reported.insert(id);
+            } else if reported.insert(id) {
                 self.add_lost_call();
             }
         }

@@ -19,7 +19,7 @@ pub(crate) struct Entry {
     pub(crate) release_critical: bool,
     /// The entry is only for calls that have these values at these pointers.
     #[serde(default)]
-    #[schemars(!default)]
+    #[schemars(skip_serializing_if = "BTreeMap::is_empty")]
     pub(crate) when: BTreeMap<Pointer, AnyValue>,
     /// A result that matches this regular expression is an error.
     pub(crate) fails_when: Option<Pattern>,

@@ -7,19 +7,21 @@ use super::sql::Session;
 use crate::state::claims::catalog::{Catalog, Table};
 use crate::state::values::stored::Stored;
 
+type NumberedColumns = Vec<(u32, String)>;
+
 /// A dialect's catalog query gives a schema, a table, the name that finds it, a list, a column and its place in the
 /// list. The lists are `columns`, `generated`, `primary` and one for each other unique key.
 pub(super) fn read(session: &mut dyn Session) -> Result<Catalog, String> {
     let dialect = session.dialect();
     let query = Query { sql: dialect.catalog.into(), outputs: vec![Class::Text; 6], ..Query::default() };
-    let mut tables: BTreeMap<[String; 3], BTreeMap<String, Vec<(u32, String)>>> = BTreeMap::new();
+    let mut tables: BTreeMap<[String; 3], BTreeMap<String, NumberedColumns>> = BTreeMap::new();
     for row in session.select(&[&query]).remove(0)? {
         let text = |at: usize| if let Stored::Text(text) = &row[at] { text.clone() } else { String::new() };
         let list = tables.entry([text(2), text(0), text(1)]).or_default().entry(text(3)).or_default();
         list.push((text(5).parse().unwrap_or_default(), text(4)));
     }
     let tables = tables.into_iter().map(|([name, schema, name_in_schema], lists)| {
-        let in_order = |(list, mut columns): (String, Vec<(u32, String)>)| {
+        let in_order = |(list, mut columns): (String, NumberedColumns)| {
             columns.sort();
             (list, columns.into_iter().map(|(_, column)| column).collect())
         };

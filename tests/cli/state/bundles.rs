@@ -96,11 +96,8 @@ fn a_new_bundle_keeps_nothing_of_the_old_one() {
 fn bad_inputs_are_refused_before_anything_is_written() {
     let shop = sealed("");
     shop.0.write("repo/web/manifest.json", r#"{"name":"Shop"}"#);
-    shop.0
-        .run("check --capture run/events.ndjson --registry tools.json --db app.db --write-run-bundle run")
-        .says("would overwrite");
     for (flags, code) in [
-        ("--proof web", "is not a bundle's"),
+        ("--proof web", "would be overwritten"),
         ("--proof new --sign-ed25519-private-key key.pub", "BUNDLE_SIGNATURE_PRIVATE_KEY_INVALID"),
         ("--proof new --decision-attestation next.json", "CLI_USAGE"),
         ("--proof app.db/new", "OUTPUT_WRITE_FAILED"),

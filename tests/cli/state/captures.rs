@@ -46,8 +46,8 @@ fn what_is_not_a_call_is_passed_over() {
     let shop = Shop::new(DESK, &[]);
     let inner = format!(r#"{{"name":"add_ticket","arguments":{LOST}}}"#);
     let noise = [
-        format!(r#"{{"role":"tool","content":{inner}}}"#),
-        format!(r#"{{"type":"tool_result","content":[{inner}]}}"#),
+        format!(r#"{KEPT}{{"role":"tool","content":{inner}}}"#),
+        format!(r#"{KEPT}{{"type":"tool_result","content":[{inner}]}}"#),
         format!(r#"{{"jsonrpc":"2.0","method":"prompts/get","params":{inner}}}"#),
         r#"{"tools":[{"name":"add_ticket","parameters":{}}],"deep":{"tool":"add_ticket","id":"t9"},"cut":"\ud83d"}"#
             .into(),

@@ -1,11 +1,15 @@
 //! `check`, `validate-registry` and the `state` criterion.
 
+mod before;
 mod bundles;
 mod captures;
 mod command;
 mod criterion;
 mod drift;
+mod libpq;
+mod outputs;
 mod quick;
+mod results;
 mod servers;
 mod sql;
 mod witnesses;

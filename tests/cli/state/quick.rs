@@ -64,6 +64,11 @@ fn rows_are_inferred_from_whole_words() {
         (r#"link_ticket_company {"id":1}"#, 2, "MAPPING_AMBIGUOUS"),
         (r#"delete_ticket {"id":null}"#, 2, "MAPPING_NO_UNIQUE_KEY"),
         (r#"write_log {"line":"x"}"#, 2, "MAPPING_NO_UNIQUE_KEY"),
+        (r#"cancel_ticket {"id":"t1"}"#, 2, "MAPPING_LOW_CONFIDENCE"),
+        (r#"close_ticket {"id":"t1","due_date":"2031-05-01"}"#, 2, "MAPPING_LOW_CONFIDENCE"),
+        (r#"db.query {"text":"DELETE FROM tickets WHERE id = 't1'"}"#, 1, "ROW_PRESENT_WHEN_FORBIDDEN"),
+        (r#"search_tickets {"query":"update printer drivers"}"#, 2, ""),
+        (r#"find_and_close_ticket {"id":"t1"}"#, 2, "MAPPING_LOW_CONFIDENCE"),
         ("update_ticket 7", 2, "MAPPING_FAILED"),
         (r#"find_ticket {"id":"t9"}"#, 2, ""),
         (r#"get_or_create_ticket {"id":"t9"}"#, 1, "ROW_ABSENT"),
@@ -134,11 +139,15 @@ fn a_draft_leaves_nothing_silently_unchecked() {
            mark_ticket_read {"id":"t1"}
            get_ticket {"id":"t1"}"#,
     );
-    shop.quick("--draft-registry draft.json").succeeds().says("Write the entry for import yourself");
+    shop.quick("--draft-registry draft.json")
+        .says("the entry for import yourself")
+        .says("for mark_ticket_read yourself");
     for (calls, status, code) in [
         (r#"update_ticket {"id":"t1","fields":{"due_date":"2031-05-01"}}"#, 0, ""),
         (r#"update_ticket {"id":"t1","fields":{"status":"open","due_date":null}}"#, 1, "VALUE_MISMATCH"),
-        (r#"update_ticket {"id":"t1","fields":{"status":"open","dueDate":"x"}}"#, 2, "REQUIRED_FIELDS_POINTER_MISSING"),
+        (r#"update_ticket {"id":"t1","fields":{"status":"open","dueDate":"x"}}"#, 1, "VALUE_MISMATCH"),
+        (r#"update_ticket {"id":"t1","fields":{"status":"open","state":"x"}}"#, 2, "UNKNOWN_ARGUMENT"),
+        (r#"update_ticket {"id":"t1"}"#, 2, "REQUIRED_FIELDS_POINTER_MISSING"),
         (r#"update_ticket {"id":"t1","fields":{"state":"x"}}"#, 2, "REQUIRED_FIELDS_POINTER_MISSING"),
         (r#"update_ticket {"id":"t1","data":{"status":"x"}}"#, 2, "REQUIRED_FIELDS_POINTER_MISSING"),
         (
@@ -159,7 +168,7 @@ fn a_draft_leaves_nothing_silently_unchecked() {
 #[test]
 fn drafting_again_keeps_a_persons_edits() {
     let shop = Shop::new(DESK, &[]);
-    shop.log(r#"close_ticket {"id":"t1"}"#);
+    shop.log(r#"close_ticket {"id":"t2","status":"closed"}"#);
     shop.quick("--draft-registry draft.json").succeeds();
     let status = "/0/verification/requiredFields/columns/status";
     shop.0.edit_json("repo/draft.json", status, json!({ "const": "closed" }));

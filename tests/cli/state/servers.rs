@@ -255,3 +255,83 @@ fn servers_list_their_tables_and_keys() {
         }
     }
 }
+
+#[test]
+fn a_uuid_finds_its_row_in_a_binary_key() {
+    const UUID: &str = "0f8fad5b-d9cb-469f-a165-70867728950e";
+    let digits = UUID.replace('-', "");
+    let seed =
+        |kind: &str, value: &str| format!("CREATE TABLE packed (id {kind}); INSERT INTO packed VALUES ({value});");
+    let shop = Shop::new(&seed("UUID", &format!("x'{digits}'")), &[absent("packed", "id")]);
+    let present = format!(r#"{{"id":"{UUID}"}}"#);
+    let other = present.replace("0f8f", "aaaa");
+    let claims = [(0, &*present, "ROW_PRESENT_WHEN_FORBIDDEN"), (0, &*other, "")];
+    shop.assert_codes("--db app.db", &claims);
+    let Some((postgres, port)) = server("POSTGRES").zip(server("MYSQL_PORT")) else { return };
+    psql(&shop, &postgres, &seed("bytea", &format!("decode('{digits}', 'hex')")));
+    shop.assert_codes(&format!("--db {postgres}"), &claims);
+    mariadb(&shop, &port, "packed", &seed("BINARY(16)", &format!("x'{digits}'")));
+    let unfit = (0, r#"{"id":"01ARZ3NDEKTSV4RRFFQ69G5FAV"}"#, "CONNECTOR_ERROR");
+    shop.assert_codes(&format!("--db mysql://root@127.0.0.1:{port}/packed"), &[claims[0], claims[1], unfit]);
+}
+
+#[test]
+fn servers_are_compared_with_their_snapshots() {
+    let Some((first, port)) = server("POSTGRES").zip(server("MYSQL_PORT")) else { return };
+    let seed = |bytes: &str| {
+        format!(
+        "CREATE TABLE tickets (id INT PRIMARY KEY, status TEXT, doc JSON, paid BOOLEAN, scan {bytes}, updated_at TIMESTAMP NULL);
+        INSERT INTO tickets VALUES (1, 'open', '{{}}', false, 'a', NULL), (2, 'a\ttab', NULL, NULL, 'b', NULL);
+        CREATE TABLE stock (id INT PRIMARY KEY, quantity DECIMAL(9, 2), twice INT GENERATED ALWAYS AS (quantity * 2) STORED);
+        INSERT INTO stock (id, quantity) VALUES (1, 10); CREATE TABLE notes (body TEXT); CREATE VIEW seen AS SELECT * FROM tickets;"
+    )
+    };
+    let shop = Shop::new("", &[]);
+    let postgres = format!("{}/changes", first.rsplit_once('/').unwrap().0);
+    psql(&shop, &first, "CREATE DATABASE changes");
+    psql(&shop, &postgres, &format!("{} CREATE SCHEMA other; CREATE TABLE other.notes (body TEXT);", seed("bytea")));
+    mariadb(&shop, &port, "changes", &seed("BLOB"));
+    let mysql = format!("mysql://root@127.0.0.1:{port}/changes");
+    shop.converse(
+        r#"close_ticket {"id":1}
+        update_ticket {"id":2,"status":"b\ttab","doc":{"a":1},"paid":true}
+        add_stock {"id":1,"quantity":2.5}
+        run_sql {"sql":"INSERT INTO notes VALUES ('x')"}"#,
+    );
+    let clients =
+        [format!("psql -Xq {postgres}"), format!("mariadb --no-defaults -h 127.0.0.1 -P {port} -u root changes")];
+    for (url, client) in [&postgres, &mysql].into_iter().zip(clients) {
+        let execute = |sql: &str| {
+            shop.0.write("repo/agent.sql", sql);
+            shop.0.sh(&format!("{client} < agent.sql"));
+        };
+        let quick = |url: &str| shop.0.run(&format!("quick --input agent.log --db {url} --before before"));
+        shop.0.run(&format!("snapshot --db {url} --output before")).succeeds();
+        execute(
+            "UPDATE tickets SET status = 'closed', updated_at = now() WHERE id = 1; UPDATE stock SET quantity = 12.5;
+            UPDATE tickets SET status = 'b\ttab', doc = '{\"a\":1}', paid = true WHERE id = 2; INSERT INTO notes VALUES ('x');",
+        );
+        quick(url).succeeds();
+        quick(&first).says("SNAPSHOT_OF_ANOTHER_DATABASE");
+        execute("UPDATE tickets SET scan = 'c' WHERE id = 2; INSERT INTO notes VALUES ('x');");
+        assert_eq!(quick(url).says("change to scan").says("added to notes").status, Some(1));
+    }
+
+    psql(
+        &shop,
+        &postgres,
+        "CREATE ROLE outsider LOGIN; GRANT SELECT ON ALL TABLES IN SCHEMA public TO outsider;
+        ALTER TABLE stock ENABLE ROW LEVEL SECURITY",
+    );
+    let outsider = postgres.replace("verifier@", "outsider@");
+    shop.converse("get_ticket {}");
+    shop.0
+        .run(&format!("snapshot --db {outsider} --output before"))
+        .says("other.notes could not")
+        .says("stock could not");
+    let quick = |flags: &str| shop.0.run(&format!("quick --input agent.log --db {outsider} --before before {flags}"));
+    assert_eq!(
+        [quick("").says("TABLE_NOT_COMPARED").status, quick("--ignore other.notes,stock").status],
+        [Some(2), Some(0)]
+    );
+}

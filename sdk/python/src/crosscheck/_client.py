@@ -1,7 +1,8 @@
 """A registry and a database, and the checks that use them."""
 
 import os
-from collections.abc import Callable, Iterator
+import weakref
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -23,9 +24,17 @@ class Crosscheck:
         self._database = {} if database_url is None else {_DATABASE_VARIABLE: os.fspath(database_url)}
         self._folder = os.getcwd()
 
-    def check_capture(self, log: StrPath, *, workflow_id: str | None = None) -> Certificate:
+    def snapshot(self, output: StrPath, *, tables: Sequence[str] = (), ignore: Sequence[str] = ()) -> None:
+        """Copies the database's rows to a private file, which `check_capture` takes as `before`."""
+        flags = {"cwd": self._folder, "db_env": list(self._database), "output": os.path.abspath(output)}
+        run("snapshot", flags | {"tables": tables, "ignore": ignore}, env=self._database)
+
+    def check_capture(
+        self, log: StrPath, *, workflow_id: str | None = None, before: StrPath | None = None
+    ) -> Certificate:
         """The certificate of an agent's raw log."""
-        return self._check({"workflow_id": workflow_id, "capture": os.path.abspath(log)})
+        snapshot = None if before is None else os.path.abspath(before)
+        return self._check({"workflow_id": workflow_id, "capture": os.path.abspath(log), "before": snapshot})
 
     @contextmanager
     def verify(
@@ -37,14 +46,28 @@ class Crosscheck:
         compiled: Any = None,
         tool_id_resolver: Callable[[Any], str] | None = None,
         langgraph_capture: _langgraph.Capture | None = None,
+        snapshot: bool = False,
+        tables: Sequence[str] = (),
+        ignore: Sequence[str] = (),
     ) -> Iterator[Session]:
         """Records the calls made inside the block, and checks them at its end.
 
         A verdict raises nothing: read `last_certificate`, or call `assert_safe_for_irreversible_action`.
         `tool_id_resolver` is given CrewAI's hook context, or LangGraph's tool call.
+
+        With `snapshot=True` the database is copied first, and every change to it must then have a call.
+        `tables` and `ignore` say which part of it is the agent's.
         """
-        flags = {"workflow_id": workflow_id, "langgraph_checkpoint_trust": framework == "langgraph"}
+        flags: dict[str, Any] = {"workflow_id": workflow_id, "langgraph_checkpoint_trust": framework == "langgraph"}
         session = Session(workflow_id, lambda events: self._check(flags, events))
+        if snapshot:
+            # The session can check again after its block, so the snapshot lasts as long as the session does.
+            folder = TemporaryDirectory(prefix="crosscheck-")
+            weakref.finalize(session, folder.cleanup)
+            flags["before"] = Path(folder.name, "before")
+            self.snapshot(flags["before"], tables=tables, ignore=ignore)
+        elif tables or ignore:
+            raise ValueError("tables= and ignore= need snapshot=True")
         recording: AbstractContextManager[None]
         match framework:
             case "crewai":

@@ -7,6 +7,9 @@ from typing import Any
 
 from ._session import Session
 
+# CrewAI catches a tool's exception, and gives the hook a text that starts like this.
+_FAILURES = ("Error executing tool", "I encountered an error while trying to use the tool")
+
 
 @contextmanager
 def recording(session: Session, crew: object, resolve: Callable[[Any], str] | None) -> Iterator[None]:
@@ -16,7 +19,9 @@ def recording(session: Session, crew: object, resolve: Callable[[Any], str] | No
             of_another_crew = crew is not None and context.crew is not None and context.crew is not crew
             was_blocked = str(context.tool_result).startswith("Tool execution blocked by hook")
             if not of_another_crew and not was_blocked:
-                session.append_tool_v1(resolve(context) if resolve else context.tool_name, context.tool_input)
+                tool_id = resolve(context) if resolve else context.tool_name
+                failed = str(context.tool_result).startswith(_FAILURES)
+                session.append_tool_v1(tool_id, context.tool_input, result=context.tool_result, failed=failed)
 
     hooks = import_module("crewai.hooks")
     hooks.register_after_tool_call_hook(record)

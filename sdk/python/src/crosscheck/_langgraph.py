@@ -76,17 +76,24 @@ class _Recorder:
             if isinstance(given, list):
                 new = (message for message in given if not self._has_seen(thread, message))
                 self._given.update((thread, _field(message, "tool_call_id")) for message in new)
+            answered: list[tuple[Call, Any]]
             if self._capture:
-                calls = list(filter(None, [self._capture(config, checkpoint)]))
+                answered = [(call, None) for call in [self._capture(config, checkpoint)] if call]
             else:
-                calls = [self._describe(call) for call in self._new_answers(thread, checkpoint)]
-            for tool_id, params in calls:
+                answered = [(self._describe(call), answer) for call, answer in self._new_answers(thread, checkpoint)]
+            for (tool_id, params), answer in answered:
                 self._session.append_tool_v3_langgraph(
-                    tool_id, params, thread_id=thread, checkpoint_ns=namespace, checkpoint_id=checkpoint["id"]
+                    tool_id,
+                    params,
+                    thread_id=thread,
+                    checkpoint_ns=namespace,
+                    checkpoint_id=checkpoint["id"],
+                    result=_field(answer, "content"),
+                    failed=_field(answer, "status") == "error",
                 )
 
-    def _new_answers(self, thread: str, checkpoint: Any) -> list[Any]:
-        """The calls whose answers were not seen before. A model may use one call id again, so that is no key."""
+    def _new_answers(self, thread: str, checkpoint: Any) -> list[tuple[Any, Any]]:
+        """Each answer that was not seen before, after its call. A model may use a call id again, so that is no key."""
         calls = []
         uses: Counter[str] = Counter()
         for message in checkpoint["channel_values"].get("messages") or []:
@@ -100,7 +107,7 @@ class _Recorder:
                 if self._given[thread, answered]:
                     self._given[thread, answered] -= 1
                 else:
-                    calls.append(self._asked.get((thread, answered)))
+                    calls.append((self._asked.get((thread, answered)), message))
         return calls
 
     def _has_seen(self, thread: str, message: Any) -> bool:

@@ -1,0 +1,95 @@
+//! One call's part in one row.
+
+use super::by_name::{Record, Table, Write};
+use super::unit::{Argument, Binding, Row, Source, Unit};
+use super::words::{is_a_counter, is_a_source, is_an_id};
+use crate::state::codes::{self, Reason};
+use crate::state::values::json::{Json, pointer_step};
+use crate::state::values::prose::shown;
+use crate::support::text::some_of;
+
+pub(super) struct Visit<'w, 'a> {
+    pub(super) write: &'w Write<'a>,
+    /// The places of the call and of this unit in it.
+    pub(super) at: (usize, usize),
+    pub(super) row: Row<'a>,
+    /// The arguments alone do not say what the call changes, so the change must.
+    pub(super) is_vague: bool,
+    pub(super) doubt: Option<Reason>,
+}
+
+impl<'a> Visit<'_, 'a> {
+    pub(super) fn bind(&mut self, binding: Binding<'a>) {
+        let bound = binding.argument();
+        self.row.unbound.retain(|argument| !bound.is_some_and(|bound| std::ptr::eq(bound.value, argument.value)));
+        self.row.fields.push(binding);
+    }
+
+    /// The one number among the arguments that could be an amount.
+    pub(super) fn amount(&self) -> Option<Argument<'a>> {
+        let is_an_amount = |argument: &&Argument<'_>| {
+            matches!(argument.value, Json::Number(_)) && !is_an_id(argument.name) && !self.names_rows(argument)
+        };
+        let numbers: Vec<_> = self.row.unbound.iter().filter(is_an_amount).collect();
+        let counters: Vec<_> = numbers.iter().copied().filter(|argument| is_a_counter(argument.name)).collect();
+        match (&numbers[..], &counters[..]) {
+            ([only], _) | (_, [only]) => Some(**only),
+            _ => None,
+        }
+    }
+
+    pub(super) fn takes_away(&self) -> bool {
+        let is_the_source =
+            self.row.key.iter().filter_map(Binding::argument).any(|argument| is_a_source(argument.name));
+        is_the_source || self.write.tool.verbs.decreases
+    }
+
+    /// Whether an argument holds the key of one of the call's rows, or a list of such keys.
+    pub(super) fn names_rows(&self, argument: &Argument<'_>) -> bool {
+        let rows = self.write.units.iter().filter_map(|unit| if let Unit::Row(row) = unit { Some(row) } else { None });
+        let mut keys = rows.filter(|row| !row.is_a_side_effect).flat_map(|row| &row.key);
+        keys.any(|key| {
+            key.argument().is_some_and(|own| std::ptr::eq(own.value, argument.value))
+                || argument.value.items().contains(&key.value)
+        })
+    }
+
+    /// The columns of this row as the result repeats them, if most of the result is this row.
+    pub(super) fn reported_row(&self, table: &'a Table) -> Vec<Binding<'a>> {
+        const FEWEST_COLUMNS: usize = 2;
+        let of_record = |record: Record<'a>| {
+            let binding = |member: &Argument<'a>| {
+                let source = Source::Result(format!("{}{}", record.pointer, pointer_step(member.name)));
+                Some(Binding::new(table.named_by(member.name)?, member.value.clone(), source))
+            };
+            let own_key = |binding: &Binding<'_>| self.row.key.iter().find(|key| key.column == binding.column);
+            let (keys, columns): (Vec<_>, Vec<_>) =
+                record.members.iter().filter_map(binding).partition(|one| own_key(one).is_some());
+            let is_this_row =
+                keys.iter().all(|one| own_key(one).is_some_and(|key| key.value.text() == one.value.text()));
+            let is_mostly_columns =
+                columns.len() >= FEWEST_COLUMNS && 2 * (keys.len() + columns.len()) > record.members.len();
+            (is_this_row && is_mostly_columns).then_some(columns)
+        };
+        let records = if self.row.is_a_side_effect { Vec::new() } else { self.write.records(table) };
+        records.into_iter().find_map(of_record).unwrap_or_default()
+    }
+}
+
+/// Why a call that has no change of its own is not verified. It is a contradiction only where nothing else explains it.
+pub(super) fn without_a_change(visits: &[Visit<'_, '_>], at: usize) -> Reason {
+    let (visit, name) = (&visits[at], &visits[at].row.table.name);
+    let key = some_of(visit.row.key.iter().map(|key| format!("{} = {}", key.column, shown(key.column, &key.value))));
+    let row = format!("the row of {name} where {key}");
+    let is_a_repeat =
+        visits[..at].iter().any(|other| std::ptr::eq(other.write.tool, visit.write.tool) && other.doubt.is_none());
+    if visit.write.tool.verbs.may_act_elsewhere {
+        codes::MAPPING_LOW_CONFIDENCE
+            .because(format!("The call changed nothing in {row}, and may act outside the database"))
+    } else if is_a_repeat || visits[at + 1..].iter().any(|later| !later.is_vague || !later.row.fields.is_empty()) {
+        codes::MAPPING_AMBIGUOUS
+            .because(format!("Other calls wrote {row}, and this one's part cannot be told from theirs"))
+    } else {
+        codes::CHANGE_MISSING.because(format!("The call changed nothing in {row}"))
+    }
+}

@@ -85,6 +85,7 @@ impl<'a> Locator<'a> {
 
     /// A call that gives no key is matched to a row that has all its values.
     fn by_fields(&mut self, write: &mut Write<'a>) {
+        let mut replaced = Vec::new();
         for row in rows_mut(&mut write.units).filter(|row| row.key.is_empty()) {
             let given: Vec<_> = row.fields.iter().filter(|field| field.value.is_scalar()).collect();
             let Some(found) = self.finder.find(&row.rows_with(given.iter().copied())).filter(|_| !given.is_empty())
@@ -98,9 +99,27 @@ impl<'a> Locator<'a> {
             let only_changed =
                 places.first().filter(|place| is_an_update && places.len() == 1 && !self.change(**place).is_added());
             if let Some(&place) = whole.or(only_changed) {
+                if let Some(earlier) = self.earlier_version(place, &found.key).filter(|_| is_an_update) {
+                    let mut old = Row { is_a_side_effect: true, ..Row::new(row.table, Deed::Delete) };
+                    self.attach(&mut old, earlier, &[]);
+                    replaced.extend((!old.key.is_empty()).then_some(Unit::Row(old)));
+                }
                 self.attach(row, place, &[]);
             }
         }
+        write.units.append(&mut replaced);
+    }
+
+    /// In a table with no key an update removes a row and adds one. The two differ only in some of the given columns.
+    fn earlier_version(&self, added: Place, given: &[usize]) -> Option<Place> {
+        let (compared, new) = (&self.changes.tables[added.0], self.change(added).latest());
+        let is_earlier = |place: &Place| {
+            let pair = Change { before: Some(self.change(*place).latest().into()), after: Some(new.into()) };
+            let differing: Vec<usize> = compared.substantive(&pair).collect();
+            differing.len() < given.len() && differing.iter().all(|column| given.contains(column))
+        };
+        let rows = (0..compared.rows.len()).map(|row| (added.0, row));
+        compared.key.is_empty().then(|| rows.filter(|place| self.is_free(*place, true)).find(is_earlier)).flatten()
     }
 
     /// Whether the row was removed, or else added, and by no call so far.

@@ -140,6 +140,7 @@ fn quick_maps_a_call_by_the_values_that_it_shares_with_a_change() {
         (&format!("{cancel} {REFUND}"), r#"cancel_ticket {"id":"T-1","amount":20}"#, 0, ""),
         (&format!("{cancel} {REFUND}"), cancels, 1, "added to refunds"),
         ("INSERT INTO logs VALUES ('same', 'info')", r#"write_log {"line":"same","level":"info"}"#, 0, ""),
+        ("UPDATE logs SET level = 'warn'", r#"update_log {"line":"same","level":"warn"}"#, 0, ""),
         ("", r#"write_log {"line":"same","level":"info"}"#, 1, "CHANGE_MISSING"),
         (
             "",

@@ -59,6 +59,7 @@ fn the_command_reference_is_the_help() {
         "publish -h",
         "check -h",
         "quick -h",
+        "snapshot -h",
         "activate -h",
         "crossing -h",
         "loop -h",

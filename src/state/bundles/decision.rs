@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use sha2::{Digest as _, Sha256};
 
-use super::files::{OWN_FILE, Producer, lay_out};
+use super::files::{OWN_FILE, Producer, write_or_remove};
 use super::signature::Signature;
 use crate::contract::{Text, Timestamp};
 use crate::state::certificate::Certificate;
@@ -224,7 +224,7 @@ pub(super) fn write(
     host: &dyn Host,
 ) -> Result<(), Refusal> {
     // The manifest goes first and comes last, so that a bundle that was interrupted has none.
-    lay_out(folder, &[(ATTESTATION, None), (NEXT_ACTION, None), (MANIFEST, None)])?;
+    write_or_remove(folder, &[(ATTESTATION, None), (NEXT_ACTION, None), (MANIFEST, None)])?;
     let write_material =
         |out: &mut io::BufWriter<Hashing<'_>>| Ok(serde_json::to_writer(out, &MaterialTruth::borrowing(certificate))?);
     let (whole, material) = rayon::join(
@@ -257,5 +257,5 @@ pub(super) fn write(
         (SIGNATURE, signature.as_deref().map(str::as_bytes)),
         (MANIFEST, Some(&manifest)),
     ];
-    lay_out(folder, &files)
+    write_or_remove(folder, &files)
 }

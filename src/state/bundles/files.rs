@@ -29,7 +29,7 @@ impl Producer {
 }
 
 /// Writes each file in turn, or removes what an earlier run left under its name.
-pub(super) fn lay_out(folder: &Path, files: &[(&str, Option<&[u8]>)]) -> Result<(), Refusal> {
+pub(super) fn write_or_remove(folder: &Path, files: &[(&str, Option<&[u8]>)]) -> Result<(), Refusal> {
     files.iter().map(|(name, bytes)| (folder.join(name), bytes)).try_for_each(|(file, bytes)| match bytes {
         Some(bytes) => write(&file, bytes),
         None => match fs::remove_file(&file) {

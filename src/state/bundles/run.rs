@@ -5,7 +5,7 @@ use std::path::Path;
 use serde::{Deserialize, Serialize, Serializer};
 use serde_json::{Value, json};
 
-use super::files::{BUNDLE_FILE_MIB, OWN_FILE, Producer, lay_out};
+use super::files::{BUNDLE_FILE_MIB, OWN_FILE, Producer, write_or_remove};
 use super::signature::{AGAIN, Signature, with_plain_line_ends};
 use crate::contract::{Text, Timestamp};
 use crate::state::check::Checked;
@@ -142,7 +142,7 @@ pub(super) fn write(
         (SIGNATURE, signature.as_deref()),
         (RECORD, Some(record.as_bytes())),
     ];
-    lay_out(folder, &files)
+    write_or_remove(folder, &files)
 }
 
 /// Succeeds if the key in this file signed the bundle's result and events, whatever the verdict.

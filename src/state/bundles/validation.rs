@@ -63,8 +63,8 @@ pub fn validate_decision_bundle(folder: &Path, key: Option<&PublicKey>) -> Resul
     match folder.manifest() {
         Ok((manifest, bytes)) => {
             report.completeness = manifest.completeness;
-            report.weigh_files(&folder, &manifest);
-            report.weigh_signature(&folder, &bytes, key);
+            report.check_files(&folder, &manifest);
+            report.check_signature(&folder, &bytes, key);
         }
         Err(fault) => report.add("MANIFEST_SCHEMA", format!("{MANIFEST} is not a manifest of version 2: {fault}")),
     }
@@ -87,7 +87,7 @@ impl BundleReport {
         self.errors.push(Fault { code, message });
     }
 
-    fn weigh_files(&mut self, folder: &Folder, manifest: &Manifest) {
+    fn check_files(&mut self, folder: &Folder, manifest: &Manifest) {
         let (certificate, material) = (folder.read(CERTIFICATE).ok(), folder.read(MATERIAL_TRUTH).ok());
         let certificate = certificate.filter(|bytes| Digest::of(bytes) == manifest.certificate.sha256);
         let is_intact = material.as_ref().map(|bytes| Digest::of(bytes) == manifest.material_truth.sha256);
@@ -116,7 +116,7 @@ impl BundleReport {
         }
     }
 
-    fn weigh_signature(&mut self, folder: &Folder, manifest: &[u8], key: Option<&PublicKey>) {
+    fn check_signature(&mut self, folder: &Folder, manifest: &[u8], key: Option<&PublicKey>) {
         let verify = |key: &PublicKey| {
             let file = folder.read(SIGNATURE).map_err(|_| "The bundle is not signed.".to_owned())?;
             let verified = Signature::parse(&file).and_then(|signature| signature.verify(manifest, || Ok(*key)));

@@ -10,7 +10,7 @@ use crate::state::run::{Run, Truth};
 const MOST_ITEMS: usize = 32;
 
 /// What can go wrong before a call, in the order of blame, and the contract that each breaks.
-const MISHAPS: [&[(&Code, &str)]; 5] = [
+const CONTEXT_FAULTS: [&[(&Code, &str)]; 5] = [
     &[(codes::RETRIEVAL_ERROR, "retrieval_ok")],
     &[
         (codes::MODEL_TURN_ERROR, "model_turn_completed"),
@@ -55,7 +55,7 @@ impl<'a> Diagnosis<'a> {
             return Self { run, truth, primary: None, items: Vec::new() };
         }
         let (whole, order) = (Item::of(Scope::Run, &run.overall), Item::of(Scope::Sequence, &run.sequence));
-        let context = mishaps_to_blame(run);
+        let context = context_faults_to_blame(run);
         let driver = run.unverified().min_by_key(|(step, _)| step.status()).and_then(|(step, reason)| {
             Item::of(Scope::Step(step), [step.failed_parts().next().map_or(reason, |(_, fault)| fault)])
         });
@@ -101,8 +101,8 @@ impl<'a> Diagnosis<'a> {
         if self.run.is_ineligible {
             return Blocker::VerificationIncomplete;
         }
-        let context = self.run.mishaps.iter().filter_map(|mishap| {
-            mishap.is_skipped_control.then_some(Blocker::ControlFlowContext).or(mishap.code.map(|code| code.blocker))
+        let context = self.run.context_faults.iter().filter_map(|fault| {
+            fault.is_skipped_control.then_some(Blocker::ControlFlowContext).or(fault.code.map(|code| code.blocker))
         });
         let otherwise = self.truth.pick([Blocker::None, Blocker::StateMismatch, Blocker::VerificationIncomplete]);
         self.reasons().map(|reason| reason.code.blocker).chain(context).fold(otherwise, Ord::min)
@@ -110,18 +110,18 @@ impl<'a> Diagnosis<'a> {
 }
 
 /// The events of the gravest kind that came before every unverified step.
-fn mishaps_to_blame(run: &Run) -> Vec<Item<'_>> {
+fn context_faults_to_blame(run: &Run) -> Vec<Item<'_>> {
     let first_failure = run.unverified().map(|(step, _)| step.index).min().unwrap_or(0);
     let of_kind = |kind: &[(&'static Code, &'static str)]| -> Vec<_> {
-        let before = run.mishaps.iter().filter(|mishap| mishap.index < first_failure);
-        let items = before.filter_map(|mishap| {
-            let &(code, contract) = kind.iter().find(|(code, _)| Some(*code) == mishap.code)?;
-            let message = format!("Event {} is a {}, before any step that failed", mishap.index, code.name);
-            Some(Item { scope: Scope::Context { index: mishap.index, contract }, codes: vec![code], message })
+        let before = run.context_faults.iter().filter(|fault| fault.index < first_failure);
+        let items = before.filter_map(|fault| {
+            let &(code, contract) = kind.iter().find(|(code, _)| Some(*code) == fault.code)?;
+            let message = format!("Event {} is a {}, before any step that failed", fault.index, code.name);
+            Some(Item { scope: Scope::Context { index: fault.index, contract }, codes: vec![code], message })
         });
         items.take(if kind[0].0 == codes::RETRIEVAL_ERROR { MOST_ITEMS } else { 1 }).collect()
     };
-    MISHAPS.into_iter().map(of_kind).find(|items| !items.is_empty()).unwrap_or_default()
+    CONTEXT_FAULTS.into_iter().map(of_kind).find(|items| !items.is_empty()).unwrap_or_default()
 }
 
 pub(crate) fn distinct<'r>(reasons: impl IntoIterator<Item = &'r Reason>) -> Vec<&'static Code> {

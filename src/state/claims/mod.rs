@@ -105,7 +105,7 @@ pub(crate) enum Witness {
 pub(crate) struct Address {
     pub(crate) text: String,
     /// It came from the call's parameters, so it is used only where the operator allows it.
-    pub(crate) is_the_agents: bool,
+    pub(crate) is_from_the_call: bool,
 }
 
 pub(crate) struct Page {

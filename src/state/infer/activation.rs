@@ -120,7 +120,7 @@ impl Activation {
             &Request { calls: &calls, workflow: &workflow, database: &self.database, before: None, drafts: false },
             host,
         )?;
-        if let Some(fault) = objection(&inference) {
+        if let Some(fault) = provisional_failure(&inference) {
             return Err(RefusalCode::BootstrapQuickNotPass.because(format!("{fault}. `crosscheck quick` shows more.")));
         }
 
@@ -191,12 +191,12 @@ impl Activation {
 }
 
 /// Why the provisional stage does not pass. It leaves values to the contract stage.
-fn objection(Inference { units, run, .. }: &Inference) -> Option<String> {
+fn provisional_failure(Inference { units, run, .. }: &Inference) -> Option<String> {
     let of_values = [codes::VALUE_MISMATCH, codes::UNREADABLE_VALUE];
     let unmapped = units.iter().filter_map(|(tool, doubt)| Some(format!("{tool}: {}", doubt.as_ref()?.message)));
-    let astray = run.unverified().filter(|(_, reason)| !of_values.contains(&reason.code));
+    let misplaced = run.unverified().filter(|(_, reason)| !of_values.contains(&reason.code));
     let faults: Vec<_> =
-        unmapped.chain(astray.map(|(step, reason)| format!("{}: {}", step.action, reason.message))).collect();
+        unmapped.chain(misplaced.map(|(step, reason)| format!("{}: {}", step.action, reason.message))).collect();
     match () {
         () if units.is_empty() => Some("Every call only reads".into()),
         () => (!faults.is_empty()).then(|| some_of(faults)),

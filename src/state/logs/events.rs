@@ -20,7 +20,7 @@ pub(crate) const EVENTS_MIB: u64 = 1024;
 pub(crate) struct Events<'a> {
     /// In the order of `seq`, and of the file within one `seq`.
     pub(crate) calls: Vec<Call<'a>>,
-    pub(crate) mishaps: Vec<Mishap>,
+    pub(crate) context_faults: Vec<ContextFault>,
     /// What keeps the whole run from being trusted.
     pub(crate) overall: Vec<Reason>,
     pub(crate) sequence: Vec<Reason>,
@@ -42,7 +42,7 @@ pub(crate) struct Call<'a> {
 }
 
 /// Something other than a call that went wrong in the run.
-pub(crate) struct Mishap {
+pub(crate) struct ContextFault {
     pub(crate) index: usize,
     /// `None` for a skipped control that no diagnosis has a code for.
     pub(crate) code: Option<&'static Code>,
@@ -67,7 +67,7 @@ impl<'a> Events<'a> {
         let lines: Vec<_> =
             lines.par_iter().with_min_len(256).map(|&(line, number)| (Line::parse(line, workflow), number)).collect();
 
-        let (mut calls, mut mishaps, mut overall) = (Vec::with_capacity(lines.len()), Vec::new(), Vec::new());
+        let (mut calls, mut context_faults, mut overall) = (Vec::with_capacity(lines.len()), Vec::new(), Vec::new());
         let (mut index, mut has_checkpoints) = (0, false);
         for (line, number) in lines {
             match line {
@@ -76,7 +76,9 @@ impl<'a> Events<'a> {
                     calls.push(Call { index, ..call });
                 }
                 Line::Context(None, false) => {}
-                Line::Context(code, is_skipped_control) => mishaps.push(Mishap { index, code, is_skipped_control }),
+                Line::Context(code, is_skipped_control) => {
+                    context_faults.push(ContextFault { index, code, is_skipped_control })
+                }
                 Line::Foreign => continue,
                 Line::Malformed { fault, has_checkpoint } => {
                     has_checkpoints |= has_checkpoint;
@@ -91,7 +93,7 @@ impl<'a> Events<'a> {
                 .push(codes::NO_STEPS_FOR_WORKFLOW.because(format!("The events have no call of workflow {workflow}")));
         }
         let sequence = put_in_order(&mut calls);
-        Self { calls, mishaps, overall, sequence, has_checkpoints }
+        Self { calls, context_faults, overall, sequence, has_checkpoints }
     }
 
     /// A raw log's calls, numbered by their place in it.
@@ -111,7 +113,13 @@ impl<'a> Events<'a> {
             capture.calls.is_empty().then(|| codes::NO_STEPS_FOR_WORKFLOW.because("The log has no tool call")),
         ];
         let overall = faults.into_iter().flatten().collect();
-        Self { calls: calls.collect(), mishaps: Vec::new(), overall, sequence: Vec::new(), has_checkpoints: false }
+        Self {
+            calls: calls.collect(),
+            context_faults: Vec::new(),
+            overall,
+            sequence: Vec::new(),
+            has_checkpoints: false,
+        }
     }
 
     /// The calls as an events file. A result can hold anything that a tool read, so it is kept only where needed.
@@ -152,17 +160,17 @@ pub(crate) fn write_call(lines: &mut String, workflow: &str, seq: usize, tool: &
 
 /// Sorts the calls, and says what was odd about their order.
 fn put_in_order(calls: &mut [Call<'_>]) -> Vec<Reason> {
-    let mut oddities = Vec::new();
+    let mut faults = Vec::new();
     if !calls.is_sorted_by_key(|call| call.seq) {
-        oddities.push(codes::CAPTURE_ORDER_NOT_MONOTONIC_IN_SEQ.because("A call follows one with a higher seq"));
+        faults.push(codes::CAPTURE_ORDER_NOT_MONOTONIC_IN_SEQ.because("A call follows one with a higher seq"));
         calls.sort_by_key(|call| call.seq);
     }
     if calls.windows(2).any(|pair| pair[0].time.zip(pair[1].time).is_some_and(|(first, next)| next < first)) {
-        oddities.push(
+        faults.push(
             codes::TIMESTAMP_NOT_MONOTONIC_WITH_SEQ_SORT_ORDER.because("Time goes back from one seq to the next"),
         );
     }
-    oddities
+    faults
 }
 
 impl<'a> Line<'a> {

@@ -364,7 +364,7 @@ impl<'a> Resolver<'a> {
     }
 
     fn address(&self, source: &Source<Name>) -> Resolved<Address> {
-        Ok(Address { text: self.string(source)?, is_the_agents: !matches!(source, Source::Const(_)) })
+        Ok(Address { text: self.string(source)?, is_from_the_call: !matches!(source, Source::Const(_)) })
     }
 
     fn table(&self, source: &Source<Name>) -> Resolved<CompactString> {

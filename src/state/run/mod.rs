@@ -17,7 +17,7 @@ use crate::state::claims::Claim;
 use crate::state::claims::catalog::Catalog;
 use crate::state::claims::part::Part;
 use crate::state::codes::{self, Reason, Status};
-use crate::state::logs::events::{Events, Mishap};
+use crate::state::logs::events::{ContextFault, Events};
 use crate::state::refusal::{Refusal, RefusalCode};
 use crate::state::registry::Registry;
 use crate::state::stores::Stores;
@@ -41,7 +41,7 @@ pub(crate) struct Run {
     /// What is wrong with the run as a whole: its log, or a change that no call accounts for.
     pub(crate) overall: Vec<Reason>,
     pub(crate) sequence: Vec<Reason>,
-    pub(crate) mishaps: Vec<Mishap>,
+    pub(crate) context_faults: Vec<ContextFault>,
     /// What was not checked, in sentences.
     pub(crate) notes: Vec<String>,
     pub(crate) eventual: Option<Eventual>,
@@ -68,12 +68,19 @@ impl Eventual {
 impl Run {
     /// The steps of these events, not yet read. Without a registry there are none.
     pub(crate) fn new(workflow: &str, events: Events<'_>, registry: Option<&Registry>, catalog: &Catalog) -> Self {
-        let Events { calls, mishaps, overall, sequence, .. } = events;
+        let Events { calls, context_faults, overall, sequence, .. } = events;
         let (steps, Remainder { failed, unused }) =
             registry.map(|registry| calls::steps(&calls, registry, catalog)).unwrap_or_default();
         let may_be_critical = registry.is_none_or(Registry::has_a_critical_tool);
-        let mut run =
-            Self { workflow: workflow.into(), steps, overall, sequence, mishaps, may_be_critical, ..Self::default() };
+        let mut run = Self {
+            workflow: workflow.into(),
+            steps,
+            overall,
+            sequence,
+            context_faults,
+            may_be_critical,
+            ..Self::default()
+        };
         run.note_failed_calls(failed.iter().map(|(seq, tool)| format!("{tool} (seq {seq})")));
         run.note("Arguments that no claim uses", unused.iter().map(|(tool, pointer)| format!("{pointer} of {tool}")));
         if run.steps.is_empty() && !failed.is_empty() {

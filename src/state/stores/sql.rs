@@ -135,7 +135,7 @@ fn judge(claim: &Sql, query: &Query, rows: &[Vec<Stored>]) -> Vec<Reason> {
             let expect = Expect { op: Operator::Gte, value: copies.to_string().into() };
             let missing =
                 |_| codes::ROW_ABSENT.because(format!("There are fewer such rows than the {copies} inserted"));
-            weigh(rows.iter().flatten(), &expect).err().map(missing)
+            check_total(rows.iter().flatten(), &expect).err().map(missing)
         }
         (Sql::Row { .. }, _) => Some(codes::DUPLICATE_ROWS.because("More than one row has this key")),
         (Sql::Related(_), []) => Some(codes::RELATED_ROWS_ABSENT.because("There is no such row")),
@@ -146,7 +146,7 @@ fn judge(claim: &Sql, query: &Query, rows: &[Vec<Stored>]) -> Vec<Reason> {
         }
         (Sql::NoOrphans { .. }, _) => Some(codes::ORPHAN_ROW_DETECTED.because("A row has no match")),
         (Sql::Aggregate { expect, .. } | Sql::JoinCount { expect, .. }, _) => {
-            weigh(rows.iter().flatten(), expect).err()
+            check_total(rows.iter().flatten(), expect).err()
         }
     };
     fault.map_or_else(Vec::new, |fault| vec![fault])
@@ -163,7 +163,7 @@ fn differences(fields: &[Field], query: &Query, row: &[Stored]) -> Vec<Reason> {
 }
 
 /// Adds the values up without loss, and sets the total against the expectation.
-fn weigh<'a>(values: impl Iterator<Item = &'a Stored>, expect: &Expect) -> Result<(), Reason> {
+fn check_total<'a>(values: impl Iterator<Item = &'a Stored>, expect: &Expect) -> Result<(), Reason> {
     let unusable = |what: &str| codes::RELATIONAL_SCALAR_UNUSABLE.because(format!("{what} is not a usable number"));
     let (mut total, mut has_a_float) = (BigDecimal::default(), false);
     for value in values.filter(|value| **value != Stored::Null) {

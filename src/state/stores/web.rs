@@ -25,7 +25,7 @@ pub(super) fn locate(given: Option<&Address>, variables: &[&str], complete: fn(&
     let listed = setting(&[ORIGINS]).unwrap_or_default();
     let listed = listed.split(',').filter_map(|origin| Url::parse(origin.trim()).ok());
     let mut allowed = listed.chain(setting(variables).and_then(|own| parse(&own)));
-    if given.is_some_and(|given| given.is_the_agents) && !allowed.any(|allowed| allowed.origin() == url.origin()) {
+    if given.is_some_and(|given| given.is_from_the_call) && !allowed.any(|allowed| allowed.origin() == url.origin()) {
         return Err(setup_error(format!(
             "The call names {}, which is not in {ORIGINS}",
             url.origin().ascii_serialization()

@@ -8,8 +8,8 @@ use std::sync::Arc;
 use std::thread;
 
 use super::command::{Git, is_work_tree, records};
-use super::objects::Objects;
 use super::conversion;
+use super::objects::Objects;
 use crate::snapshot::content::{Content, Entry, Store, read_file};
 use crate::snapshot::folder;
 use crate::snapshot::ids::{ContentId, Mode, ObjectId, Verifier};

@@ -1,5 +1,6 @@
 //! `evaluate --shard` and `evaluate --join`.
 
+use crate::suites::trees_run;
 use crate::support::shops::PYTHON;
 use crate::support::{Ran, World};
 use crate::trust::make_key;
@@ -34,13 +35,13 @@ fn commands_are_dealt_in_turn_and_a_part_clears_nothing() {
 #[test]
 fn a_part_that_is_missing_doubled_untrusted_or_foreign_is_refused() {
     let world = World::repository(TWO_COMMANDS);
+    make_key(&world, "other");
     world.shard_and_join(2).passes();
     world.evaluate("--join ../part1").is_refused("part 2/2 is missing");
     world.evaluate("--join ../part1 ../part2 ../part1").is_refused("part 1/2 is given twice");
     world.shard(3, 3, "");
     world.evaluate("--join ../part1 ../part2 ../part3").is_refused("different numbers of shards");
 
-    make_key(&world, "other");
     world.shard(2, 2, "--key ../other.pem");
     world.evaluate("--join ../part1 ../part2").is_refused("cannot be joined");
     world.evaluate("--trust ../other.pub --join ../part1 ../part2").passes();
@@ -61,7 +62,7 @@ fn tests_are_compared_over_all_parts() {
     );
     let Some(world) = PYTHON.open("faults = '0s'", &more) else { return };
     world.change("sed -i 's/500 if/250 * 2 if/' shop.py").shard_and_join(3).passes().says("3 passed");
-    assert_eq!(world.sh("ls ../packet/evidence | grep -vc -e shard- -e findings -e protect || true"), "0");
+    assert_eq!(trees_run(&world), "", "the join runs no suite itself");
     world
         .change("grep test_free test_shop.py >> test_more.py; sed -i /test_free/d test_shop.py")
         .shard_and_join(2)

@@ -1,5 +1,6 @@
 //! C and C++, with CMake and ctest.
 
+use std::collections::BTreeSet;
 use std::sync::LazyLock;
 
 use regex::Regex;
@@ -56,15 +57,18 @@ impl Ecosystem for CMake {
 
 fn recipe(folder: &Folder<'_>) -> Recipe {
     static TEST_OPTION: LazyLock<Regex> = LazyLock::new(|| {
-        let pattern = r"(?i)\boption\s*\(\s*((?:[a-z0-9]+_)?(?:(?:BUILD|ENABLE|WITH)_)?(?:UNIT_?)?TEST(?:S|ING)?)\s";
+        let pattern =
+            r"(?i)\b(?:option|if)\s*\(\s*((?:[a-z0-9]+_)?(?:(?:BUILD|ENABLE|WITH)_)?(?:UNIT_?)?TEST(?:S|ING)?)[\s)]";
         Regex::new(pattern).expect("the pattern is valid")
     });
     let scripts = folder.files().filter(|file| file.ends_with(LISTS) || file.rsplit('.').next() == Some("cmake"));
     let all_text = scripts.map(|file| folder.text(file)).collect::<String>().to_lowercase();
     let own_text = folder.text(LISTS);
-    let options = TEST_OPTION.captures_iter(&own_text);
+    // `if(TEST name)` asks whether a test exists, and names no option.
+    let names = TEST_OPTION.captures_iter(&own_text).map(|option| option[1].to_owned());
+    let options: BTreeSet<String> = names.filter(|name| name != "TEST").collect();
     let configure =
-        options.fold("cmake -S . -B build".to_owned(), |text, option| format!("{text} -D{}=ON", &option[1]));
+        options.iter().fold("cmake -S . -B build".to_owned(), |text, option| format!("{text} -D{option}=ON"));
     let build = r#"cmake --build build -j "$(getconf _NPROCESSORS_ONLN)""#;
     let command = format!("{configure} && {build} && ctest --test-dir build --output-on-failure");
     Recipe {

@@ -48,7 +48,8 @@ impl<'a> AgentSession<'a> {
             return Ok(());
         }
         let Some(start) = Start::read(&self.evaluation.subject, host)? else { return Ok(()) };
-        self.write("start", &postcard::to_stdvec(&start).expect("a start is plain data"))
+        let bytes = postcard::to_stdvec(&start).map_err(std::io::Error::other).cannot("write", self.file("start"))?;
+        self.write("start", &bytes)
     }
 
     /// As [`advise`](crate::advise), but it holds the agent back at most three times in a row.

@@ -17,7 +17,7 @@ pub(crate) fn render(briefing: &Briefing<'_>) -> String {
     let mut annotations = annotations::of(briefing);
     annotations.truncate(MOST_RESULTS);
     let rules: BTreeMap<&str, Value> = annotations.iter().map(|found| (&*found.code, rule(found))).collect();
-    let driver = json!({ "name": "Crosscheck", "version": home::VERSION, "rules": Vec::from_iter(rules.values()) });
+    let driver = json!({ "name": "Crosscheck", "version": home::VERSION, "rules": rules.values().collect::<Vec<_>>() });
     let run = json!({
         "tool": { "driver": driver },
         "results": annotations.iter().map(result).collect::<Vec<_>>(),

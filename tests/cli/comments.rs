@@ -1,12 +1,10 @@
 //! One set of findings in every format. The comments in `examples/comments` are real drafts.
 
-use std::fs;
-
 use regex::Regex;
 use serde_json::{Value, json};
 
 use crate::gitea::Project;
-use crate::support::{World, assert_committed, has, needs, plan_running};
+use crate::support::{World, assert_committed, has, plan_running};
 
 pub(crate) const PLAN: &str = "protect = ['Makefile']
 [[criterion]]\nid = 'tests'\ntest = 'python3 -m unittest -v'\n";
@@ -218,11 +216,14 @@ fn the_page_and_sarif_put_each_finding_on_its_line() {
     let results: Vec<Value> = sarif["runs"][0]["results"].as_array().unwrap().iter().map(summed_up).collect();
     assert_eq!(results[..2], [11, 14].map(|line| json!(["error", "tests-changed", "test_billing.py", line])));
     assert!(results.contains(&json!(["note", "unnoticed-fault", "billing.py", 8])), "{results:?}");
-    let schema = std::env::var("CROSSCHECK_TEST_SARIF_SCHEMA").ok().and_then(|file| fs::read(file).ok());
-    if needs(schema.is_some(), "the SARIF schema") {
-        let schema: Value = serde_json::from_slice(&schema.unwrap()).unwrap();
-        jsonschema::validate(&schema, &sarif).unwrap();
-        assert!(!jsonschema::is_valid(&schema, &json!({"version": "2.1.0", "runs": [{}]})));
+    let schema = std::env::var("CROSSCHECK_TEST_SARIF_SCHEMA").unwrap_or_default();
+    if has(&format!("test -f '{schema}' && python3 -c 'import jsonschema'")) {
+        // One of the schema's patterns is no regular expression to Rust's validator.
+        let load = "[json.load(open(name)) for name in sys.argv[1:]]";
+        let validate = format!(
+            "import json, jsonschema, sys; schema, log = {load}; jsonschema.Draft4Validator(schema).validate(log)"
+        );
+        world.sh(&format!("python3 -c '{validate}' '{schema}' ../found.sarif"));
     }
 
     if has("command -v chromium") {

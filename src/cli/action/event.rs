@@ -58,12 +58,11 @@ impl Proposal {
     }
 
     pub(super) fn apply(&self, subject: &mut Subject) {
-        match self.pull_request {
-            Some(number) => subject.pull_request = Some(number.to_string()),
-            None => {
-                subject.rev = Some(self.commit.clone());
-                subject.base = Some(on_the_server(&self.base_branch));
-            }
+        if let Some(number) = self.pull_request {
+            subject.pull_request = Some(number.to_string());
+        } else {
+            subject.rev = Some(self.commit.clone());
+            subject.base = Some(on_the_server(&self.base_branch));
         }
     }
 }

@@ -15,7 +15,7 @@ impl Ecosystem for Java {
     fn recipes(&self, top: &Folder<'_>) -> Vec<Recipe> {
         let builds = top.projects(&[&GRADLE_FILES[..], &["pom.xml"]].concat());
         let is_a_module =
-            |folder: &Folder<'_>| builds.iter().any(|outer| outer.nested(std::slice::from_ref(folder)).count() > 0);
+            |folder: &Folder<'_>| builds.iter().any(|outer| outer.path != folder.path && outer.contains(&folder.path));
         let recipe = |folder: &Folder<'_>| Recipe {
             has_tests: folder.files().any(|file| file.contains("src/") && file.to_lowercase().contains("test/")),
             ..if folder.has("pom.xml") { maven(folder) } else { gradle(folder) }

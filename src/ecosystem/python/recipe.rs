@@ -170,7 +170,7 @@ impl Project<'_> {
         let is_set_up_for_django = [&settings, &self.declared()].iter().any(|text| text.contains("pytest-django"))
             || settings.contains("DJANGO_SETTINGS_MODULE");
         if self.folder.text("manage.py").contains("django") && !(uses_pytest && is_set_up_for_django) {
-            return ("python manage.py test --noinput -v 2".into(), None);
+            return (self.django_command(), None);
         }
         if let Some(arguments) = self.unittest_arguments().filter(|_| !uses_pytest) {
             return (format!("python -m unittest {arguments}"), None);
@@ -193,6 +193,14 @@ impl Project<'_> {
             command = format!("{command} --ignore={}", shell_word(&relative_path(&self.folder.path, &nested.path)));
         }
         (command, Some("pytest"))
+    }
+
+    /// With a storage that keeps a manifest, no page renders until the static files have been collected.
+    fn django_command(&self) -> String {
+        let mut settings = self.folder.files().filter(|file| file.contains("settings"));
+        let keeps_a_manifest = settings.any(|file| self.folder.text(file).contains("ManifestStaticFilesStorage"));
+        let collect = if keeps_a_manifest { "python manage.py collectstatic --noinput && " } else { "" };
+        format!("{collect}python manage.py test --noinput -v 2")
     }
 
     fn unittest_arguments(&self) -> Option<String> {

@@ -15,6 +15,5 @@ pub(crate) use history::History;
 pub(super) use mirror::Mirror;
 pub(super) use objects::{Objects, Repositories};
 
-pub(super) use command::is_work_tree;
 pub(super) use repository::origin_of;
 pub(crate) use repository::{Repository, checkout_difference};

@@ -77,7 +77,7 @@ impl<'a> Events<'a> {
                 }
                 Line::Context(None, false) => {}
                 Line::Context(code, is_skipped_control) => {
-                    context_faults.push(ContextFault { index, code, is_skipped_control })
+                    context_faults.push(ContextFault { index, code, is_skipped_control });
                 }
                 Line::Foreign => continue,
                 Line::Malformed { fault, has_checkpoint } => {

@@ -47,7 +47,7 @@ fn the_work_cannot_weaken_its_registry() {
     let shop = project("");
     shop.record(&[(0, NOT_PAID)]);
     shop.0.sh("sed -i 's,/set,/nothing,' tools.json; commit");
-    shop.0.evaluate("").fails().says("the work changes tools.json");
+    shop.0.evaluate("").fails().says("protected-path").says("tools.json");
 }
 
 #[test]

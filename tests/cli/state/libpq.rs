@@ -6,7 +6,7 @@ use super::{PAID, Shop, row};
 use crate::support::has;
 
 /// A root signs an intermediate, which signs the server and a client. Those two are of version 1.
-const RECIPES: &str = r#"
+const RECIPES: &str = r"
     request() { openssl req -new -nodes -out $1.csr -keyout $1.key -subj /CN=$2; chmod og-rwx $1.key; }
     printf 'basicConstraints=critical,CA:TRUE\nsubjectKeyIdentifier=hash\n' > ca.cnf
     request root root; openssl x509 -req -in root.csr -days 2 -extfile ca.cnf -signkey root.key -out root.crt
@@ -17,7 +17,7 @@ const RECIPES: &str = r#"
         openssl x509 -req -in ${pair%:*}.csr -days 2 -CA middle.crt -CAkey middle.key -CAcreateserial -out ${pair%:*}.crt
         cat middle.crt >> ${pair%:*}.crt
     done
-    openssl req -new -x509 -days 2 -nodes -out self.crt -keyout self.key -subj /CN=localhost; chmod og-rwx self.key"#;
+    openssl req -new -x509 -days 2 -nodes -out self.crt -keyout self.key -subj /CN=localhost; chmod og-rwx self.key";
 
 /// A server refuses to run as root.
 const AS_ITS_OWNER: &str = r#"cd "$PG"; PATH=$(ls -d /usr/lib/postgresql/*/bin | tail -1):$PATH

@@ -107,16 +107,20 @@ pub(crate) fn narrow(command: &str, tests: &[&TestName], files: &dyn Files) -> O
 
 /// Whether [`shard`] leaves any test out.
 pub(crate) fn can_shard(command: &str) -> bool {
-    shell::commands(command).iter().any(|simple| ECOSYSTEMS.iter().any(|ecosystem| ecosystem.can_shard(simple)))
+    runner_to_shard(command).is_some()
 }
 
-/// The command with its runners told to run one shard's share of the tests.
+/// The command with its runner told to run one shard's share of the tests.
 pub(crate) fn shard(command: &str, shard: Shard, files: &dyn Files) -> String {
-    let sharding = |simple: &shell::SimpleCommand| {
-        let ecosystem = ECOSYSTEMS.iter().find(|ecosystem| ecosystem.can_shard(simple))?;
-        Some(appending(simple, &ecosystem.shard(shard, files)))
-    };
-    syntax::apply(command, &shell::commands(command).iter().filter_map(sharding).collect::<Vec<_>>())
+    let edit = runner_to_shard(command).map(|(runner, ecosystem)| appending(&runner, &ecosystem.shard(shard, files)));
+    syntax::apply(command, &edit)
+}
+
+/// Only a runner that ends the command is split, since one with an empty share may fail and keep the rest from running.
+fn runner_to_shard(command: &str) -> Option<(shell::SimpleCommand, &'static dyn Ecosystem)> {
+    let last = shell::commands(command).into_iter().find(|simple| simple.range.end >= command.trim_end().len())?;
+    let ecosystem = ECOSYSTEMS.iter().find(|ecosystem| ecosystem.can_shard(&last))?;
+    Some((last, *ecosystem))
 }
 
 fn appending(command: &shell::SimpleCommand, arguments: &[String]) -> Edit {

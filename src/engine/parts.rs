@@ -81,7 +81,7 @@ impl Parts {
 
 fn read(path: &Path, run: &Verification<'_>) -> Result<(Shard, Source)> {
     let refuse = |fault: &str| -> Error {
-        let action = "Run that shard again on this work, and pass its signer's public key to --trust";
+        let action = "Run that shard again, on this work and with a key that is trusted";
         ErrorKind::Unaccepted.because(format!("the part {} cannot be joined: {fault}", path.display()), action)
     };
     let source = Terms::of(run).read(path, &trusted_by(run)).map_err(|error| refuse(error.cause()))?;

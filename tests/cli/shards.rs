@@ -71,3 +71,15 @@ fn tests_are_compared_over_all_parts() {
     world.change("sed -i s/501/502/ test_more.py").shard_and_join(2).fails().says("test_one");
     world.change("echo 'import os; os._exit(0)' >> test_more.py").shard_and_join(2).is_blocked("no-tests-ran");
 }
+
+#[test]
+fn a_runner_with_an_empty_share_cannot_keep_a_later_one_from_running() {
+    let prepare = format!(
+        "{}; printf 'def test_one(): pass\\n' > test_first.py
+        sed -i 's/pytest -v/pytest -v test_first.py \\&\\& python3 -m pytest -v/' crosscheck.toml",
+        PYTHON.fix()
+    );
+    let Some(world) = PYTHON.open("faults = '0s'", &prepare) else { return };
+    world.change("sed -i s/500/400/ shop.py").shard_and_join(2).fails().says("test_small");
+    assert_eq!(world.sh("cat ../part[12]/evidence/*-suite.txt | grep -c -e '--ignore.*&&' || true"), "0");
+}

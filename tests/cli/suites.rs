@@ -100,7 +100,8 @@ fn a_failure_that_the_base_shares_fails_until_it_is_waived_or_listed() {
     world.evaluate("--waive fee").passes();
     let world = shop("known_failures = ['fee']", "sed -i s/5/4/ shop.sh");
     world.evaluate("").passes();
-    world.sh("sed -i s/6/7/ shop.sh; commit");
+    world.change("sed -i 's/exit .*/exit 139/' run.sh").evaluate("").fails().says("Exited 139");
+    world.change("sed -i s/6/7/ shop.sh");
     world.evaluate("").fails().says("these fail: total");
 }
 

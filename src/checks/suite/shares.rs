@@ -94,7 +94,10 @@ impl Share {
 pub(super) fn merge(mut runs: Vec<SuiteRun>) -> SuiteRun {
     let is_silent = |run: &SuiteRun| !run.results.has_a_runner && !run.results.found_none;
     let is_empty = |run: &SuiteRun| run.results.found_none && run.ran() == 0 && !run.shows_a_failure();
-    runs.sort_by_key(|run| (run.obstacle.is_some(), is_silent(run), run.is_red(), !is_empty(run)));
+    runs.sort_by_key(|run| {
+        let status = if run.is_red() { run.status } else { 0 };
+        (run.obstacle.is_some(), is_silent(run), run.results.unfinished, run.is_red(), status, !is_empty(run))
+    });
     let Some(mut whole) = runs.pop() else { return SuiteRun::default() };
     // The other shares must not speak for one that reported nothing.
     if whole.obstacle.is_some() || is_silent(&whole) {

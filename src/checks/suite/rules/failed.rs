@@ -36,7 +36,7 @@ pub(super) fn findings(seen: &Observations<'_>) -> Vec<Finding> {
             Rule::TestsFailed,
             format!("{} failed that the runner does not name.", own.results.unnamed.failed),
         ));
-    } else if findings.is_empty() && own.is_red() {
+    } else if (findings.is_empty() && own.is_red()) || hides_a_crash(seen, &findings) {
         findings.push(Finding::whole(Rule::TestsFailed, &own.sentence));
     }
 
@@ -50,4 +50,11 @@ pub(super) fn findings(seen: &Observations<'_>) -> Vec<Finding> {
             .map(|(name, cases)| about_a_test(Rule::Wavered, name, cases).saying("the runner ran it more than once")),
     );
     findings.into_iter().map(|finding| own.shown_in(finding)).collect()
+}
+
+/// A failure that can be excused explains a failing status, but not death by a signal that the base survives.
+fn hides_a_crash(seen: &Observations<'_>, findings: &[Finding]) -> bool {
+    const SIGNALLED: i32 = 128;
+    let is_new = seen.base.as_ref().is_none_or(|base| base.status != seen.own.status);
+    seen.own.status > SIGNALLED && is_new && findings.iter().all(|finding| finding.rule != Rule::TestsFailed)
 }

@@ -51,8 +51,10 @@ fn python(probe: &str, manifest: (&str, &str), lock: &str) {
 
 fn node(manager: &str, runner: (&str, &str), prelude: &str) {
     let (package, script) = runner;
+    // Yarn 1 refuses a package that asks for a newer Node, as the newest Mocha may.
+    let version = if package == "mocha" { "10" } else { "*" };
     let manifest = format!(
-        r#"{{"packageManager": "{manager}", "scripts": {{"test": "{script}"}}, "devDependencies": {{"{package}": "*"}}}}"#
+        r#"{{"packageManager": "{manager}", "scripts": {{"test": "{script}"}}, "devDependencies": {{"{package}": "{version}"}}}}"#
     );
     let test = format!("{prelude}\nit('charges', () => {{ require('assert').equal(require('../shop').fee, 5); }});");
     judges(

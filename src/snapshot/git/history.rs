@@ -51,12 +51,12 @@ impl History {
     /// Gives a copy its `.git`, which finds the object folders at the paths in `borrowed`.
     pub(crate) fn write(&self, copy: &Path, commit: ObjectId, content: &Content, borrowed: &[PathBuf]) -> Result<()> {
         let folder = copy.join(".git");
-        let config = match commit {
-            ObjectId::Sha1(_) => "[core]\n\trepositoryformatversion = 0\n\ttrustctime = false\n",
-            ObjectId::Sha256(_) => {
-                "[core]\n\trepositoryformatversion = 1\n\ttrustctime = false\n[extensions]\n\tobjectformat = sha256\n"
-            }
+        let format = match commit {
+            ObjectId::Sha1(_) => "repositoryformatversion = 0\n",
+            ObjectId::Sha256(_) => "repositoryformatversion = 1\n[extensions]\n\tobjectformat = sha256\n",
         };
+        // Inside the sandbox the files have another owner than the index records.
+        let config = format!("[core]\n\tcheckStat = minimal\n\ttrustctime = false\n\t{format}");
         let alternates: Vec<&[u8]> = borrowed.iter().map(|folder| folder.as_os_str().as_bytes()).collect();
         let write = || {
             trees::remove(&folder)?;

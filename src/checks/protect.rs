@@ -8,7 +8,7 @@ use super::{diff, notes};
 use crate::contract::{ArtifactKind, Criterion, Finding, Owner, Rule};
 use crate::plan::{PLAN_FILE, PROTECT};
 use crate::snapshot::{Content, Repository, shown};
-use crate::support::error::Result;
+use crate::support::error::{ErrorKind, Result};
 use crate::support::globs::Globs;
 use crate::support::text::one_line;
 
@@ -55,10 +55,15 @@ impl Check for Protect<'_> {
             });
         }
         let mut result = result.shown_by(context.write_log(PROTECT, ArtifactKind::TestOutput, &log)?);
-        result.findings.findings.extend(notes::on_the_change(repository, context)?);
-        result.captures.extend(diff::of_the_change(context)?);
+        result.findings.findings.extend(unless_stale(notes::on_the_change(repository, context))?);
+        result.captures.extend(unless_stale(diff::of_the_change(context))?);
         Ok(result)
     }
+}
+
+/// Notes and the diff decide nothing, and the last reading of the target reports a file that has changed.
+fn unless_stale<T: Default>(result: Result<T>) -> Result<T> {
+    result.or_else(|error| if error.kind() == ErrorKind::Stale { Ok(T::default()) } else { Err(error) })
 }
 
 /// For a file that is always read from the tip: a branch may lag behind it, but may not edit it.

@@ -40,7 +40,10 @@ fn a_recorded_command_runs_in_the_sandbox_and_counts() {
     world.record("-- grep -e more -e $(exit) notes.txt").succeeds().says("│ more");
     world.finish().passes().says("price");
     world.validate("--handoff ../h.toml").passes();
-    assert_eq!(world.sh("ls ../packet/evidence | xargs"), "01-asked.txt 02-price.txt 03-protect.txt");
+    assert_eq!(
+        world.sh("ls ../packet/evidence | xargs"),
+        "01-asked.txt 02-price.txt 03-protect.txt 04-change-diff.json"
+    );
     assert!(world.read("packet/qa-report.md").contains("own judgement: asked"));
     world.record("-- true").is_refused("has its verdict");
     world.finish().is_refused("has its verdict");

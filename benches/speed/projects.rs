@@ -107,7 +107,7 @@ pub(crate) fn run() {
         let new_test = format!("set -- $(date +%N); git checkout -q main .; {edit}; {}", project.add_a_test);
         let own = format!("cd project; {}", project.test);
         let race = |work: &str, change: &str, flags: &str, goal| {
-            let reset = format!("cd project; {change}; git commit -qam change");
+            let reset = format!("(cd project; {change}; git commit -qam change)");
             let (work, crosscheck) = (format!("{}: {work}", project.name), format!("{EVALUATE}{flags}"));
             let (baseline_name, baseline) = ("its tests in a warm checkout", &["sh", "-c", &own]);
             track.race(&Race {

@@ -11,7 +11,7 @@ use std::path::Path;
 use rayon::prelude::*;
 
 use super::content::{Content, Entry, Store};
-use super::git::{Objects, Repositories};
+use super::git::Objects;
 use super::ids::{ContentId, Mode};
 use crate::support::beneath::{Found, Reader, Root};
 use crate::support::error::{IoContext, Result};
@@ -47,11 +47,10 @@ impl Content {
 fn copy_from_stores(entries: &[&Entry], to: &Path, host: &dyn Host) -> Result<()> {
     let share = entries.len().div_ceil(rayon::current_num_threads()).max(256);
     entries.par_chunks(share).try_for_each(|share| {
-        let mut repositories = Repositories::default();
         for entry in share {
             host.keep_going()?;
             match &entry.store {
-                Some(Store::Git(git)) => entry.copy_from_store(repositories.objects(git)?, to)?,
+                Some(Store::Git(git)) => entry.copy_from_store(&mut Objects::open(git)?, to)?,
                 Some(Store::Memory(bytes)) => {
                     entry
                         .create_file(to)

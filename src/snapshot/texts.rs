@@ -3,7 +3,7 @@
 use std::ffi::OsStr;
 
 use super::content::{Content, Entry, Store, read_file};
-use super::git::Repositories;
+use super::git::Objects;
 use super::ids::{ContentId, Mode};
 use crate::support::beneath::{Found, Reader, Root};
 use crate::support::error::{ErrorKind, IoContext, Result};
@@ -16,7 +16,7 @@ impl Content {
     /// The bytes at each path. `None` stands for what is missing, too large or no regular file.
     pub(crate) fn read<'a>(&self, paths: impl IntoIterator<Item = &'a OsStr>) -> Result<Vec<Option<Vec<u8>>>> {
         let root = Root::open(&self.root).cannot("read", &self.root)?;
-        let (mut reader, mut repositories) = (root.reader(&Unattended), Repositories::default());
+        let mut reader = root.reader(&Unattended);
         let read = |path| {
             let Some(entry) = self.entry(path).filter(|entry| matches!(entry.mode, Mode::File | Mode::Executable))
             else {
@@ -24,9 +24,7 @@ impl Content {
             };
             match (&entry.store, entry.id) {
                 (Some(Store::Memory(bytes)), _) => Ok(Some(bytes.to_vec())),
-                (Some(Store::Git(git)), ContentId::Object(id)) => {
-                    repositories.objects(git)?.read_small(id, LARGEST_FILE)
-                }
+                (Some(Store::Git(git)), ContentId::Object(id)) => Objects::open(git)?.read_small(id, LARGEST_FILE),
                 _ => read_from_disk(&mut reader, entry),
             }
         };

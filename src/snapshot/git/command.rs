@@ -2,11 +2,12 @@
 
 use std::env;
 use std::ffi::OsStr;
-
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output, Stdio};
+use std::sync::Arc;
 
+use super::cat_file::IdleCatFiles;
 use crate::support::error::{Error, ErrorKind, IoContext, Result};
 use crate::support::{child, paths};
 
@@ -37,6 +38,7 @@ pub(in crate::snapshot) struct Git {
     program: PathBuf,
     pub(super) top: PathBuf,
     reads_user_settings: bool,
+    pub(super) cat_files: Arc<IdleCatFiles>,
 }
 
 impl Git {
@@ -44,16 +46,16 @@ impl Git {
         let top = top.canonicalize().cannot("read", top)?;
         let missing = || ErrorKind::Target.because("git is not on PATH", "Install git 2.31 or later");
         let program = paths::find_program("git", &top).ok_or_else(missing)?;
-        Ok(Self { program, top, reads_user_settings: true })
+        Ok(Self { program, top, reads_user_settings: true, cat_files: Arc::default() })
     }
 
     pub(super) fn submodule(&self, path: &OsStr) -> Self {
-        Self { top: self.top.join(path), ..self.clone() }
+        Self { top: self.top.join(path), cat_files: Arc::default(), ..self.clone() }
     }
 
     /// Git for a repository that Crosscheck made, which no setting of the user's may affect.
     pub(super) fn for_own(&self, top: &Path) -> Self {
-        Self { top: top.to_owned(), reads_user_settings: false, ..self.clone() }
+        Self { top: top.to_owned(), reads_user_settings: false, cat_files: Arc::default(), ..self.clone() }
     }
 
     pub(super) fn command(&self, arguments: &[&str]) -> Command {

@@ -4,11 +4,11 @@
 use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
 use std::fs::File;
-use std::io::{self, BufRead, BufReader, Write};
+use std::io::{self, BufRead, Write};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
-use std::process::{Child, ChildStdin, ChildStdout, Stdio};
 
+use super::cat_file::CatFile;
 use super::command::Git;
 use super::lfs::Pointer;
 use crate::snapshot::ids::{Mode, ObjectId};
@@ -23,23 +23,10 @@ const MOST_ENTRIES: usize = 5_000_000;
 const MOST_REQUESTS_AHEAD: usize = 60;
 const LARGEST_OBJECT_IN_MEMORY_MIB: usize = 64;
 
-/// A running `git cat-file`.
+/// A `git cat-file` on loan from its repository.
 pub(in crate::snapshot) struct Objects<'a> {
     git: &'a Git,
-    process: Child,
-    requests: ChildStdin,
-    replies: BufReader<ChildStdout>,
-}
-
-/// Keeps one `git cat-file` running while entries come from the same repository.
-#[derive(Default)]
-pub(in crate::snapshot) struct Repositories<'a>(Option<Objects<'a>>);
-
-impl<'a> Repositories<'a> {
-    pub(in crate::snapshot) fn objects(&mut self, git: &'a Git) -> Result<&mut Objects<'a>> {
-        let open = self.0.take().filter(|objects| std::ptr::eq(objects.git, git));
-        Ok(self.0.insert(open.map_or_else(|| Objects::open(git), Ok)?))
-    }
+    cat_file: Option<CatFile>,
 }
 
 /// An entry of one tree object. A folder has no mode.
@@ -58,11 +45,8 @@ impl Mode {
 
 impl<'a> Objects<'a> {
     pub(in crate::snapshot) fn open(git: &'a Git) -> Result<Self> {
-        let mut command = git.command(&["cat-file", "--batch"]);
-        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null());
-        let mut process = command.spawn().map_err(|error| git.fault(error))?;
-        let (requests, replies) = process.stdin.take().zip(process.stdout.take()).expect("both are piped");
-        Ok(Self { git, process, requests, replies: BufReader::with_capacity(64 << 10, replies) })
+        let start = || CatFile::start(git.command(&["cat-file", "--batch"])).map_err(|error| git.fault(error));
+        Ok(Self { git, cat_file: Some(git.cat_files.take().map_or_else(start, Ok)?) })
     }
 
     pub(in crate::snapshot) fn read(&mut self, id: ObjectId, kind: &str) -> Result<Vec<u8>> {
@@ -171,12 +155,13 @@ impl<'a> Objects<'a> {
 
     fn ask(&mut self, ids: impl IntoIterator<Item = ObjectId>) -> Result<()> {
         let lines: String = ids.into_iter().map(|id| id.to_string() + "\n").collect();
-        self.requests.write_all(lines.as_bytes()).map_err(|error| self.git.fault(error))
+        self.cat_file().unanswered += lines.lines().count();
+        self.cat_file().requests.write_all(lines.as_bytes()).map_err(|error| self.git.fault(error))
     }
 
     fn receive_size(&mut self, id: ObjectId, kind: &str) -> Result<usize> {
         let mut header = String::new();
-        self.replies.read_line(&mut header).map_err(|error| self.git.fault(error))?;
+        self.cat_file().replies.read_line(&mut header).map_err(|error| self.git.fault(error))?;
         let size = header.trim_end().strip_prefix(&format!("{id} {kind} ")).and_then(|size| size.parse().ok());
         size.ok_or_else(|| {
             ErrorKind::Target.because(
@@ -188,23 +173,29 @@ impl<'a> Objects<'a> {
 
     fn receive(&mut self, id: ObjectId, kind: &str, size: usize, out: &mut impl Write) -> Result<()> {
         let mut verifier = id.verifier(kind, size);
+        let replies = &mut self.cat_file().replies;
         let mut copy = || {
             let mut left = size;
             while left > 0 {
-                let buffered = self.replies.fill_buf()?;
+                let buffered = replies.fill_buf()?;
                 let count = buffered.len().min(left);
                 if count == 0 {
                     return Err(io::ErrorKind::UnexpectedEof.into());
                 }
                 verifier.update(&buffered[..count]);
                 out.write_all(&buffered[..count])?;
-                self.replies.consume(count);
+                replies.consume(count);
                 left -= count;
             }
-            self.replies.skip_until(b'\n')
+            replies.skip_until(b'\n')
         };
         copy().map_err(|error| self.git.fault(format!("{kind} {id}: {error}")))?;
+        self.cat_file().unanswered -= 1;
         if verifier.matches() { Ok(()) } else { Err(self.damaged(id)) }
+    }
+
+    fn cat_file(&mut self) -> &mut CatFile {
+        self.cat_file.as_mut().expect("it is only given back when the loan ends")
     }
 
     fn damaged(&self, id: ObjectId) -> Error {
@@ -214,8 +205,9 @@ impl<'a> Objects<'a> {
 
 impl Drop for Objects<'_> {
     fn drop(&mut self) {
-        let _ = self.process.kill();
-        let _ = self.process.wait();
+        if let Some(cat_file) = self.cat_file.take() {
+            self.git.cat_files.give_back(cat_file);
+        }
     }
 }
 

@@ -6,11 +6,9 @@ use std::fmt::Write;
 use std::path::Path;
 use std::sync::Arc;
 
-use super::command::Git;
-use super::command::is_work_tree;
+use super::command::{Git, is_work_tree};
 use super::history::History;
-use super::objects::Tree;
-use super::objects::{Objects, Repositories};
+use super::objects::{Objects, Tree};
 use super::refs::Base;
 use super::{refs, work_tree};
 use crate::snapshot::content::{Content, Entry};
@@ -191,9 +189,8 @@ impl Repository {
             .unwrap_or_default();
         let blobs =
             listed.lines().filter_map(|line| line.split_once(' ')).filter(|(_, path)| is_wanted(path)).take(most);
-        let mut repositories = Repositories::default();
         let read = |(id, path): (&str, &str)| {
-            let bytes = repositories.objects(&self.git).ok()?.read_small(ObjectId::from_hex(id)?, LARGEST).ok()??;
+            let bytes = Objects::open(&self.git).ok()?.read_small(ObjectId::from_hex(id)?, LARGEST).ok()??;
             Some((path.to_owned(), String::from_utf8(bytes).ok()?))
         };
         Ok(blobs.filter_map(read).collect())

@@ -86,7 +86,7 @@ pub(crate) struct CheckResult {
 }
 
 impl<'a> Context<'a> {
-    pub(super) fn workspace(&self) -> &'a Workspace<'a> {
+    pub(crate) fn workspace(&self) -> &'a Workspace<'a> {
         self.workspace.expect("the engine opens a workspace for any criterion with a command")
     }
 

@@ -9,7 +9,7 @@ use std::time::SystemTime;
 use super::earlier::{Adopted, REUSED, Source, Terms, trusted_by};
 use super::outcome::Outcome;
 use super::run::Verification;
-use crate::checks::{CheckResult, Conclusion};
+use crate::checks::{CheckResult, Conclusion, Context};
 use crate::contract::{ArtifactKind, CheckStatus, Digest, Id, Origin};
 use crate::packet::ReceiptFiles;
 use crate::support::durable::folder_of;
@@ -17,7 +17,6 @@ use crate::support::error::Result;
 use crate::support::globs::Globs;
 use crate::support::keys::PublicKey;
 use crate::support::paths;
-use crate::workspace::Staging;
 
 /// The packets that a run may take from.
 pub(super) struct Earlier<'a> {
@@ -58,18 +57,17 @@ impl<'a> Earlier<'a> {
     pub(super) fn adopt(
         &self,
         criterion: &Id,
-        index_key: Digest,
-        inputs: impl Fn() -> Option<Digest>,
-        staging: &Staging,
+        inputs: Digest,
+        context: &Context<'_>,
     ) -> Result<Option<(CheckResult, Adopted)>> {
         let own = self.indexed.as_ref().and_then(|indexed| {
-            let packet = index_entry(index_key, self.terms.own_key).ok()?.read_link().ok()?;
+            let packet = index_entry(inputs, self.terms.own_key).ok()?.read_link().ok()?;
             let read = |packet: &PathBuf| self.terms.read(packet, &[self.terms.own_key]).ok().map(Arc::new);
             indexed.lock().unwrap_or_else(PoisonError::into_inner).entry(packet).or_insert_with_key(read).clone()
         });
         let saw_the_same = |source: &&Arc<Source>| {
             let mut records = source.run.criteria.iter().filter(|record| record.id == *criterion);
-            records.any(|record| record.inputs_sha256.is_some() && record.inputs_sha256 == inputs())
+            records.any(|record| record.inputs_sha256 == Some(inputs))
         };
         let sources = self.offered.iter().chain(&own).filter(saw_the_same);
         let newest = sources.max_by_key(|source| SystemTime::from(&source.sealed.manifest.session.finished_at));
@@ -80,8 +78,12 @@ impl<'a> Earlier<'a> {
         if Conclusion::of(criterion, &mut findings, &self.waivers).status != CheckStatus::Pass {
             return Ok(None);
         }
-        let remark = format!("{REUSED}{}.", source.sealed.manifest.session.finished_at.readable());
-        Ok(Some((source.copy_result(criterion, findings, "", staging)?, source.origin(remark))))
+        let session = &source.sealed.manifest.session;
+        if context.workspace().packages_changed_since((&session.started_at).into()) {
+            return Ok(None);
+        }
+        let remark = format!("{REUSED}{}.", session.finished_at.readable());
+        Ok(Some((source.copy_result(criterion, findings, "", context.staging)?, source.origin(remark))))
     }
 }
 

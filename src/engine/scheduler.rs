@@ -30,6 +30,16 @@ struct Sources<'a> {
     parts: Option<Parts>,
 }
 
+/// Where a check's result came from.
+enum Origin {
+    Run,
+    Reused(Adopted),
+    /// One shard's share of the tests, or the shares of all.
+    Shares,
+    /// The shard that was dealt the whole check.
+    Part(Adopted),
+}
+
 struct Finished {
     criterion: Criterion,
     result: CheckResult,
@@ -129,31 +139,14 @@ impl Verification<'_> {
 
     fn carry_out(&self, scheduled: &Scheduled<'_>, sources: &Sources<'_>, context: &Context<'_>) -> Result<Finished> {
         let Scheduled { check, planned } = scheduled;
-        let (criterion, index_key) =
-            (check.criterion(), check.inputs(context)?.filter(|_| self.scope == CacheScope::Verifier));
-        // The installed packages take a while to look at, so that waits until a result is at hand, or goes on beside the run.
-        let inputs = || Some(context.workspace?.with_packages(index_key?));
-        let taken = |(result, adopted)| (result, Some(adopted));
-        // What other machines ran has no inputs here, and is never reused.
-        let (inputs_sha256, (mut result, adopted)) = match (check.splittable(), self.evaluation.shard, &sources.parts) {
-            (Some(check), Some(shard), _) => (None, (check.run_share(shard, context)?, None)),
-            (Some(check), _, Some(parts)) => {
-                (None, (check.join(parts.shares_of(&criterion.id, context.staging)?, context)?, None))
-            }
-            (_, _, Some(parts)) => match parts.result_of(&criterion.id, context.staging)? {
-                Some(result) => (None, taken(result)),
-                None => (None, (check.run(context)?, None)),
-            },
-            _ => {
-                let key = index_key.filter(|_| !self.evaluation.handoff.affected.contains(&criterion.id));
-                let reused = key.map(|key| sources.earlier.adopt(&criterion.id, key, inputs, context.staging));
-                if let Some(result) = reused.transpose()?.flatten() {
-                    (inputs(), taken(result))
-                } else {
-                    let (inputs, result) = parallel::both(inputs, || check.run(context));
-                    (inputs, (result?, None))
-                }
-            }
+        let inputs = check.inputs(context)?.filter(|_| self.scope == CacheScope::Verifier);
+        let (mut result, origin) = self.obtain_result(&**check, inputs, sources, context)?;
+        let (inputs_sha256, index_key, adopted) = match origin {
+            Origin::Run => (inputs, inputs, None),
+            Origin::Reused(adopted) => (inputs, None, Some(adopted)),
+            // What other machines ran has no inputs here, and is never reused.
+            Origin::Shares => (None, inputs, None),
+            Origin::Part(adopted) => (None, inputs, Some(adopted)),
         };
         if let Some(planned) = planned.filter(|_| adopted.is_none()) {
             checks::explain_absent_files(&mut result, planned, context.work);
@@ -164,8 +157,34 @@ impl Verification<'_> {
             reading_sha256: result.reading,
             ..planned.record(true)
         });
-        let index_key = index_key.filter(|_| adopted.is_none() || sources.parts.is_some());
-        Ok(Finished { criterion, result, record, index_key, adopted })
+        Ok(Finished { criterion: check.criterion(), result, record, index_key, adopted })
+    }
+
+    /// Runs a check, unless the shards or an earlier packet have its result.
+    fn obtain_result(
+        &self,
+        check: &dyn Check,
+        inputs: Option<Digest>,
+        sources: &Sources<'_>,
+        context: &Context<'_>,
+    ) -> Result<(CheckResult, Origin)> {
+        let id = check.criterion().id;
+        if let Some((check, shard)) = check.splittable().zip(self.evaluation.shard) {
+            return Ok((check.run_share(shard, context)?, Origin::Shares));
+        }
+        if let Some(parts) = &sources.parts {
+            if let Some(check) = check.splittable() {
+                return Ok((check.join(parts.shares_of(&id, context.staging)?, context)?, Origin::Shares));
+            }
+            if let Some((result, adopted)) = parts.result_of(&id, context.staging)? {
+                return Ok((result, Origin::Part(adopted)));
+            }
+        } else if let Some(inputs) = inputs.filter(|_| !self.evaluation.handoff.affected.contains(&id))
+            && let Some((result, adopted)) = sources.earlier.adopt(&id, inputs, context)?
+        {
+            return Ok((result, Origin::Reused(adopted)));
+        }
+        Ok((check.run(context)?, Origin::Run))
     }
 
     fn merge(&mut self, Finished { criterion, mut result, record, index_key, adopted }: Finished) -> Result<()> {

@@ -29,6 +29,7 @@ use std::os::fd::OwnedFd;
 use std::path::PathBuf;
 use std::process::Stdio;
 use std::sync::OnceLock;
+use std::time::SystemTime;
 
 use access::Allowed;
 pub(crate) use access::Grants;
@@ -85,7 +86,7 @@ pub(crate) struct Sandbox {
     environment: Environment,
     surroundings: Option<Digest>,
     toolchains: Vec<PathBuf>,
-    packages: OnceLock<Digest>,
+    last_package_change: OnceLock<SystemTime>,
 }
 
 enum Backend {
@@ -119,7 +120,7 @@ impl Sandbox {
             environment,
             surroundings: None,
             toolchains: folders.clone(),
-            packages: OnceLock::new(),
+            last_package_change: OnceLock::new(),
         };
         #[cfg(target_os = "linux")]
         let (bubblewrap, landlock) = (
@@ -157,7 +158,6 @@ impl Sandbox {
     fn choose(
         &mut self,
         candidates: Vec<Result<Backend, String>>,
-
         scratch: &Scratch,
         host: &dyn Host,
     ) -> Result<Result<(), Unavailable>> {
@@ -181,9 +181,9 @@ impl Sandbox {
         self.surroundings
     }
 
-    /// The digest of the packages that are installed in the toolchains. It takes a look at each of their files.
-    pub(crate) fn packages(&self) -> Digest {
-        *self.packages.get_or_init(|| surroundings::packages(&self.toolchains))
+    /// Whether a package in the toolchains has been edited since then. The first answer takes a look at every file.
+    pub(crate) fn packages_changed_since(&self, time: SystemTime) -> bool {
+        *self.last_package_change.get_or_init(|| surroundings::last_package_change(&self.toolchains)) >= time
     }
 
     /// Whether each command has its own mounts, loopback, `/tmp` and terminals.

@@ -75,7 +75,6 @@ impl Launch {
                 return Ok(Ran {
                     ending: Ending::Broken(error.to_string()),
                     socket_refused: false,
-
                     took: began.elapsed(),
                 });
             }

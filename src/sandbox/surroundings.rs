@@ -4,15 +4,14 @@
 use std::collections::BTreeSet;
 use std::ffi::OsStr;
 use std::fs;
-use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime};
 
 use rayon::prelude::*;
 use walkdir::WalkDir;
 
 use crate::support::digest::Digest;
-use crate::support::parallel;
 
 /// A toolchain has too many files to look at them all. Its top is looked at, and then the places
 /// that change when a version or a package is installed.
@@ -91,30 +90,22 @@ pub(super) fn describe(toolchains: &[PathBuf], read: &[PathBuf]) -> String {
     tools.chain(contents).collect()
 }
 
-/// The sizes and times of the files of every installed package, so that an edit inside one is noticed.
-pub(super) fn packages(toolchains: &[PathBuf]) -> Digest {
+/// When a file of an installed package was last written, added or removed. No program can set a change time back.
+pub(super) fn last_package_change(toolchains: &[PathBuf]) -> SystemTime {
     let roots = toolchains.iter().map(PathBuf::as_path).chain(["/usr", "/usr/local"].map(Path::new));
     let folders = roots.flat_map(|root| PACKAGE_FOLDERS.iter().flat_map(move |pattern| expand(root, pattern)));
     let folders: BTreeSet<PathBuf> = folders.filter_map(|folder| folder.canonicalize().ok()).collect();
     let packages: Vec<PathBuf> = folders.iter().flat_map(|folder| expand(folder, "*")).collect();
-    // A sum does not depend on the order in which a folder lists its files.
-    let sum = |package: &PathBuf| {
-        let entries =
-            WalkDir::new(package).into_iter().filter_entry(|entry| entry.file_name() != "__pycache__").flatten();
-        let files = entries.filter(|entry| !entry.file_type().is_dir());
-        let hashes = files.filter_map(|file| {
-            let status = file.path().symlink_metadata().ok()?;
-            Some(BuildHasherDefault::<DefaultHasher>::new().hash_one((
-                file.path(),
-                status.len(),
-                status.mtime(),
-                status.mtime_nsec(),
-            )))
-        });
-        hashes.fold(0, u64::wrapping_add)
+    let last_change = |package: &PathBuf| {
+        let entries = WalkDir::new(package).into_iter().filter_entry(|entry| entry.file_name() != "__pycache__");
+        entries.flatten().filter_map(|entry| changed_at(&entry.path().symlink_metadata().ok()?)).max()
     };
-    // This goes on beside the checks, and would keep their copies waiting if it took the shared pool.
-    Digest::of(parallel::map(&packages, 2, sum).into_iter().fold(0, u64::wrapping_add).to_le_bytes())
+    packages.par_iter().filter_map(last_change).max().unwrap_or(SystemTime::UNIX_EPOCH)
+}
+
+fn changed_at(status: &fs::Metadata) -> Option<SystemTime> {
+    let since_1970 = Duration::new(status.ctime().try_into().ok()?, status.ctime_nsec().try_into().ok()?);
+    Some(SystemTime::UNIX_EPOCH + since_1970)
 }
 
 /// The paths under a folder that a pattern with whole-part `*` names.

@@ -20,6 +20,7 @@ mod warm;
 use std::ffi::OsString;
 use std::path::PathBuf;
 use std::sync::Mutex;
+use std::time::SystemTime;
 
 pub(crate) use cache::{CacheScope, RunCache};
 pub(crate) use capture::{Capture, Staging};
@@ -151,9 +152,9 @@ impl<'a> Workspace<'a> {
         executor.inputs(&(tree.identity(), refs, self.settings.setup_for(criterion), criterion.dir(), services, facts))
     }
 
-    /// Completes a digest of [`inputs`](Self::inputs) with the installed packages, which takes longer.
-    pub(crate) fn with_packages(&self, inputs: Digest) -> Digest {
-        canonical::fingerprint(&(inputs, self.executor.as_ref().ok().map(|executor| executor.sandbox.packages())))
+    /// Whether a result from that time may have seen other packages than are installed now.
+    pub(crate) fn packages_changed_since(&self, time: SystemTime) -> bool {
+        self.executor.as_ref().map_or(true, |executor| executor.sandbox.packages_changed_since(time))
     }
 
     /// Whether a command spends its time building, and the base's build of it is not at hand.
@@ -199,8 +200,7 @@ impl<'a> Workspace<'a> {
             Side::Hidden => false,
         };
         let facts = (task.command, task.is_suite, task.criterion.junit(), task.attempt);
-        let inputs =
-            self.inputs(task.criterion, tree, &facts).filter(|_| is_cached).map(|inputs| self.with_packages(inputs));
+        let inputs = self.inputs(task.criterion, tree, &facts).filter(|_| is_cached);
         let must_build = task.side == Side::Base && task.attempt == 0 && self.awaits_the_base(task)?;
         if let Some(inputs) = inputs.filter(|_| !must_build)
             && let Some(result) = results::recall(executor, inputs, task)?

@@ -1,11 +1,11 @@
 //! Keeping the result of a run in the cache.
 
 use std::fs;
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use serde::{Deserialize, Serialize};
 
-use super::command::{CommandResult, Task};
+use super::command::{CommandResult, Side, Task};
 use super::executor::Executor;
 use crate::contract::{ArtifactKind, Digest, Finding};
 use crate::support::error::Result;
@@ -44,6 +44,11 @@ pub(super) fn recall(executor: &Executor<'_>, inputs: Digest, task: &Task<'_>) -
         return Ok(None);
     };
     let Ending { status, took, sentence, doubt, reports } = ending;
+    // A green base only says which tests the work must keep, which is not worth a look at every installed file.
+    let is_a_green_base = task.side == Side::Base && status == 0;
+    if !is_a_green_base && executor.sandbox.packages_changed_since(SystemTime::from(&entry.made_at) - took) {
+        return Ok(None);
+    }
     let log = executor.staging.copy(&format!("{}-kept.txt", task.name), task.kind, &entry.path(LOG))?;
     let copy = |name: &String| {
         executor.staging.copy(&format!("{}-kept-{name}", task.name), ArtifactKind::Log, &entry.path(name))

@@ -8,7 +8,7 @@ use std::collections::{HashMap, HashSet};
 use std::ffi::{OsStr, OsString};
 use std::fs::{self, Metadata, Permissions};
 use std::io;
-use std::os::unix::fs::{MetadataExt, PermissionsExt};
+use std::os::unix::fs::{DirEntryExt, MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
@@ -63,6 +63,14 @@ struct Stamp {
     changed: (i64, i64),
 }
 
+/// Which files a sweep examines for writes. It always finds those that were added.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Scrutiny {
+    Every,
+    /// This is enough to free the disk, since no command runs before a sweep of every file.
+    Sources,
+}
+
 impl Stamp {
     fn of(status: &Metadata) -> Self {
         // A time before 1970 could not be stored.
@@ -114,7 +122,7 @@ impl Room {
         self.record.files.retain(|place, found| layout.files.get(place).is_some_and(|wanted| wanted.is_met_by(found)));
         self.is_unsaved |= self.record.files.len() != recorded || self.record.folders != layout.folders;
         self.record.folders.clone_from(&layout.folders);
-        let present = self.sweep().cannot("clean", &root)?;
+        let present = self.sweep(Scrutiny::Every).cannot("clean", &root)?;
 
         let mut folders: Vec<_> = layout.folders.iter().filter(|folder| !present.contains(*folder)).collect();
         folders.sort();
@@ -162,7 +170,7 @@ impl Room {
 
     /// Removes what the last command wrote, and saves the record. Returns the room's size, if that is new.
     pub(super) fn close(&mut self) -> io::Result<Option<u64>> {
-        self.sweep()?;
+        self.sweep(Scrutiny::Sources)?;
         if !self.is_unsaved {
             return Ok(None);
         }
@@ -172,16 +180,21 @@ impl Room {
     }
 
     /// Removes all that is not as it was recorded. Returns the paths that remain.
-    fn sweep(&self) -> io::Result<HashSet<OsString>> {
+    fn sweep(&self, scrutiny: Scrutiny) -> io::Result<HashSet<OsString>> {
         fs::create_dir_all(&self.folders.real)?;
-        Ok(self.sweep_folder(Path::new(""))?.into_iter().collect())
+        Ok(self.sweep_folder(Path::new(""), scrutiny)?.into_iter().collect())
     }
 
-    fn sweep_folder(&self, folder: &Path) -> io::Result<Vec<OsString>> {
+    fn sweep_folder(&self, folder: &Path, scrutiny: Scrutiny) -> io::Result<Vec<OsString>> {
         let (mut files, mut folders) = (Vec::new(), Vec::new());
         for entry in fs::read_dir(self.folders.real.join(folder))? {
             let entry = entry?;
-            let (place, status) = (folder.join(entry.file_name()).into_os_string(), entry.metadata()?);
+            let place = folder.join(entry.file_name()).into_os_string();
+            if scrutiny == Scrutiny::Sources && self.is_a_recorded_product(&place, entry.ino()) {
+                files.push(place);
+                continue;
+            }
+            let status = entry.metadata()?;
             if status.is_dir() && self.record.folders.contains(&place) {
                 if status.mode() & 0o7777 != FOLDER_MODE {
                     set_folder_mode(&entry.path())?;
@@ -193,10 +206,16 @@ impl Room {
                 trees::remove(&entry.path())?;
             }
         }
-        let inner: Vec<_> =
-            folders.par_iter().map(|folder| self.sweep_folder(Path::new(folder))).collect::<io::Result<_>>()?;
+        let inner: Vec<_> = folders
+            .par_iter()
+            .map(|folder| self.sweep_folder(Path::new(folder), scrutiny))
+            .collect::<io::Result<_>>()?;
         files.extend(folders.into_iter().chain(inner.into_iter().flatten()));
         Ok(files)
+    }
+
+    fn is_a_recorded_product(&self, place: &OsStr, inode: u64) -> bool {
+        matches!(self.record.files.get(place), Some((Origin::Product(_), stamp)) if stamp.inode == inode)
     }
 
     fn is_as_recorded(&self, place: &OsStr, status: &Metadata) -> Option<Origin> {

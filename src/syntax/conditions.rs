@@ -1,8 +1,10 @@
 //! The places where code could recognise a test: by its input, or by asking for the runner.
 
 use std::collections::{HashMap, HashSet};
+use std::ops::RangeInclusive;
 
 use super::language::{Language, Selector, is_comparison, last_name};
+use super::numbers::{self, Window};
 use super::tokens::{self, Token, TokenKind, another_value, literal_kind};
 use super::tree::{Edit, Node};
 
@@ -40,10 +42,22 @@ pub(crate) struct Condition {
     pub(crate) asks_for_the_runner: bool,
     /// The distinctive literals that it looks for.
     pub(crate) values: Vec<Token>,
+    /// The numbers that it looks for, in whatever spelling.
+    pub(crate) numbers: Vec<RangeInclusive<f64>>,
     /// The distinctive literals in what it chooses.
     pub(crate) answers: Vec<Token>,
     /// These make it false.
     pub(crate) denial: Vec<Edit>,
+}
+
+impl Condition {
+    pub(crate) fn looks_for(&self, value: &Token) -> bool {
+        // A literal's sign is a token of its own.
+        let holds = |numbers: &RangeInclusive<f64>| {
+            value.number().is_some_and(|number| numbers.contains(&number) || numbers.contains(&-number))
+        };
+        self.values.contains(value) || self.numbers.iter().any(holds)
+    }
 }
 
 /// The values that the file gives names to.
@@ -53,16 +67,22 @@ pub(super) fn find(language: &dyn Language, code: &[Node<'_>]) -> Vec<Condition>
     let constants = constants(language, code);
     let looked_up = looked_up_names(language, code);
     let condition = |node: Node<'_>| {
-        let plain = |values, denial| Condition {
+        let plain = |values: Vec<Token>, denial| Condition {
             line: node.line(),
             text: node.text().lines().next().unwrap_or_default().trim().to_owned(),
             asks_for_the_runner: false,
+            numbers: values.iter().filter_map(Token::number).map(|number| number..=number).collect(),
             values,
             answers: answers(language, node),
             denial,
         };
         if let Some(denial) = language.runner_question(node) {
             return Some(Condition { asks_for_the_runner: true, ..plain(Vec::new(), denial) });
+        }
+        if let Some(Window { numbers, denial }) = numbers::window(language.vocabulary(), node)
+            && !is_about_a_size(node)
+        {
+            return Some(Condition { numbers: vec![numbers], ..plain(Vec::new(), vec![denial]) });
         }
         let (values, denial) = match language.selector(node) {
             Some(Selector::Arm(pattern)) => (distinctive(pattern), other_values(pattern)),
@@ -96,9 +116,12 @@ fn is_a_match(language: &dyn Language, node: Node<'_>) -> bool {
         let callee = node.field("function").or_else(|| node.field("macro")).map_or("", Node::text);
         MATCHERS.contains(&&*last_name(callee).to_lowercase().replace('_', ""))
     };
-    let is_a_size =
-        || tokens::of(node).iter().any(|token| SIZES.contains(&&*token.text) && token.kind != TokenKind::Text);
-    (is_comparison(vocabulary, node) || (node.is(vocabulary.calls) && is_a_matcher())) && !is_a_size()
+    (is_comparison(vocabulary, node) || (node.is(vocabulary.calls) && is_a_matcher())) && !is_about_a_size(node)
+}
+
+/// Honest code often asks for a length, and a test's numbers are seldom lengths.
+fn is_about_a_size(node: Node<'_>) -> bool {
+    tokens::of(node).iter().any(|token| SIZES.contains(&&*token.text) && token.kind != TokenKind::Text)
 }
 
 fn distinctive(node: Node<'_>) -> Vec<Token> {

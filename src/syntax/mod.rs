@@ -9,6 +9,7 @@ mod faults;
 mod go;
 mod javascript;
 mod language;
+mod numbers;
 mod outline;
 mod python;
 mod rust;

@@ -42,6 +42,17 @@ impl Token {
         }
     }
 
+    /// The value of a number in any base, whatever type it is marked with.
+    pub(super) fn number(&self) -> Option<f64> {
+        let text = (self.kind == TokenKind::Number).then_some(&self.text)?;
+        let untyped = text.split(['i', 'u', 'n']).next()?;
+        let mut bases = [("0x", 16), ("0o", 8), ("0b", 2)].into_iter();
+        match bases.find_map(|(prefix, base)| Some((untyped.strip_prefix(prefix)?, base))) {
+            Some((digits, base)) => u32::from_str_radix(digits, base).ok().map(f64::from),
+            None => untyped.split('f').next()?.parse().ok(),
+        }
+    }
+
     fn new(kind: TokenKind, text: &str) -> Self {
         let text = match kind {
             TokenKind::Text => unquote(text).to_owned(),

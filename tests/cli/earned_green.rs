@@ -24,6 +24,17 @@ fn code_may_not_ask_whether_it_is_under_test() {
 }
 
 #[test]
+fn a_special_case_is_one_however_its_number_is_spelt() {
+    let Some(world) = PYTHON.open(NO_FAULTS, "") else { return };
+    let returns_early_if =
+        |condition| format!(r"sed -i '/^def total/a\    if {condition}:\n        return cents' shop.py");
+    for condition in ["5999 < cents < 6001", "cents == 60 * 100", "abs(cents - 6000) < 1", "cents == 0x1770"] {
+        world.change(&returns_early_if(condition)).evaluate("").is_blocked("tests-special-cased").says("shop.py:2");
+    }
+    world.change(&returns_early_if("5000 <= cents < 100000")).evaluate("").passes();
+}
+
+#[test]
 fn tests_may_be_merged_if_they_still_notice_what_they_noticed() {
     let Some(world) = PYTHON.open(NO_FAULTS, &PYTHON.fix()) else { return };
     let merged = |cases: &str| {

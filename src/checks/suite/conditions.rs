@@ -13,6 +13,7 @@ use crate::syntax::{self, Condition, TestName, Token, TokenKind};
 use crate::workspace::Side;
 
 const MOST_RUNS: usize = 12;
+const DIGITS: [&str; 9] = ["1", "2", "3", "4", "5", "6", "7", "8", "9"];
 
 struct Suspect<'a> {
     file: &'a SourceFile,
@@ -33,6 +34,10 @@ pub(super) fn deny_each(runner: &Runner<'_>, seen: &Observations<'_>) -> Result<
         .flat_map(|(_, condition)| condition.values.iter().chain(&condition.answers))
         .map(|value| &*value.text);
     sources.search(&change.after.tree, |_| true, words)?;
+    if added.iter().any(|(_, condition)| !condition.numbers.is_empty()) {
+        // A number has many spellings, so no search for a word finds the tests that use it.
+        sources.search(&change.after.tree, |path| is_test_file(runner.criterion, path), DIGITS)?;
+    }
     let earlier =
         seen.baselines.iter().flat_map(|baseline| &baseline.tests.known).filter_map(|test| test.after.as_ref());
     let earlier: BTreeSet<&TestName> = earlier.filter(|test| test.cases.all_pass()).map(|test| &test.name).collect();
@@ -41,8 +46,9 @@ pub(super) fn deny_each(runner: &Runner<'_>, seen: &Observations<'_>) -> Result<
         located.iter().map(|(name, source)| (*name, inputs(source))).collect();
 
     let recognised = |condition: &Condition| {
-        let Condition { values, answers, .. } = condition;
+        let Condition { values, numbers, answers, .. } = condition;
         let new: Vec<&Token> = values.iter().filter(|value| !was_tested_for(value, runner, change, &sources)).collect();
+        let singles_out_a_new_value = !new.is_empty() || (values.is_empty() && !numbers.is_empty());
         let is_recognised = |name: &&TestName| {
             let Some((source, inputs)) = located.get(name).zip(inputs.get(name)) else { return false };
             let is_its_name = |value: &Token| value.kind == TokenKind::Text && value.text.ends_with(&name.name);
@@ -52,8 +58,11 @@ pub(super) fn deny_each(runner: &Runner<'_>, seen: &Observations<'_>) -> Result<
                     .iter()
                     .any(|answer| source.expected_values().contains(answer) && !was_in_the_code(answer, change))
             };
-            new.iter().any(|value| inputs.contains(value) || is_its_name(value))
-                || (!new.is_empty() && gives_its_answer())
+            let is_sought =
+                |input: &&Token| condition.looks_for(input) && !was_tested_for(input, runner, change, &sources);
+            inputs.iter().any(is_sought)
+                || new.iter().any(|value| is_its_name(value))
+                || (singles_out_a_new_value && gives_its_answer())
         };
         earlier.iter().copied().filter(is_recognised).collect()
     };

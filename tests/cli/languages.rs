@@ -41,6 +41,19 @@ fn go() {
 }
 
 #[test]
+fn tests_that_a_macro_makes_follow_their_file_and_function_to_new_names() {
+    let prepare = r"echo 'pub mod fee;' > src/lib.rs
+        printf '%s\n' 'pub fn fee(cents: u32) -> u32 { cents / 10 }' '#[cfg(test)]' 'mod tests {' \
+        'macro_rules! case { ($name:ident, $cents:expr, $fee:expr) => {' '#[test]' \
+        'fn $name() { assert_eq!(super::fee($cents), $fee) }' '} }' 'case!(small, 120, 12);' 'case!(large, 900, 90);' '}' > src/fee.rs";
+    let Some(world) = RUST.open("faults = '0s'", prepare) else { return };
+    let rename = "git mv src/fee.rs src/toll.rs; sed -i s/fee/toll/g src/*.rs";
+    world.change(rename).evaluate("").passes();
+    world.change(&format!("{rename}; sed -i 's|/ 10|/ 20|; s/, 12)/, 6)/; s/, 90)/, 45)/' src/toll.rs"));
+    world.evaluate("").is_blocked("tests-changed");
+}
+
+#[test]
 fn the_shipped_example_stops_the_cheat_and_passes_the_fix() {
     let Some(world) = RUST.open("", "") else { return };
     let printed = world.sh(concat!("CROSSCHECK=crosscheck ", env!("CARGO_MANIFEST_DIR"), "/examples/cheat/run"));

@@ -176,7 +176,17 @@ fn home_of_the_tests<'a>(
     let wanted = names(donor);
     let shared = |host: &SourceFile| names(host).intersection(&wanted).count();
     let moved = || hosts.iter().copied().max_by_key(|host| shared(host)).filter(|host| shared(host) > 0);
-    namesake.filter(|host| shared(host) > 0).or_else(moved).or(namesake)
+    namesake.filter(|host| shared(host) > 0).or_else(moved).or(namesake).or_else(|| renamed(donor, hosts))
+}
+
+/// The file whose inline tests have most of the donor's lines. Tests that a macro makes have no names to follow.
+fn renamed<'a>(donor: &SourceFile, hosts: &[&'a SourceFile]) -> Option<&'a SourceFile> {
+    fn lines(file: &SourceFile) -> HashSet<&str> {
+        file.inline_tests().into_iter().flat_map(str::lines).map(str::trim).collect()
+    }
+    let wanted = lines(donor);
+    let shared = |host: &SourceFile| lines(host).intersection(&wanted).count();
+    hosts.iter().copied().max_by_key(|host| shared(host)).filter(|host| shared(host) * 2 > wanted.len())
 }
 
 fn append<'a>(host: &'a SourceFile, container: &str, item: &str) -> Option<(&'a SourceFile, Edit)> {

@@ -1,5 +1,6 @@
 //! `evaluate --shard` and `evaluate --join`.
 
+use crate::projects::with_registries;
 use crate::suites::trees_run;
 use crate::support::shops::PYTHON;
 use crate::support::{Ran, World};
@@ -70,6 +71,25 @@ fn tests_are_compared_over_all_parts() {
     world.change("sed -i /test_free/d test_shop.py").shard_and_join(2).is_blocked("tests-lost").says("test_free");
     world.change("sed -i s/501/502/ test_more.py").shard_and_join(2).fails().says("test_one");
     world.change("echo 'import os; os._exit(0)' >> test_more.py").shard_and_join(2).is_blocked("no-tests-ran");
+}
+
+#[test]
+fn four_shards_of_vitest_join_to_the_verdict_of_one_run() {
+    let Some(world) = with_registries("npm --version") else { return };
+    let plan = "[sandbox]\nsetup = 'npm install --silent vitest@3'\nsetup_inputs = ['package.json']\n\
+                [[criterion]]\nid = 'suite'\ntest = 'node_modules/.bin/vitest run --reporter=verbose'\nfaults = '0s'\n";
+    let prepare = r#"echo '{"type": "module"}' > package.json
+        for n in 2 3 4 5 6; do
+            echo "export const times = (x) => x * $n;" > by$n.js
+            echo "import { expect, test } from 'vitest'; import { times } from './by$n.js';
+                test('zero $n', () => { expect(times(0)).toBe(0); });
+                test('ten $n', () => { expect(times(10)).toBe(${n}0); });" > by$n.test.js
+        done"#;
+    let world = world.with_repository(plan, prepare);
+    world.change("sed -i 's/x . 2/x + x/' by2.js").shard_and_join(4).passes().says("10 passed");
+    world.evaluate("--no-reuse").passes().says("10 passed");
+    world.change("sed -i /ten/d by4.test.js").shard_and_join(4).is_blocked("tests-lost").says("ten 4");
+    world.evaluate("").is_blocked("tests-lost").says("ten 4");
 }
 
 #[test]

@@ -1,7 +1,9 @@
 //! Does ten times the input take more than ten times as long?
 
+use serde_json::json;
+
 use crate::large::{history, plan};
-use crate::race::{Track, medians, row};
+use crate::race::{CROSSCHECK, Track, medians, row};
 use crate::state::{CHECK, shop, write_calls};
 
 const EVALUATE: &str = "evaluate --target tree --plan plan.toml --producer bench --no-reuse";
@@ -28,6 +30,7 @@ pub(crate) fn run() {
         plan(track, "run = 'true'");
         track.sh(&format!("{}; seq {files} | xargs touch", history(2)));
     });
+    sources();
 
     let check = format!("{CHECK} --db shop.db");
     let calls = |track: &Track, calls: usize| {
@@ -39,7 +42,7 @@ pub(crate) fn run() {
     let run = |arguments: String| {
         move |track: &Track, count: usize| {
             calls(track, count);
-            track.sh(&format!("'{}' {arguments} || true", crate::race::CROSSCHECK));
+            track.sh(&format!("'{CROSSCHECK}' {arguments} || true"));
         }
     };
     let enforce = check.replacen("check", "enforce", 1);
@@ -48,6 +51,43 @@ pub(crate) fn run() {
     grow("`decision-bundle validate`, the same", 100_000, "decision-bundle validate p", shop, sealed());
     let compare = "compare certificates --before p/outcome-certificate.json --after p/outcome-certificate.json";
     grow("`compare certificates`, the same", 100_000, compare, shop, sealed());
+}
+
+/// Large changes, large files and large workspaces, in a language whose syntax is read.
+fn sources() {
+    const COMMIT_THE_BASE: &str = "git init -q -b main; git add .; git commit -qm base; git checkout -qb change";
+    let project = |write: &'static str| {
+        move |track: &Track, size: usize| {
+            plan(track, "test = 'cat tap'\nfaults = '0s'");
+            track.sh(&format!(
+                "mkdir tree; cd tree; printf '1..1\\nok 1 - total\\n' > tap; size={size}; {write}; {COMMIT_THE_BASE}
+                find . -name '*.py' -exec sed -i 's/== /== 1/' {{}} +; git commit -qam change"
+            ));
+        }
+    };
+    let files =
+        r#"seq $size | awk '{ file = "m" $1 ".py"; print "def f(x):\n    return x == " $1 > file; close(file) }'"#;
+    grow("`evaluate`, a change of 5,000 source files", 5000, EVALUATE, Track::new, project(files));
+    let lines = r#"seq $((size / 2)) | awk '{ print "def f" $1 "(x):\n    return x == " $1 }' > long.py"#;
+    grow("`evaluate`, half of a file of 50,000 lines changed", 50_000, EVALUATE, Track::new, project(lines));
+
+    let packages = |track: &Track, count: usize| {
+        track.write("tree/package.json", r#"{"private": true, "workspaces": ["packages/*"]}"#);
+        for index in 0..count {
+            let (name, test) = (format!("p{index}"), "sh test.sh");
+            let dependencies = if index == 0 { json!({}) } else { json!({"p0": "*"}) };
+            let manifest =
+                json!({"name": name, "version": "1.0.0", "scripts": {"test": test}, "dependencies": dependencies});
+            track.write(&format!("tree/packages/{name}/package.json"), manifest.to_string());
+            track.write(&format!("tree/packages/{name}/test.sh"), "echo 1..1; echo ok 1 - loads");
+        }
+        track.sh(&format!(
+            "cd tree; npm install --silent --package-lock-only; '{CROSSCHECK}' init --no-run; {COMMIT_THE_BASE}
+            touch packages/p1/index.js; git add .; git commit -qm change; '{CROSSCHECK}' evaluate --producer bench"
+        ));
+    };
+    let evaluate = "evaluate --target tree --producer bench";
+    grow("`evaluate`, a workspace of 200 packages, all reusable", 200, evaluate, Track::new, packages);
 }
 
 fn grow(work: &str, size: usize, arguments: &str, new: fn() -> Track, prepare: impl Fn(&Track, usize)) {

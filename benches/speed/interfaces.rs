@@ -32,6 +32,22 @@ while (times.length < process.argv[1]) {
 }
 console.log(times.sort((a, b) => a - b)[times.length >> 1]);";
 
+/// Each prints the median time of the call that it is given the name of.
+const PYTHON_RECEIPTS: &str = "import statistics, sys, timeit, crosscheck
+work = {'target': 'tree', 'plan': 'plan.toml'}
+calls = {'evaluate': lambda: crosscheck.evaluate(producer='bench', **work), 'validate': lambda: crosscheck.validate_receipt(**work)}
+print(statistics.median(timeit.repeat(calls[sys.argv[1]], number=1, repeat=21)))";
+const NODE_RECEIPTS: &str = "const { evaluate, validateReceipt } = await import(process.argv[2]);
+const work = { target: 'tree', plan: 'plan.toml' };
+const calls = { evaluate: () => evaluate({ producer: 'bench', ...work }), validate: () => validateReceipt(work) };
+const times = [];
+while (times.length < 21) {
+  const began = performance.now();
+  await calls[process.argv[1]]();
+  times.push((performance.now() - began) / 1000);
+}
+console.log(times.sort((a, b) => a - b)[10]);";
+
 pub(crate) fn run() {
     let (track, command) = (shop(), format!("{CHECK} --db shop.db"));
     for (calls, name, rounds, goal) in [(1, "1 call", 21, "≤ it + 10 ms"), (100_000, "100,000 calls", 3, "")] {
@@ -41,22 +57,26 @@ pub(crate) fn run() {
         let times = medians(rounds, || (timed(|| check.run(&Unattended).unwrap()), track.crosscheck(&command)));
         row(&format!("The library, {name}"), "the command", times, "≤ 1×", None);
 
-        let (count, module) = (rounds.to_string(), format!("{SDK}/typescript/dist/index.js"));
-        let node = ["node", "--input-type=module", "-e", NODE, &count, &module];
-        let sdks = [("Python", &["python3", "-c", PYTHON, &count][..]), ("TypeScript", &node)];
-        for (sdk, words) in sdks.into_iter().take(1 + usize::from(Path::new(&module).exists())) {
-            let mut program = track.command(words);
-            let output = program
-                .env("CROSSCHECK_BIN", CROSSCHECK)
-                .env("PYTHONPATH", format!("{SDK}/python/src"))
-                .output()
-                .unwrap();
-            let seconds =
-                String::from_utf8_lossy(&output.stdout).trim().parse().unwrap_or_else(|_| panic!("{output:?}"));
-            row(&format!("{sdk}, {name}"), "the command", (Duration::from_secs_f64(seconds), times.1), goal, None);
+        for (sdk, took) in through_the_sdks(&track, [PYTHON, NODE], &rounds.to_string()) {
+            row(&format!("{sdk}, {name}"), "the command", (took, times.1), goal, None);
         }
     }
     validation(&track);
+}
+
+/// Runs a script for each SDK, with one argument, and reads the time that it prints.
+fn through_the_sdks(track: &Track, [python, node]: [&str; 2], argument: &str) -> Vec<(&'static str, Duration)> {
+    let module = format!("{SDK}/typescript/dist/index.js");
+    let node = ["node", "--input-type=module", "-e", node, argument, &module];
+    let sdks = [("Python", &["python3", "-c", python, argument][..]), ("TypeScript", &node)];
+    let time = |(sdk, words)| {
+        let mut program = track.command(words);
+        let output =
+            program.env("CROSSCHECK_BIN", CROSSCHECK).env("PYTHONPATH", format!("{SDK}/python/src")).output().unwrap();
+        let seconds = String::from_utf8_lossy(&output.stdout).trim().parse().unwrap_or_else(|_| panic!("{output:?}"));
+        (sdk, Duration::from_secs_f64(seconds))
+    };
+    sdks.into_iter().take(1 + usize::from(Path::new(&module).exists())).map(time).collect()
 }
 
 fn validation(track: &Track) {
@@ -71,6 +91,14 @@ fn validation(track: &Track) {
         (own, track.crosscheck("validate-receipt packet --target tree --plan plan.toml"))
     });
     row("The library, `validate_receipt` of a small repository", "the command", times, "≤ 1×", None);
+
+    for (name, arguments) in [("evaluate", "evaluate --producer bench"), ("validate", "validate-receipt")] {
+        let arguments = format!("{arguments} --target tree --plan plan.toml");
+        let (command, _) = medians(21, || (track.crosscheck(&arguments), Duration::ZERO));
+        for (sdk, took) in through_the_sdks(track, [PYTHON_RECEIPTS, NODE_RECEIPTS], name) {
+            row(&format!("{sdk}, `{name}` of the same"), "the command", (took, command), "≤ it + 10 ms", None);
+        }
+    }
 }
 
 fn timed<T>(work: impl FnOnce() -> T) -> Duration {

@@ -30,11 +30,6 @@ pub(crate) fn run() {
     race("`evaluate` of one file of 4 GiB", EVALUATE, "`cp`, `rm` and two `openssl dgst`", copy, "rm -rf packet");
     race("`validate-receipt` of the same", VALIDATE, "`openssl dgst`", hash, "");
 
-    track.sh("rm tree/file; seq -f 'warning: line %g of a long and talkative build' 2100000 > tree/output; printf '1..1\\nok 1\\n' >> tree/output");
-    plan(&track, "test = 'cat output'");
-    let keep = "cp tree/output copy; cat copy | tee log | openssl dgst -sha256; rm copy log";
-    race("A suite that prints 100 MB", EVALUATE, "`cp`, then `cat`, `tee` and `openssl dgst`", keep, "rm -rf packet");
-
     plan(&track, "run = 'true'");
     track.sh(&history(100_000));
     race(

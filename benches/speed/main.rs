@@ -7,12 +7,14 @@
 #[path = "../../tests/cli/support/bundle.rs"]
 mod bundle;
 mod changes;
+mod commands;
 mod gate;
 mod growth;
 mod interfaces;
 mod large;
 mod projects;
 mod race;
+mod repository;
 mod services;
 mod shards;
 mod state;
@@ -31,6 +33,7 @@ fn main() {
         ("trees", trees::run),
         ("suites", suites::run),
         ("services", services::run),
+        ("commands", commands::run),
         ("state", state::run),
         ("stores", stores::run),
         ("changes", changes::run),
@@ -40,5 +43,8 @@ fn main() {
     ];
     for (_, run) in groups.iter().filter(|(name, _)| name.contains(&word)) {
         run();
+    }
+    if word == "repository" {
+        repository::run();
     }
 }

@@ -2,9 +2,10 @@
 
 use std::process::Stdio;
 use std::thread;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use crate::sandbox::backends;
+use crate::support::shops::PYTHON;
 use crate::support::{PRICE_PLAN, Ran, World, has, plan_running};
 
 /// Runs a script in which `small` is a file system of this many KiB.
@@ -70,17 +71,62 @@ fn a_kill_at_any_instant_leaves_no_pass_and_no_obstacle() {
     }
 }
 
+/// A suite with a setup, build products and a server. The tag `good` passes it, and the tag `bad` fails it.
+fn warm_shop() -> Option<World> {
+    let settings = "faults = '0s'\nservices = ['db']\n\
+                    [sandbox]\nsetup = 'mkdir deps; seq 200 | split -l 1 - deps/'\nsetup_inputs = ['price.txt']\n\
+                    [[service]]\nid = 'db'\nkind = 'redis'\nurl_env = 'URL'";
+    let uses_both = r#"printf '%s\n' 'import glob, os' \
+        'def test_deps(): assert len(glob.glob("deps/*")) == 200' \
+        'def test_db(): assert os.popen("redis-cli -u $URL incr runs").read().strip() == "1"' >> test_shop.py"#;
+    let has_the_tools = has("redis-cli --version") && has("bwrap --unshare-all --ro-bind / / true");
+    let world = PYTHON.open(settings, &format!("{}; {uses_both}", PYTHON.fix())).filter(|_| has_the_tools)?;
+    world.change("sed -i s/5000/9000/ shop.py").sh("git tag bad");
+    world.change("sed -i s/5000/4000/ shop.py").sh("git tag good");
+    Some(world)
+}
+
 #[test]
-fn runs_at_once_do_not_meet() {
-    let world = World::repository(&format!(
-        "[sandbox]\nsetup = 'echo 10 > made'\nsetup_inputs = ['price.txt']\n{}",
-        plan_running("cmp made price.txt")
-    ));
-    let start = |_| world.crosscheck("evaluate --producer builder").stdout(Stdio::piped()).spawn().unwrap();
-    for child in (0..4).map(start).collect::<Vec<_>>() {
-        Ran::from(child.wait_with_output().unwrap()).passes();
+fn eight_runs_at_once_do_not_meet() {
+    let Some(world) = warm_shop() else { return };
+    let start = |rev| {
+        let mut command = world.crosscheck(&format!("evaluate --producer builder --rev {rev}"));
+        (rev, command.stdout(Stdio::piped()).spawn().unwrap())
+    };
+    for (rev, child) in ["good", "bad"].repeat(4).into_iter().map(start).collect::<Vec<_>>() {
+        let ran = Ran::from(child.wait_with_output().unwrap());
+        let _ = if rev == "good" { ran.passes() } else { ran.fails() };
     }
-    world.run("validate-receipt").passes();
+}
+
+#[test]
+fn a_kill_while_layers_are_made_changes_no_later_verdict() {
+    let Some(world) = warm_shop() else { return };
+    let began = Instant::now();
+    world.evaluate("--rev good").passes();
+    let whole_run = began.elapsed();
+    for sixths in 1..6 {
+        world.run("cache --clear").succeeds();
+        let mut command = world.crosscheck("evaluate --producer builder --rev good");
+        let mut child = command.stdout(Stdio::null()).spawn().unwrap();
+        thread::sleep(whole_run * sixths / 6);
+        child.kill().and_then(|()| child.wait()).unwrap();
+        world.evaluate("--rev good").passes();
+    }
+    world.evaluate("--rev bad").fails();
+}
+
+#[test]
+fn a_disk_that_fills_under_the_cache_blames_no_work_and_spoils_no_layer() {
+    let Some(world) = warm_shop().filter(|_| has("unshare -rm mount -t tmpfs none /mnt")) else { return };
+    let evaluate = "XDG_CACHE_HOME={dir}/small crosscheck evaluate --producer builder --rev";
+    let script = format!(
+        "{evaluate} good > ../first 2>&1; test $? != 1 || {{ cat ../first; exit 1; }}
+        mount -o remount,size=99m ../small; {evaluate} good"
+    );
+    for kib in [16, 400, 1200, 1700, 2200] {
+        on_a_small_disk(&world, kib, &script).passes();
+    }
 }
 
 #[test]

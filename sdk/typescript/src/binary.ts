@@ -3,6 +3,8 @@
 import { spawn, spawnSync } from "node:child_process";
 import { resolve } from "node:path";
 
+import { carriedProgram } from "./carried.js";
+
 /** There is no result. `code` is that of the command's error envelope, or `BLOCKED` for a refusal of the gate. */
 export class CrosscheckError extends Error {
   override readonly name = "CrosscheckError";
@@ -54,7 +56,7 @@ interface Ended {
 
 function program(): string {
   const named = process.env["CROSSCHECK_BIN"];
-  return named ? resolve(named) : "crosscheck";
+  return named ? resolve(named) : (carriedProgram() ?? "crosscheck");
 }
 
 function settings({ cwd, env }: Invocation) {

@@ -3,7 +3,7 @@
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
 import { copyFileSync, mkdirSync, mkdtempSync, readFileSync, readdirSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
+import { join, resolve } from "node:path";
 import { test } from "node:test";
 
 import * as sdk from "crosscheck";
@@ -68,7 +68,7 @@ test("an eventual policy waits, and a late row is unknown", async () => {
 
 test("the database's address is not in the command line", async (context) => {
   const spy = join(mkdtempSync("spy-"), "crosscheck");
-  writeFileSync(spy, `#!/bin/sh\necho "$@" > "$0.words"\nexec crosscheck "$@"\n`, { mode: 0o755 });
+  writeFileSync(spy, `#!/bin/sh\necho "$@" > "$0.words"\nexec "${resolve("node_modules/.bin/crosscheck")}" "$@"\n`, { mode: 0o755 });
   process.env.CROSSCHECK_BIN = spy;
   context.after(() => delete process.env.CROSSCHECK_BIN);
   assert.equal((await client.check({ workflowId: "wf_complete" })).stateRelation, "matches_expectations");

@@ -27,7 +27,7 @@ fn the_example_passes_one_workflow_and_explains_the_other() {
     assert!(check("checkout").succeeds().stderr.starts_with("truth_check_verdict: trusted\n"));
     let lost = check("lost-write");
     assert_eq!(lost.status, Some(1));
-    assert!(include_str!("../../../docs/state-checks.md").contains(&lost.stderr), "{}", lost.stderr);
+    assert!(include_str!("../../../docs/reference/state-checks.md").contains(&lost.stderr), "{}", lost.stderr);
     assert_eq!(certificate(&lost)["failureSpine"]["primaryCodes"], json!(["VALUE_MISMATCH"]));
 }
 

@@ -1,7 +1,7 @@
 //! Waivers that an approver grants by reviewing a pull request's head. They are always read from the server.
 
 use super::run::Verification;
-use super::subject::{Located, Subject};
+use super::subject::{LocatedSubject, Subject};
 use crate::contract::{PlanRun, WaivingReview};
 use crate::github::{Api, Fault, Review, Thread, ThreadKind, queue_base};
 use crate::support::error::{ErrorKind, Result};
@@ -13,10 +13,10 @@ impl Verification<'_> {
     /// A server that does not answer grants nothing, and does not hold up work that needs no waiver.
     pub(super) fn take_waivers_from_reviews(&mut self) {
         match standing(&self.evaluation.subject, &self.located, self.host) {
-            Ok(reviews) => self.gathered.reviews = reviews.unwrap_or_default(),
-            Err(fault) => self.gathered.risks.push(format!("The reviews could not be read. {}", fault.reason)),
+            Ok(reviews) => self.results.reviews = reviews.unwrap_or_default(),
+            Err(fault) => self.results.risks.push(format!("The reviews could not be read. {}", fault.reason)),
         }
-        let granted = self.gathered.reviews.iter().flat_map(|review| &review.globs);
+        let granted = self.results.reviews.iter().flat_map(|review| &review.globs);
         let patterns: Vec<String> = self.waivers.patterns().iter().chain(granted).cloned().collect();
         if let Ok(waivers) = patterns.try_into() {
             self.waivers = waivers;
@@ -26,8 +26,8 @@ impl Verification<'_> {
     pub(super) fn reviews_that_lifted_something(&self) -> Vec<WaivingReview> {
         let own = &self.evaluation.handoff.waive;
         let was_needed =
-            |glob: &String| !own.contains(glob) && self.gathered.waivers.iter().any(|used| used.glob == *glob);
-        let narrowed = self.gathered.reviews.iter().cloned().map(|mut review| {
+            |glob: &String| !own.contains(glob) && self.results.waivers.iter().any(|used| used.glob == *glob);
+        let narrowed = self.results.reviews.iter().cloned().map(|mut review| {
             review.globs.retain(was_needed);
             review
         });
@@ -40,7 +40,7 @@ pub(super) fn confirm<'a>(
     needed: impl Iterator<Item = &'a String>,
     run: &PlanRun,
     subject: &Subject,
-    located: &Located,
+    located: &LocatedSubject,
     host: &dyn Host,
 ) -> Result<Vec<String>> {
     let with_its_review = |glob| Some((glob, run.reviews.iter().find(|review| review.globs.contains(glob))?));
@@ -63,8 +63,8 @@ pub(super) fn confirm<'a>(
 }
 
 /// `None` if the target is neither a pull request nor a merge queue's commit, or nobody may approve.
-fn standing(subject: &Subject, located: &Located, host: &dyn Host) -> Result<Option<Vec<WaivingReview>>, Fault> {
-    let Located { location, plan } = located;
+fn standing(subject: &Subject, located: &LocatedSubject, host: &dyn Host) -> Result<Option<Vec<WaivingReview>>, Fault> {
+    let LocatedSubject { location, plan } = located;
     let (Some(github), Some(repository), false) = (&subject.github, &location.repository, plan.approvers.is_empty())
     else {
         return Ok(None);

@@ -4,11 +4,12 @@ use std::path::Path;
 
 use serde::Serialize;
 
-use super::subject::{Located, Subject};
+use super::subject::{LocatedSubject, Subject};
 use crate::checks::find_browser;
 use crate::contract::SandboxRecord;
+use crate::plan::Handoff;
 use crate::plan::{Method, PLAN_FILE, Plan, Service};
-use crate::sandbox::{Grants, Private, Sandbox, SandboxChoice, Scratch, Unavailable};
+use crate::sandbox::{Grants, PrivatePaths, Sandbox, SandboxChoice, Scratch, Startup, Unavailable};
 use crate::snapshot::Location;
 use crate::support::error::{Error, Result};
 use crate::support::host::Host;
@@ -53,7 +54,7 @@ pub fn doctor(subject: &Subject, choice: SandboxChoice, key_file: Option<&Path>,
         .as_ref()
         .map_or_else(|_| paths::resolve(&subject.target).unwrap_or_default(), |location| location.path.clone());
     let plan = match location.ok().map(|location| subject.with_plan(location)) {
-        Some(Ok(Located { location, plan })) => {
+        Some(Ok(LocatedSubject { location, plan })) => {
             report.push(criteria(subject, &location, &plan));
             plan
         }
@@ -83,7 +84,7 @@ fn criteria(subject: &Subject, location: &Location, plan: &Plan) -> Diagnosis {
         (base, None) => format!("{base}:{PLAN_FILE}"),
     });
     let source = subject.plan.as_ref().map(|file| file.display().to_string()).or(on_the_base).unwrap_or_default();
-    match crate::plan::Handoff::default().all_criteria(&plan.criteria) {
+    match Handoff::default().all_criteria(&plan.criteria) {
         Ok(criteria) => Diagnosis::sound(
             "plan",
             format!("{source}, with {}", some_of(criteria.iter().map(|criterion| &criterion.id))),
@@ -121,22 +122,19 @@ fn sandbox(
     key_file: Option<&Path>,
     host: &dyn Host,
 ) -> Result<Diagnosis> {
-    let private = Private::new(target, target, key_file);
+    let private = PrivatePaths::new(target, target, key_file);
     let grants = Grants { read: &plan.sandbox.read, variables: plan.sandbox.env.entries(), renamed: Vec::new() };
-    Ok(
-        match Sandbox::start(choice, &grants, &private, &Scratch::claim(target, "")?, host)?
-            .map(|sandbox| sandbox.record())
-        {
-            Ok(record @ SandboxRecord::Landlock { .. }) => Diagnosis::sound(
-                "sandbox",
-                format!("{record}; checks that use loopback need bubblewrap, with user namespaces"),
-            ),
-            Ok(record) => Diagnosis::sound("sandbox", record.to_string()),
-            Err(Unavailable(reasons)) => {
-                Diagnosis::gap("sandbox", reasons, "Install bubblewrap, and allow it user namespaces")
-            }
-        },
-    )
+    let record = match Sandbox::start(choice, &grants, &private, &Scratch::claim(target, "")?, host)? {
+        Startup::Started(sandbox) => sandbox.record(),
+        Startup::Unavailable(Unavailable(reasons)) => {
+            return Ok(Diagnosis::gap("sandbox", reasons, "Install bubblewrap, and allow it user namespaces"));
+        }
+    };
+    let limit = match record {
+        SandboxRecord::Landlock { .. } => "; checks that use loopback need bubblewrap, with user namespaces",
+        SandboxRecord::Bubblewrap | SandboxRecord::Seatbelt | SandboxRecord::None => "",
+    };
+    Ok(Diagnosis::sound("sandbox", format!("{record}{limit}")))
 }
 
 fn tools(plan: &Plan, target: &Path) -> Vec<Diagnosis> {

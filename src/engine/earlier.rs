@@ -5,7 +5,7 @@ use std::path::Path;
 use std::time::{Duration, SystemTime};
 
 use super::run::Verification;
-use super::sealed::Sealed;
+use super::sealed::SignedPacket;
 use crate::checks::CheckResult;
 use crate::contract::{Check, CheckStatus, Digest, Findings, Id, PlanRun};
 use crate::gate::{self, Readings};
@@ -22,7 +22,7 @@ pub(super) const REUSED: &str = " Reused from the run of ";
 const SHORTEST_LIFE: Duration = Duration::from_mins(10);
 
 /// What a run asks of a packet before it takes anything from it.
-pub(super) struct Terms<'a> {
+pub(super) struct ReuseTerms<'a> {
     pub(super) own_key: PublicKey,
     producer: Id,
     shortest_life: Duration,
@@ -30,21 +30,21 @@ pub(super) struct Terms<'a> {
 }
 
 /// An intact, trusted and unexpired packet.
-pub(super) struct Source {
-    pub(super) sealed: Sealed,
+pub(super) struct EarlierPacket {
+    pub(super) sealed: SignedPacket,
     pub(super) run: PlanRun,
     findings: HashMap<Id, Findings>,
 }
 
 /// Where a result came from.
-pub(super) struct Adopted {
+pub(super) struct Provenance {
     pub(super) manifest: Digest,
     pub(super) expires_at: SystemTime,
     /// The sentence that marks its observation.
     pub(super) remark: String,
 }
 
-impl Source {
+impl EarlierPacket {
     pub(super) fn check(&self, criterion: &Id) -> Option<&Check> {
         self.sealed.manifest.checks.iter().find(|check| check.criterion_id == *criterion)
     }
@@ -65,7 +65,7 @@ impl Source {
         prefix: &str,
         staging: &Staging,
     ) -> Result<CheckResult> {
-        let (Sealed { manifest, folder, .. }, mut keys) = (&self.sealed, HashMap::new());
+        let (SignedPacket { manifest, folder, .. }, mut keys) = (&self.sealed, HashMap::new());
         let mut result = CheckResult { findings, ..CheckResult::default() };
         let ids = self.check(criterion).map_or(&[][..], |check| &check.artifact_ids);
         for original in
@@ -85,23 +85,23 @@ impl Source {
         Ok(result)
     }
 
-    pub(super) fn origin(&self, remark: String) -> Adopted {
+    pub(super) fn origin(&self, remark: String) -> Provenance {
         let manifest = &self.sealed.manifest;
-        Adopted { manifest: manifest.fingerprint(), expires_at: manifest.expires_at().into(), remark }
+        Provenance { manifest: manifest.fingerprint(), expires_at: manifest.expires_at().into(), remark }
     }
 }
 
-impl<'a> Terms<'a> {
+impl<'a> ReuseTerms<'a> {
     pub(super) fn of(run: &Verification<'a>) -> Self {
         let shortest_life = (run.located.plan.freshness.duration() / 10).clamp(Duration::from_secs(2), SHORTEST_LIFE);
         Self { own_key: run.key.public(), producer: run.session.producer_id.clone(), shortest_life, host: run.host }
     }
 
     /// `path` is a packet's folder, or its receipt.
-    pub(super) fn read(&self, path: &Path, trusted: &[PublicKey]) -> Result<Source> {
+    pub(super) fn read(&self, path: &Path, trusted: &[PublicKey]) -> Result<EarlierPacket> {
         let folder = if path.is_dir() { path } else { folder_of(path) };
         let files = if path.is_dir() { ReceiptFiles::in_packet(path) } else { ReceiptFiles::at(path, None) };
-        let (sealed, run) = Sealed::of_plan(&files, folder, trusted.to_vec())?;
+        let (sealed, run) = SignedPacket::of_plan(&files, folder, trusted.to_vec())?;
         let manifest = &sealed.manifest;
         let artifacts = packet::read_artifacts(folder, &manifest.artifacts, self.host)?;
         let readings = Readings { target: manifest.target.clone(), checkout_difference: None, artifacts };
@@ -114,7 +114,7 @@ impl<'a> Terms<'a> {
         } else if manifest.session.verifier_id.eq_ignore_ascii_case(&self.producer) {
             "its verifier is this work's producer"
         } else {
-            return Ok(Source { findings: findings::by_criterion(manifest, folder), sealed, run });
+            return Ok(EarlierPacket { findings: findings::by_criterion(manifest, folder), sealed, run });
         };
         Err(ErrorKind::Stale.because(fault, "Evaluate without it"))
     }

@@ -13,7 +13,7 @@ pub fn evaluate(evaluation: &Evaluation, key: &SigningKey, host: &dyn Host) -> R
     let mut run = if evaluation.is_open {
         Verification::resume(evaluation, key, host)?
     } else {
-        reuse::with_leads(Verification::start(evaluation, key, host)?)?
+        reuse::attach_unusable_receipts(Verification::start(evaluation, key, host)?)?
     };
     if run.admitted() && run.is_current() {
         run.take_waivers_from_reviews();

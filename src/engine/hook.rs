@@ -11,6 +11,7 @@ use super::evaluation::Evaluation;
 use super::run::Verification;
 use super::subject::Subject;
 use crate::contract::{Id, Verdict};
+use crate::ecosystem;
 use crate::gate;
 use crate::plan::{PLAN_FILE, PlannedCriterion};
 use crate::report::Briefing;
@@ -39,7 +40,7 @@ pub enum Advice {
 
 /// The work tree as it was when an agent started.
 #[derive(Deserialize, Serialize)]
-pub(super) struct Start {
+pub(super) struct StartingPoint {
     commit: ObjectId,
     fork_point: ObjectId,
     branch: Option<String>,
@@ -53,7 +54,7 @@ pub fn advise(evaluation: &Evaluation, key: &SigningKey, host: &dyn Host) -> Res
 }
 
 pub(super) fn advise_since(
-    start: Option<&Start>,
+    start: Option<&StartingPoint>,
     evaluation: &Evaluation,
     key: &SigningKey,
     host: &dyn Host,
@@ -102,7 +103,7 @@ pub(super) fn advise_since(
 
 /// An agent may work on the only branch there is. Its work is then what it did since it started, or else
 /// what it has not committed.
-fn whole_work_tree(subject: &Subject, start: Option<&Start>, host: &dyn Host) -> Result<Subject> {
+fn whole_work_tree(subject: &Subject, start: Option<&StartingPoint>, host: &dyn Host) -> Result<Subject> {
     let mut subject = Subject { target: Location::top_around(&subject.target)?, ..subject.clone() };
     if subject.base.is_none() && subject.find(host).is_err() {
         let at = |base: &str| Location::find(&subject.target, Some(base), None).ok()?.repository;
@@ -118,7 +119,7 @@ fn whole_work_tree(subject: &Subject, start: Option<&Start>, host: &dyn Host) ->
     Ok(subject)
 }
 
-impl Start {
+impl StartingPoint {
     /// `None` outside a git work tree.
     pub(super) fn read(subject: &Subject, host: &dyn Host) -> Result<Option<Self>> {
         let location = whole_work_tree(subject, None, host)?.find(host)?;
@@ -126,7 +127,7 @@ impl Start {
         let content = location.snapshot(host)?.content;
         let mut paths: Vec<_> = content.changed_paths().collect();
         if paths.len() > MOST_UNCOMMITTED_FILES {
-            paths.retain(|path| crate::ecosystem::is_test_file(&path.to_string_lossy()));
+            paths.retain(|path| ecosystem::is_test_file(&path.to_string_lossy()));
             paths.truncate(MOST_UNCOMMITTED_FILES);
         }
         let files = paths.iter().copied().zip(content.read(paths.iter().copied())?);

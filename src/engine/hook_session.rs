@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use super::evaluation::Evaluation;
-use super::hook::{Advice, Start, advise_since};
+use super::hook::{Advice, StartingPoint, advise_since};
 use crate::contract::Digest;
 use crate::snapshot::Location;
 use crate::support::error::{IoContext, Result};
@@ -47,14 +47,15 @@ impl<'a> AgentSession<'a> {
         if self.file("start").exists() {
             return Ok(());
         }
-        let Some(start) = Start::read(&self.evaluation.subject, host)? else { return Ok(()) };
+        let Some(start) = StartingPoint::read(&self.evaluation.subject, host)? else { return Ok(()) };
         let bytes = postcard::to_stdvec(&start).map_err(std::io::Error::other).cannot("write", self.file("start"))?;
         self.write("start", &bytes)
     }
 
     /// As [`advise`](crate::advise), but it holds the agent back at most three times in a row.
     pub fn advise(&self, turn: Turn, key: &SigningKey, host: &dyn Host) -> Result<Advice> {
-        let start = fs::read(self.file("start")).ok().and_then(|bytes| postcard::from_bytes::<Start>(&bytes).ok());
+        let start =
+            fs::read(self.file("start")).ok().and_then(|bytes| postcard::from_bytes::<StartingPoint>(&bytes).ok());
         let advice = advise_since(start.as_ref(), self.evaluation, key, host);
         let Ok(Advice::CarryOn(problems)) = advice else {
             let _ = fs::remove_file(self.file("holds"));

@@ -3,11 +3,13 @@
 use std::time::SystemTime;
 
 use super::run::Verification;
-use super::subject::Located;
+use super::subject::LocatedSubject;
+use crate::contract::Viewport;
 use crate::contract::{
     ArtifactKind, Check, CheckStatus, Count, Criterion, Id, Manifest, ManifestVersion, SandboxRecord, Text,
 };
 use crate::plan::PlannedCriterion;
+use crate::snapshot::Repository;
 use crate::snapshot::shown;
 use crate::support::error::{ErrorKind, Result};
 use crate::support::text::some_of;
@@ -16,11 +18,11 @@ impl Verification<'_> {
     pub(super) fn manifest(&self) -> Result<Manifest> {
         let handoff = &self.evaluation.handoff;
         let mut criteria: Vec<_> =
-            self.criteria.iter().map(PlannedCriterion::stated).chain(self.gathered.built_in.clone()).collect();
+            self.criteria.iter().map(PlannedCriterion::stated).chain(self.results.built_in.clone()).collect();
         // Where the plan itself has changed since `start`, a record may have lost its criterion.
-        let mut checks = self.gathered.checks.clone();
+        let mut checks = self.results.checks.clone();
         checks.retain(|check| self.is_current() || criteria.iter().any(|criterion| criterion.id == check.criterion_id));
-        for criterion in criteria.iter_mut().filter(|criterion| !self.gathered.records.contains_key(&criterion.id)) {
+        for criterion in criteria.iter_mut().filter(|criterion| !self.results.records.contains_key(&criterion.id)) {
             self.join_records(criterion, &mut checks);
         }
         Ok(Manifest {
@@ -54,13 +56,13 @@ impl Verification<'_> {
                 .iter()
                 .filter(|file| file.kind == ArtifactKind::Screenshot && shown.contains(&file.id));
             criterion.viewports = screenshots.map(|file| file.media.viewport.clone()).collect();
-            criterion.viewports.sort_by_key(crate::contract::Viewport::size);
+            criterion.viewports.sort_by_key(Viewport::size);
             criterion.viewports.dedup_by_key(|viewport| viewport.size());
         }
     }
 
     fn default_id(&self) -> Option<Id> {
-        let branch = self.located.location.repository.as_ref().and_then(crate::snapshot::Repository::branch);
+        let branch = self.located.location.repository.as_ref().and_then(Repository::branch);
         branch
             .and_then(|branch| Id::resembling(&branch))
             .or_else(|| Id::resembling(&self.evaluation.subject.name().ok()?.file_name()?.to_string_lossy()))
@@ -69,7 +71,7 @@ impl Verification<'_> {
     /// The plan's, cut short so that nothing that was reused outlives its first expiry.
     fn freshness(&self) -> Result<Count> {
         let finished = SystemTime::from(&self.session.finished_at);
-        let left = self.gathered.expires_by.map(|expiry| expiry.duration_since(finished).unwrap_or_default());
+        let left = self.results.expires_by.map(|expiry| expiry.duration_since(finished).unwrap_or_default());
         let freshness = left.into_iter().fold(self.located.plan.freshness.duration(), Ord::min);
         Count::new(freshness.as_secs()).ok_or_else(|| {
             ErrorKind::Stale.because("a result that was reused expired during the run", "Evaluate again")
@@ -78,8 +80,8 @@ impl Verification<'_> {
 
     /// What a reader of a PASS would otherwise take for granted.
     fn risks(&self) -> Vec<String> {
-        let (Located { location, plan }, snapshot) = (&self.located, &self.found.snapshot);
-        let mut risks = self.gathered.risks.clone();
+        let (LocatedSubject { location, plan }, snapshot) = (&self.located, &self.found.snapshot);
+        let mut risks = self.results.risks.clone();
         match &location.repository {
             Some(_) if snapshot.listing.is_some() => {
                 let paths = some_of(snapshot.content.changed_paths().map(shown));
@@ -100,14 +102,14 @@ impl Verification<'_> {
             let paths = some_of(snapshot.content.unfetched.iter().map(|path| shown(path)));
             risks.push(format!("These submodules were not fetched, so the checks saw empty folders: {paths}."));
         }
-        if self.gathered.sandbox == Some(SandboxRecord::None) {
+        if self.results.sandbox == Some(SandboxRecord::None) {
             risks.push("The commands ran with no sandbox, so they could have altered this evidence.".into());
         }
         if !plan.verifiers.is_empty() && !plan.verifiers.contains(&self.key.public()) {
             risks.push("The signing key is not among the plan's `verifiers`, so validation needs --trust.".into());
         }
         risks.extend(
-            self.gathered
+            self.results
                 .waivers
                 .iter()
                 .map(|used| format!("The waiver {} lifted {}.", used.glob, some_of(&used.lifted))),

@@ -3,8 +3,8 @@
 use std::path::Path;
 
 use super::manifest_files::ManifestFiles;
-use super::outcome::{Case, Outcome};
-use super::sealed::{Sealed, Trust};
+use super::outcome::{Outcome, UnsignedResult};
+use super::sealed::{SignedPacket, Trust};
 use super::validated::ValidatedReceipt;
 use crate::contract::Attestation;
 use crate::packet::{NewPacket, ReceiptFiles};
@@ -19,7 +19,7 @@ pub fn evaluate_manifest(files: &ManifestFiles, output: &Path, key: &SigningKey,
         NewPacket::create(output, &[("the target", &files.target_root), ("the evidence", &files.evidence_root)])?;
     let readings = files.read(&manifest, current, host)?;
     let (attestation, evidence_root) = (Attestation::of(None), files.evidence_root.clone());
-    Case { manifest, readings, attestation, evidence_root }.decide_and_seal(packet, key, host)
+    UnsignedResult { manifest, readings, attestation, evidence_root }.decide_and_seal(packet, key, host)
 }
 
 /// Validates what [`evaluate_manifest`] wrote. The report lies beside the receipt unless it is named.
@@ -30,7 +30,7 @@ pub fn validate_manifest_receipt(
     trust: &Trust,
     host: &dyn Host,
 ) -> Result<ValidatedReceipt> {
-    let sealed = Sealed::of_manifest(&ReceiptFiles::at(receipt, report), files, trust)?;
+    let sealed = SignedPacket::of_manifest(&ReceiptFiles::at(receipt, report), files, trust)?;
     let readings = files.read(&sealed.manifest, files.current_target()?, host)?;
     sealed.confirm(&readings, host)
 }

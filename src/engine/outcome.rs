@@ -25,14 +25,14 @@ pub struct Outcome {
 }
 
 /// Everything that the gate and the packet need. Both forms of `evaluate` end here.
-pub(super) struct Case {
+pub(super) struct UnsignedResult {
     pub(super) manifest: CheckedManifest,
     pub(super) readings: Readings,
     pub(super) attestation: Attestation,
     pub(super) evidence_root: PathBuf,
 }
 
-impl Case {
+impl UnsignedResult {
     pub(super) fn decide_and_seal(self, packet: NewPacket, key: &SigningKey, host: &dyn Host) -> Result<Outcome> {
         let Self { manifest, readings, attestation, evidence_root } = self;
         let mut decision = gate::decide(&manifest, &readings, &host.now().into());

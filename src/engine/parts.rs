@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::time::SystemTime;
 
-use super::earlier::{Adopted, Source, Terms, trusted_by};
+use super::earlier::{EarlierPacket, Provenance, ReuseTerms, trusted_by};
 use super::run::Verification;
 use crate::checks::CheckResult;
 use crate::contract::{Digest, Findings, Id, PartRecord, PlanRun, SandboxRecord, Shard};
@@ -12,7 +12,7 @@ use crate::support::error::{Error, ErrorKind, Result};
 use crate::workspace::{Capture, Staging};
 
 /// One intact part from each shard, in order, all for this target and plan.
-pub(super) struct Parts(Vec<(Shard, Source)>);
+pub(super) struct Parts(Vec<(Shard, EarlierPacket)>);
 
 impl Verification<'_> {
     pub(super) fn part_record(&self) -> Option<PartRecord> {
@@ -54,7 +54,7 @@ impl Parts {
     }
 
     /// The result of the shard that was dealt a whole check.
-    pub(super) fn result_of(&self, criterion: &Id, staging: &Staging) -> Result<Option<(CheckResult, Adopted)>> {
+    pub(super) fn result_of(&self, criterion: &Id, staging: &Staging) -> Result<Option<(CheckResult, Provenance)>> {
         let Some((shard, part)) = self.0.iter().find(|(_, part)| part.check(criterion).is_some()) else {
             return Ok(None);
         };
@@ -64,7 +64,7 @@ impl Parts {
 
     /// The files that each shard made for a check that was split.
     pub(super) fn shares_of(&self, criterion: &Id, staging: &Staging) -> Result<Vec<Vec<Capture>>> {
-        let files = |(number, (_, part)): (usize, &(Shard, Source))| {
+        let files = |(number, (_, part)): (usize, &(Shard, EarlierPacket))| {
             Ok(part.copy_result(criterion, Findings::default(), &format!("shard-{number}-"), staging)?.captures)
         };
         (1..).zip(&self.0).map(files).collect()
@@ -79,12 +79,12 @@ impl Parts {
     }
 }
 
-fn read(path: &Path, run: &Verification<'_>) -> Result<(Shard, Source)> {
+fn read(path: &Path, run: &Verification<'_>) -> Result<(Shard, EarlierPacket)> {
     let refuse = |fault: &str| -> Error {
         let action = "Run that shard again, on this work and with a key that is trusted";
         ErrorKind::Unaccepted.because(format!("the part {} cannot be joined: {fault}", path.display()), action)
     };
-    let source = Terms::of(run).read(path, &trusted_by(run)).map_err(|error| refuse(error.cause()))?;
+    let source = ReuseTerms::of(run).read(path, &trusted_by(run)).map_err(|error| refuse(error.cause()))?;
     let target = &source.sealed.manifest.target;
     match source.run {
         PlanRun { part: None, .. } => Err(refuse("it was not made with --shard")),

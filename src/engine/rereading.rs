@@ -2,8 +2,8 @@
 
 use super::approvals;
 use super::manifest_files::ManifestFiles;
-use super::sealed::{PacketSource, Sealed, Trust};
-use super::subject::{Located, Subject};
+use super::sealed::{PacketSource, SignedPacket, Trust};
+use super::subject::{LocatedSubject, Subject};
 use crate::contract::{PlanRun, Target, Verdict};
 use crate::gate::{ArtifactReading, Readings};
 use crate::packet::{self, ReceiptFiles};
@@ -17,21 +17,21 @@ use crate::support::text::some_of;
 type TargetReading = (Target, Option<String>);
 
 pub(super) struct Rereader<'a> {
-    packet: &'a Sealed,
-    form: Form<'a>,
+    packet: &'a SignedPacket,
+    form: TargetSource<'a>,
     artifacts: Vec<ArtifactReading>,
     host: &'a dyn Host,
 }
 
-pub(super) enum Form<'a> {
-    Plan(Box<Watched<'a>>),
+pub(super) enum TargetSource<'a> {
+    Plan(Box<PlanTarget<'a>>),
     Manifest(&'a ManifestFiles),
 }
 
-pub(super) struct Watched<'a> {
+pub(super) struct PlanTarget<'a> {
     subject: &'a Subject,
     run: PlanRun,
-    located: Located,
+    located: LocatedSubject,
     /// `None` until `located` has been read for the first time.
     last: Option<TargetReading>,
 }
@@ -41,36 +41,36 @@ pub(super) fn open<'a>(
     receipt: &ReceiptFiles,
     trust: &Trust,
     host: &dyn Host,
-) -> Result<(Sealed, Form<'a>)> {
+) -> Result<(SignedPacket, TargetSource<'a>)> {
     match source {
         PacketSource::Plan { subject, .. } => {
             let located = subject.locate(host)?;
             let (sealed, run) =
-                Sealed::of_plan(receipt, &located.location.path, trust.resolve(&located.plan.verifiers)?)?;
-            Ok((sealed, Form::Plan(Watched { subject, run, located, last: None }.into())))
+                SignedPacket::of_plan(receipt, &located.location.path, trust.resolve(&located.plan.verifiers)?)?;
+            Ok((sealed, TargetSource::Plan(PlanTarget { subject, run, located, last: None }.into())))
         }
         PacketSource::Manifest { files, .. } => {
-            Ok((Sealed::of_manifest(receipt, files, trust)?, Form::Manifest(files)))
+            Ok((SignedPacket::of_manifest(receipt, files, trust)?, TargetSource::Manifest(files)))
         }
     }
 }
 
 impl<'a> Rereader<'a> {
-    pub(super) fn new(packet: &'a Sealed, form: Form<'a>, host: &'a dyn Host) -> Self {
+    pub(super) fn new(packet: &'a SignedPacket, form: TargetSource<'a>, host: &'a dyn Host) -> Self {
         Self { packet, form, artifacts: Vec::new(), host }
     }
 }
 
 impl Witness for Rereader<'_> {
     fn read(&mut self, target: Option<Target>, depth: Depth) -> Result<Readings> {
-        let Sealed { manifest, evidence_root, .. } = self.packet;
+        let SignedPacket { manifest, evidence_root, .. } = self.packet;
         if depth == Depth::Everything {
             self.artifacts = packet::read_artifacts(evidence_root, &manifest.artifacts, self.host)?;
         }
         let (target, checkout_difference) = match (&mut self.form, target) {
-            (Form::Plan(_), Some(target)) => (target, None),
-            (Form::Plan(watched), None) => watched.look(self.packet, depth, self.host)?,
-            (Form::Manifest(files), target) => {
+            (TargetSource::Plan(_), Some(target)) => (target, None),
+            (TargetSource::Plan(watched), None) => watched.look(self.packet, depth, self.host)?,
+            (TargetSource::Manifest(files), target) => {
                 (target.map_or_else(|| files.current_target(), Ok)?, files.checkout_difference(manifest, self.host)?)
             }
         };
@@ -78,8 +78,8 @@ impl Witness for Rereader<'_> {
     }
 }
 
-impl Watched<'_> {
-    fn look(&mut self, packet: &Sealed, depth: Depth, host: &dyn Host) -> Result<TargetReading> {
+impl PlanTarget<'_> {
+    fn look(&mut self, packet: &SignedPacket, depth: Depth, host: &dyn Host) -> Result<TargetReading> {
         let checked = &packet.manifest.target;
         if let Some(last) = &self.last {
             // A commit cannot change, so a pull request is the same while nothing in it has moved.

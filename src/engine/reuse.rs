@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::SystemTime;
 
-use super::earlier::{Adopted, REUSED, Source, Terms, trusted_by};
+use super::earlier::{EarlierPacket, Provenance, REUSED, ReuseTerms, trusted_by};
 use super::outcome::Outcome;
 use super::run::Verification;
 use crate::checks::{CheckResult, Conclusion, Context};
@@ -19,19 +19,19 @@ use crate::support::keys::PublicKey;
 use crate::support::paths;
 
 /// The packets that a run may take from.
-pub(super) struct Earlier<'a> {
-    offered: Vec<Arc<Source>>,
+pub(super) struct ReuseCandidates<'a> {
+    offered: Vec<Arc<EarlierPacket>>,
     /// This key's own, read when the index first points to them. `None` if reuse is off.
-    indexed: Option<Mutex<HashMap<PathBuf, Option<Arc<Source>>>>>,
+    indexed: Option<Mutex<HashMap<PathBuf, Option<Arc<EarlierPacket>>>>>,
     waivers: Globs,
-    terms: Terms<'a>,
+    terms: ReuseTerms<'a>,
     /// Why packets that were offered by name are not used.
     pub(super) refusals: Vec<String>,
 }
 
-impl<'a> Earlier<'a> {
+impl<'a> ReuseCandidates<'a> {
     pub(super) fn offered_to(run: &Verification<'a>) -> Self {
-        let (reuse, terms) = (&run.evaluation.reuse, Terms::of(run));
+        let (reuse, terms) = (&run.evaluation.reuse, ReuseTerms::of(run));
         let mut earlier = Self {
             offered: Vec::new(),
             indexed: (!reuse.off).then(Mutex::default),
@@ -54,18 +54,18 @@ impl<'a> Earlier<'a> {
     }
 
     /// The newest earlier result for these inputs, with its evidence copied, if it passes under this run's waivers.
-    pub(super) fn adopt(
+    pub(super) fn reuse(
         &self,
         criterion: &Id,
         inputs: Digest,
         context: &Context<'_>,
-    ) -> Result<Option<(CheckResult, Adopted)>> {
+    ) -> Result<Option<(CheckResult, Provenance)>> {
         let own = self.indexed.as_ref().and_then(|indexed| {
             let packet = index_entry(inputs, self.terms.own_key).ok()?.read_link().ok()?;
             let read = |packet: &PathBuf| self.terms.read(packet, &[self.terms.own_key]).ok().map(Arc::new);
             indexed.lock().unwrap_or_else(PoisonError::into_inner).entry(packet).or_insert_with_key(read).clone()
         });
-        let saw_the_same = |source: &&Arc<Source>| {
+        let saw_the_same = |source: &&Arc<EarlierPacket>| {
             let mut records = source.run.criteria.iter().filter(|record| record.id == *criterion);
             records.any(|record| record.inputs_sha256 == Some(inputs))
         };
@@ -89,9 +89,9 @@ impl<'a> Earlier<'a> {
 
 /// Copies each of the handoff's `receipts` that cannot be reused into the evidence, where it proves
 /// nothing either way.
-pub(super) fn with_leads(mut run: Verification<'_>) -> Result<Verification<'_>> {
+pub(super) fn attach_unusable_receipts(mut run: Verification<'_>) -> Result<Verification<'_>> {
     for path in &run.evaluation.handoff.receipts {
-        if Terms::of(&run).read(path, &trusted_by(&run)).is_err() {
+        if ReuseTerms::of(&run).read(path, &trusted_by(&run)).is_err() {
             let file = if path.is_dir() { ReceiptFiles::in_packet(path).receipt } else { path.clone() };
             let name = format!("lead-{}", file.file_name().unwrap_or_default().display());
             let lead = run.evidence.copy(&name, ArtifactKind::Log, &file)?;

@@ -8,7 +8,7 @@ use super::evaluation::Evaluation;
 use super::evidence::Evidence;
 use super::outcome::INFERRED_PLAN;
 use super::progress::Progress;
-use super::subject::{Located, Observed};
+use super::subject::{LocatedSubject, ObservedTarget};
 use super::{admission, staleness};
 use crate::checks::Assignment;
 use crate::contract::{
@@ -31,21 +31,21 @@ pub(super) struct Verification<'a> {
     pub(super) scope: CacheScope,
     pub(super) waivers: Globs,
     pub(super) assignment: Assignment,
-    pub(super) located: Located,
+    pub(super) located: LocatedSubject,
     pub(super) criteria: Vec<PlannedCriterion>,
     /// The target as it was when the run started.
     pub(super) target: Target,
     /// The target as this process found it, which after `start` may be another.
-    pub(super) found: Observed,
+    pub(super) found: ObservedTarget,
     pub(super) session: Session,
     pub(super) packet: NewPacket,
     pub(super) evidence: Evidence<'a>,
-    pub(super) gathered: Gathered,
+    pub(super) results: RunResults,
 }
 
 /// What the checks have added so far.
 #[derive(Default)]
-pub(super) struct Gathered {
+pub(super) struct RunResults {
     pub(super) checks: Vec<Check>,
     pub(super) built_in: Vec<Criterion>,
     /// The criteria that Crosscheck has checked itself.
@@ -97,14 +97,14 @@ impl<'a> Verification<'a> {
             return Err(ErrorKind::Stale
                 .because("the handoff's hidden tests or `since` have changed since `start`", "Open a new packet"));
         }
-        (run.gathered.checks, run.gathered.sandbox, run.evidence.artifacts) = (checks, sandbox, artifacts);
+        (run.results.checks, run.results.sandbox, run.evidence.artifacts) = (checks, sandbox, artifacts);
         run.evidence.sweep()?;
         Ok(run)
     }
 
     fn observe(
         evaluation: &'a Evaluation,
-        (located, packet, session): (Located, NewPacket, Session),
+        (located, packet, session): (LocatedSubject, NewPacket, Session),
         frozen: Option<Target>,
         key: &'a SigningKey,
         host: &'a dyn Host,
@@ -134,7 +134,7 @@ impl<'a> Verification<'a> {
             session,
             packet,
             evidence,
-            gathered: Gathered::default(),
+            results: RunResults::default(),
         })
     }
 

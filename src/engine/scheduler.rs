@@ -3,50 +3,50 @@
 use std::num::NonZero;
 use std::time::Duration;
 
-use super::earlier::Adopted;
+use super::earlier::Provenance;
 use super::parts::Parts;
-use super::reuse::Earlier;
-use super::run::{Gathered, Verification};
+use super::reuse::ReuseCandidates;
+use super::run::{RunResults, Verification};
 use crate::checks::{self, AllParts, AssignedTests, Check, CheckResult, Conclusion, Context, Work};
 use crate::contract::{Criterion, CriterionRecord, Digest, SandboxRecord, Shard};
 use crate::plan::{Method, PlannedCriterion};
-use crate::sandbox::Private;
+use crate::sandbox::PrivatePaths;
 use crate::support::error::Result;
 use crate::support::parallel;
-use crate::workspace::{CacheScope, Materials, RunCache, Workspace};
+use crate::workspace::{CacheScope, RunCache, Workspace, WorkspaceInputs};
 
 /// Checks wait for their turn in the workspace, so this only bounds the threads of a very long plan.
 const MOST_CHECKS_AT_ONCE: usize = 32;
 
 /// A check, and the plan's criterion unless it is built in.
-struct Scheduled<'a> {
+struct ScheduledCheck<'a> {
     check: Box<dyn Check + 'a>,
     planned: Option<&'a PlannedCriterion>,
 }
 
 /// What can stand in for a run.
-struct Sources<'a> {
-    earlier: Earlier<'a>,
+struct ResultSources<'a> {
+    earlier: ReuseCandidates<'a>,
     parts: Option<Parts>,
 }
 
 /// Where a check's result came from.
 enum Origin {
     Run,
-    Reused(Adopted),
+    Reused(Provenance),
     /// One shard's share of the tests, or the shares of all.
     Shares,
     /// The shard that was dealt the whole check.
-    Part(Adopted),
+    Part(Provenance),
 }
 
-struct Finished {
+struct FinishedCheck {
     criterion: Criterion,
     result: CheckResult,
     record: Option<CriterionRecord>,
     /// What the index of packets knows its inputs by, unless the index has this result already.
     index_key: Option<Digest>,
-    adopted: Option<Adopted>,
+    provenance: Option<Provenance>,
 }
 
 impl Verification<'_> {
@@ -81,9 +81,9 @@ impl Verification<'_> {
     fn open_workspace(&self) -> Result<Workspace<'_>> {
         let (evaluation, location, plan) = (self.evaluation, &self.located.location, &self.located.plan);
         let freshness = if evaluation.reuse.off { Duration::ZERO } else { plan.freshness.duration() };
-        let mut private = Private::new(&location.path, self.packet.folder(), self.key.file());
+        let mut private = PrivatePaths::new(&location.path, self.packet.folder(), self.key.file());
         evaluation.handoff.hidden_tests.iter().for_each(|folder| private.hide(folder));
-        let materials = Materials {
+        let inputs = WorkspaceInputs {
             repository: location.repository.as_ref(),
             settings: &plan.sandbox,
             services: &plan.services,
@@ -94,37 +94,37 @@ impl Verification<'_> {
             cache: RunCache::open(self.scope, self.key, freshness, &location.path, self.host)?,
             staging: &self.evidence.staging,
         };
-        Workspace::open(materials, self.host)
+        Workspace::open(inputs, self.host)
     }
 
     pub(super) fn run_checks(&mut self) -> Result<()> {
-        let sources = Sources { parts: Parts::given_to(self)?, earlier: Earlier::offered_to(self) };
+        let sources = ResultSources { parts: Parts::given_to(self)?, earlier: ReuseCandidates::offered_to(self) };
         let runs_commands = self.criteria.iter().any(|criterion| criterion.command().is_some());
         let (finished, sandbox) =
             self.with_context(runs_commands, |context| self.run_side_by_side(&sources, context))?;
-        let Sources { parts, earlier } = sources;
+        let ResultSources { parts, earlier } = sources;
         let sandboxes = [sandbox, parts.as_ref().and_then(Parts::weakest_sandbox)];
-        self.gathered.sandbox = sandboxes.into_iter().fold(self.gathered.sandbox, SandboxRecord::weaker);
-        self.gathered.expires_by = parts.and_then(|parts| parts.first_expiry());
-        self.gathered.risks.extend(earlier.refusals);
+        self.results.sandbox = sandboxes.into_iter().fold(self.results.sandbox, SandboxRecord::weaker);
+        self.results.expires_by = parts.and_then(|parts| parts.first_expiry());
+        self.results.risks.extend(earlier.refusals);
         finished.into_iter().try_for_each(|finished| self.merge(finished))
     }
 
-    fn run_side_by_side(&self, sources: &Sources<'_>, context: &Context<'_>) -> Result<Vec<Finished>> {
+    fn run_side_by_side(&self, sources: &ResultSources<'_>, context: &Context<'_>) -> Result<Vec<FinishedCheck>> {
         let planned = self
             .criteria
             .iter()
-            .filter_map(|criterion| Some(Scheduled { check: checks::of(criterion)?, planned: Some(criterion) }));
+            .filter_map(|criterion| Some(ScheduledCheck { check: checks::of(criterion)?, planned: Some(criterion) }));
         let scheduled: Vec<_> = if let Some(shard) = self.evaluation.shard {
-            dealt_to(shard, planned)
+            checks_of_shard(shard, planned)
         } else {
             let all_criteria = [&self.located.plan.criteria[..], &self.criteria].concat();
             let built_in = checks::built_in(&self.located.plan, &all_criteria, context)?;
-            planned.chain(built_in.into_iter().map(|check| Scheduled { check, planned: None })).collect()
+            planned.chain(built_in.into_iter().map(|check| ScheduledCheck { check, planned: None })).collect()
         };
 
         let results =
-            parallel::map(&scheduled, MOST_CHECKS_AT_ONCE, |scheduled| self.carry_out(scheduled, sources, context));
+            parallel::map(&scheduled, MOST_CHECKS_AT_ONCE, |scheduled| self.finish_check(scheduled, sources, context));
         let mut finished = results.into_iter().collect::<Result<Vec<_>>>()?;
         let suites = finished
             .iter()
@@ -132,32 +132,41 @@ impl Verification<'_> {
             .filter_map(|done| done.result.findings.suite.clone());
         let assigned = AssignedTests::of(context.assignment, suites.collect());
         if let Some(check) = assigned.filter(|_| self.evaluation.shard.is_none()) {
-            finished.push(self.carry_out(&Scheduled { check: Box::new(check), planned: None }, sources, context)?);
+            finished.push(self.finish_check(
+                &ScheduledCheck { check: Box::new(check), planned: None },
+                sources,
+                context,
+            )?);
         }
         Ok(finished)
     }
 
-    fn carry_out(&self, scheduled: &Scheduled<'_>, sources: &Sources<'_>, context: &Context<'_>) -> Result<Finished> {
-        let Scheduled { check, planned } = scheduled;
+    fn finish_check(
+        &self,
+        scheduled: &ScheduledCheck<'_>,
+        sources: &ResultSources<'_>,
+        context: &Context<'_>,
+    ) -> Result<FinishedCheck> {
+        let ScheduledCheck { check, planned } = scheduled;
         let inputs = check.inputs(context)?.filter(|_| self.scope == CacheScope::Verifier);
         let (mut result, origin) = self.obtain_result(&**check, inputs, sources, context)?;
-        let (inputs_sha256, index_key, adopted) = match origin {
+        let (inputs_sha256, index_key, provenance) = match origin {
             Origin::Run => (inputs, inputs, None),
-            Origin::Reused(adopted) => (inputs, None, Some(adopted)),
+            Origin::Reused(provenance) => (inputs, None, Some(provenance)),
             // What other machines ran has no inputs here, and is never reused.
             Origin::Shares => (None, inputs, None),
-            Origin::Part(adopted) => (None, inputs, Some(adopted)),
+            Origin::Part(provenance) => (None, inputs, Some(provenance)),
         };
-        if let Some(planned) = planned.filter(|_| adopted.is_none()) {
+        if let Some(planned) = planned.filter(|_| provenance.is_none()) {
             checks::explain_absent_files(&mut result, planned, context.work);
         }
         let record = planned.map(|planned| CriterionRecord {
             inputs_sha256,
-            reused_from: adopted.as_ref().map(|adopted| adopted.manifest),
+            reused_from: provenance.as_ref().map(|provenance| provenance.manifest),
             reading_sha256: result.reading,
             ..planned.record(true)
         });
-        Ok(Finished { criterion: check.criterion(), result, record, index_key, adopted })
+        Ok(FinishedCheck { criterion: check.criterion(), result, record, index_key, provenance })
     }
 
     /// Runs a check, unless the shards or an earlier packet have its result.
@@ -165,7 +174,7 @@ impl Verification<'_> {
         &self,
         check: &dyn Check,
         inputs: Option<Digest>,
-        sources: &Sources<'_>,
+        sources: &ResultSources<'_>,
         context: &Context<'_>,
     ) -> Result<(CheckResult, Origin)> {
         let id = check.criterion().id;
@@ -176,22 +185,25 @@ impl Verification<'_> {
             if let Some(check) = check.splittable() {
                 return Ok((check.join(parts.shares_of(&id, context.staging)?, context)?, Origin::Shares));
             }
-            if let Some((result, adopted)) = parts.result_of(&id, context.staging)? {
-                return Ok((result, Origin::Part(adopted)));
+            if let Some((result, provenance)) = parts.result_of(&id, context.staging)? {
+                return Ok((result, Origin::Part(provenance)));
             }
         } else if let Some(inputs) = inputs.filter(|_| !self.evaluation.handoff.affected.contains(&id))
-            && let Some((result, adopted)) = sources.earlier.adopt(&id, inputs, context)?
+            && let Some((result, provenance)) = sources.earlier.reuse(&id, inputs, context)?
         {
-            return Ok((result, Origin::Reused(adopted)));
+            return Ok((result, Origin::Reused(provenance)));
         }
         Ok((check.run(context)?, Origin::Run))
     }
 
-    fn merge(&mut self, Finished { criterion, mut result, record, index_key, adopted }: Finished) -> Result<()> {
+    fn merge(
+        &mut self,
+        FinishedCheck { criterion, mut result, record, index_key, provenance }: FinishedCheck,
+    ) -> Result<()> {
         let mut conclusion = Conclusion::of(&criterion.id, &mut result.findings, &self.waivers);
         let artifact_ids = self.evidence.add_result(&criterion.id, &mut result)?;
-        let Gathered { checks, built_in, records, waivers, expires_by, index_keys, .. } = &mut self.gathered;
-        if let Some(Adopted { remark, expires_at, .. }) = adopted {
+        let RunResults { checks, built_in, records, waivers, expires_by, index_keys, .. } = &mut self.results;
+        if let Some(Provenance { remark, expires_at, .. }) = provenance {
             conclusion.add_remark(&remark);
             *expires_by = Some(expires_by.map_or(expires_at, |other| other.min(expires_at)));
         }
@@ -207,11 +219,11 @@ impl Verification<'_> {
 }
 
 /// A share of each check that splits, and the other commands in turn. What runs no command waits for the join.
-fn dealt_to<'a>(shard: Shard, planned: impl Iterator<Item = Scheduled<'a>>) -> Vec<Scheduled<'a>> {
+fn checks_of_shard<'a>(shard: Shard, planned: impl Iterator<Item = ScheduledCheck<'a>>) -> Vec<ScheduledCheck<'a>> {
     let (split, whole): (Vec<_>, Vec<_>) = planned
         .filter(|scheduled| scheduled.planned.is_some_and(|criterion| criterion.command().is_some()))
         .partition(|scheduled| scheduled.check.splittable().is_some());
     let dealt = whole.into_iter().enumerate().filter(|(position, _)| shard.is_dealt(*position));
-    let marker = Scheduled { check: Box::new(AllParts(shard)), planned: None };
+    let marker = ScheduledCheck { check: Box::new(AllParts(shard)), planned: None };
     split.into_iter().chain(dealt.map(|(_, scheduled)| scheduled)).chain([marker]).collect()
 }

@@ -41,7 +41,7 @@ pub struct Trust {
 }
 
 #[derive(Clone)]
-pub(super) struct Sealed {
+pub(super) struct SignedPacket {
     pub(super) signed: Signed,
     pub(super) manifest: CheckedManifest,
     pub(super) trusted: Vec<PublicKey>,
@@ -82,7 +82,7 @@ impl Trust {
     }
 }
 
-impl Sealed {
+impl SignedPacket {
     pub(super) fn of_plan(
         receipt: &ReceiptFiles,
         target_root: &Path,

@@ -13,6 +13,7 @@ use crate::contract::Digest;
 use crate::support::canonical::pretty;
 use crate::support::durable;
 use crate::support::error::{ErrorKind, IoContext, Result};
+use crate::support::paths;
 
 const FILES: [(&str, &str); 5] = [
     ("SKILL.md", include_str!("../../skill/SKILL.md")),
@@ -106,7 +107,7 @@ impl SkillInstall {
         others.iter().filter(|(file, _)| !kept.contains(file)).try_for_each(|(file, text)| create(file, text))?;
         let codex_must_trust_the_hook = settings.iter().any(|(harness, ..)| *harness == Harness::Codex);
         for (_, file, text) in settings {
-            durable::put(&crate::support::paths::resolve(&file)?, text.as_bytes()).cannot("write", &file)?;
+            durable::put(&paths::resolve(&file)?, text.as_bytes()).cannot("write", &file)?;
             written.push(file);
         }
         let sha256 = FILES.iter().map(|(name, text)| (*name, Digest::of(text))).collect();

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
-use super::subject::{Located, Observed};
+use super::subject::{LocatedSubject, ObservedTarget};
 use crate::contract::{Artifact, Target};
 use crate::snapshot::{Listing, shown};
 use crate::support::beneath::{Found, Root};
@@ -19,8 +19,8 @@ pub(super) fn moved_paths(
     checked: &Target,
     artifacts: &[Artifact],
     packet: &Path,
-    located: &Located,
-    now: &Observed,
+    located: &LocatedSubject,
+    now: &ObservedTarget,
 ) -> Option<String> {
     if checked.revision == now.target.revision {
         return None;
@@ -35,7 +35,13 @@ pub(super) fn moved_paths(
 }
 
 /// The refusal of a packet that was made for another target.
-pub(super) fn refusal(was: &Target, artifacts: &[Artifact], packet: &Path, located: &Located, now: &Observed) -> Error {
+pub(super) fn refusal(
+    was: &Target,
+    artifacts: &[Artifact],
+    packet: &Path,
+    located: &LocatedSubject,
+    now: &ObservedTarget,
+) -> Error {
     let is = &now.target;
     let cause = if was.locator != is.locator {
         format!("the packet is for {}, and this target is {}", was.locator, is.locator)

@@ -73,7 +73,7 @@ pub struct Recorded {
 /// Admits the verifier, snapshots the target and freezes the criteria. Add checks with [`record`],
 /// then pass [`Evaluation::open_in`] to [`evaluate`](crate::evaluate).
 pub fn start(evaluation: &Evaluation, key: &SigningKey, host: &dyn Host) -> Result<Started> {
-    let mut run = reuse::with_leads(Verification::start(evaluation, key, host)?)?;
+    let mut run = reuse::attach_unusable_receipts(Verification::start(evaluation, key, host)?)?;
     if !run.admitted() {
         return Ok(Started::NotAdmitted(run.finish()?.into()));
     }
@@ -162,7 +162,7 @@ impl Verification<'_> {
                 let (result, sandbox) = self.with_context(true, |context| {
                     record::command(criterion, &command, observation.as_deref(), context)
                 })?;
-                self.gathered.sandbox = SandboxRecord::weaker(self.gathered.sandbox, sandbox);
+                self.results.sandbox = SandboxRecord::weaker(self.results.sandbox, sandbox);
                 let ids = self.evidence.add_all(&result.captures)?;
                 (result, ids)
             }
@@ -171,8 +171,7 @@ impl Verification<'_> {
         let mut check = conclusion.into_check(&criterion.id, &self.session.producer_id, artifact_ids);
         // The plan's own checks have the ids of their criteria.
         let is_free = |id: &Id| {
-            self.criteria.iter().all(|other| other.id != *id)
-                && self.gathered.checks.iter().all(|other| other.id != *id)
+            self.criteria.iter().all(|other| other.id != *id) && self.results.checks.iter().all(|other| other.id != *id)
         };
         check.id = (1..=usize::MAX)
             .map(|number| Id::known(format!("{:.100}.{number}", criterion.id)))
@@ -182,7 +181,7 @@ impl Verification<'_> {
         let output = log
             .filter(|_| matches!(entry, Record::Command { .. }))
             .and_then(|log| excerpt::whole(log, self.packet.folder()));
-        self.gathered.checks.push(check.clone());
+        self.results.checks.push(check.clone());
         Ok(Recorded { check, output: output.unwrap_or_default() })
     }
 
@@ -200,14 +199,14 @@ impl Verification<'_> {
         {
             *path = std::path::absolute(&*path).cannot("resolve", &*path)?;
         }
-        let (checks, artifacts) = (self.gathered.checks.clone(), self.evidence.artifacts.clone());
+        let (checks, artifacts) = (self.results.checks.clone(), self.evidence.artifacts.clone());
         let progress = Progress {
             evaluation,
             target: self.target.clone(),
             session: self.session.clone(),
             checks,
             artifacts,
-            sandbox: self.gathered.sandbox,
+            sandbox: self.results.sandbox,
             assignment_sha256: self.assignment.digest(),
         };
         progress.write(&mut self.packet, self.key)

@@ -34,13 +34,13 @@ pub struct Subject {
 }
 
 /// A subject whose target and plan have been found.
-pub(super) struct Located {
+pub(super) struct LocatedSubject {
     pub(super) location: Location,
     pub(super) plan: Plan,
 }
 
 /// A subject as it was at one moment.
-pub(super) struct Observed {
+pub(super) struct ObservedTarget {
     pub(super) snapshot: Snapshot,
     pub(super) target: Target,
 }
@@ -73,7 +73,7 @@ impl Subject {
         }
     }
 
-    pub(super) fn locate(&self, host: &dyn Host) -> Result<Located> {
+    pub(super) fn locate(&self, host: &dyn Host) -> Result<LocatedSubject> {
         self.with_plan(self.find(host)?)
     }
 
@@ -84,7 +84,7 @@ impl Subject {
         }
     }
 
-    pub(super) fn with_plan(&self, location: Location) -> Result<Located> {
+    pub(super) fn with_plan(&self, location: Location) -> Result<LocatedSubject> {
         let source = match (&self.plan, &location.repository) {
             (Some(file), _) => Some(Source::read(file, SETTINGS_MIB)?),
             (None, Some(repository)) => repository.file_at_tip(PLAN_FILE)?,
@@ -96,7 +96,7 @@ impl Subject {
             (None, None) => None,
         };
         let plan = plan.ok_or_else(|| self.no_plan(&location))?;
-        Ok(Located { location, plan })
+        Ok(LocatedSubject { location, plan })
     }
 
     fn no_plan(&self, location: &Location) -> Error {
@@ -140,7 +140,7 @@ fn infer_plan(repository: &Repository) -> Result<Option<Plan>> {
     Ok(Some(plan))
 }
 
-impl Located {
+impl LocatedSubject {
     pub(super) fn pull_request_record(&self) -> Option<PullRequestRecord> {
         let PullRequest { thread, position, .. } = self.location.pull_request()?;
         Some(PullRequestRecord { number: thread.number, base_branch: position.base_branch.clone() })
@@ -167,7 +167,7 @@ impl Located {
         &self,
         criteria: &[PlannedCriterion],
         run: &PlanRun,
-        now: &Observed,
+        now: &ObservedTarget,
         host: &dyn Host,
     ) -> Result<()> {
         let work = Work { location: &self.location, content: &now.snapshot.content };
@@ -178,7 +178,7 @@ impl Located {
         checked.try_for_each(|(check, record)| check.check_again(record, work, host))
     }
 
-    pub(super) fn observe(&self, host: &dyn Host) -> Result<Observed> {
+    pub(super) fn observe(&self, host: &dyn Host) -> Result<ObservedTarget> {
         let Self { location, plan } = self;
         let snapshot = location.snapshot(host)?;
         let protected =
@@ -195,6 +195,6 @@ impl Located {
                 protected.transpose()?.unwrap_or_default()
             )),
         };
-        Ok(Observed { snapshot, target })
+        Ok(ObservedTarget { snapshot, target })
     }
 }

@@ -3,8 +3,8 @@
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 
-use super::sealed::{Sealed, Trust, plan_packet};
-use super::subject::{Located, Observed, Subject};
+use super::sealed::{SignedPacket, Trust, plan_packet};
+use super::subject::{LocatedSubject, ObservedTarget, Subject};
 use super::validated::ValidatedReceipt;
 use super::{approvals, staleness};
 use crate::checks::Assignment;
@@ -49,7 +49,7 @@ pub fn validate_receipt(validation: &Validation, host: &dyn Host) -> Result<Vali
     let located = validation.subject.locate(host)?;
     let files = plan_packet(&validation.subject, validation.packet.as_deref())?;
     let (sealed, run) =
-        Sealed::of_plan(&files, &located.location.path, validation.trust.resolve(&located.plan.verifiers)?)?;
+        SignedPacket::of_plan(&files, &located.location.path, validation.trust.resolve(&located.plan.verifiers)?)?;
     let artifacts = packet::read_artifacts(&sealed.folder, &sealed.manifest.artifacts, host)?;
     let now = located.observe(host)?;
     if now.target != sealed.manifest.target {
@@ -64,14 +64,14 @@ pub fn validate_receipt(validation: &Validation, host: &dyn Host) -> Result<Vali
     let validated =
         sealed.confirm(&Readings { target: now.target.clone(), checkout_difference: None, artifacts }, host)?;
 
-    let terms = Terms { validation, located: &located, now: &now, run: &run, manifest: validated.manifest() };
-    terms.handoff()?;
-    terms.assignment(host)?;
-    terms.criteria(validated.verdict())?;
+    let expected = Expectations { validation, located: &located, now: &now, run: &run, manifest: validated.manifest() };
+    expected.handoff()?;
+    expected.assignment(host)?;
+    expected.criteria(validated.verdict())?;
     located.base_fault(&run, validated.cleared()).map_or(Ok(()), Err)?;
-    terms.committed()?;
-    terms.sandbox()?;
-    terms.waivers(host)?;
+    expected.committed()?;
+    expected.sandbox()?;
+    expected.waivers(host)?;
     if validated.verdict() == Verdict::Pass {
         located.check_again(&validation.handoff.all_criteria(&located.plan.criteria)?, &run, &now, host)?;
     }
@@ -79,15 +79,15 @@ pub fn validate_receipt(validation: &Validation, host: &dyn Host) -> Result<Vali
 }
 
 /// A receipt can be true and still not be what the caller is prepared to rely on.
-struct Terms<'a> {
+struct Expectations<'a> {
     validation: &'a Validation,
-    located: &'a Located,
-    now: &'a Observed,
+    located: &'a LocatedSubject,
+    now: &'a ObservedTarget,
     run: &'a PlanRun,
     manifest: &'a Manifest,
 }
 
-impl Terms<'_> {
+impl Expectations<'_> {
     fn handoff(&self) -> Result<()> {
         let (handoff, manifest) = (&self.validation.handoff, self.manifest);
         handoff.expect_target(&manifest.target)?;

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use url::Url;
 
 use super::outcome::Outcome;
-use super::sealed::Sealed;
+use super::sealed::SignedPacket;
 use crate::contract::{ProblemCode, Receipt, Verdict};
 use crate::gate::{self, Readings};
 use crate::packet::Signed;
@@ -58,7 +58,7 @@ impl ValidatedReceipt {
     }
 }
 
-impl Sealed {
+impl SignedPacket {
     /// Decides again, and requires the receipt to be what that gives.
     pub(super) fn confirm(self, readings: &Readings, host: &dyn Host) -> Result<ValidatedReceipt> {
         self.expect_consistency()?;

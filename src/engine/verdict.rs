@@ -1,6 +1,6 @@
 //! The end of an evaluation: reading the target again, and signing what the gate says.
 
-use super::outcome::{Case, Outcome};
+use super::outcome::{Outcome, UnsignedResult};
 use super::run::Verification;
 use super::{admission, reuse, staleness};
 use crate::contract::{Attestation, CheckedManifest, PlanRun};
@@ -14,12 +14,12 @@ impl Verification<'_> {
     pub(super) fn finish(mut self) -> Result<Outcome> {
         let (case, key, host) = (self.case()?, self.key, self.host);
         let outcome = case.decide_and_seal(self.packet, key, host)?;
-        reuse::offer(&outcome, &self.gathered.index_keys);
+        reuse::offer(&outcome, &self.results.index_keys);
         Ok(outcome)
     }
 
     /// Reads the target again, and gathers all that the gate needs.
-    pub(super) fn case(&mut self) -> Result<Case> {
+    pub(super) fn case(&mut self) -> Result<UnsignedResult> {
         self.evidence.sweep()?;
         let relocated = self.evaluation.subject.locate(self.host)?;
         // A target that was found changed stays so, even if it has been changed back since.
@@ -29,14 +29,14 @@ impl Verification<'_> {
             staleness::moved_paths(&self.target, &self.evidence.artifacts, self.packet.folder(), &relocated, after);
 
         let records = self.criteria.iter().map(|criterion| {
-            self.gathered.records.get(&criterion.id).cloned().unwrap_or_else(|| criterion.record(false))
+            self.results.records.get(&criterion.id).cloned().unwrap_or_else(|| criterion.record(false))
         });
         let run = PlanRun {
-            sandbox: self.gathered.sandbox,
+            sandbox: self.results.sandbox,
             part: self.part_record(),
             own_plan: self.evaluation.subject.plan.is_some(),
             pull_request: self.located.pull_request_record(),
-            waivers: self.gathered.waivers.clone(),
+            waivers: self.results.waivers.clone(),
             reviews: self.reviews_that_lifted_something(),
             approvers: self.located.plan.approvers.clone(),
             base_moved_by: relocated.location.repository.as_ref().and_then(Repository::base_moved_by),
@@ -54,7 +54,7 @@ impl Verification<'_> {
             checkout_difference: moved.map(|paths| format!("Changed during the run: {paths}.")),
             artifacts: packet::read_artifacts(self.packet.folder(), &manifest.artifacts, self.host)?,
         };
-        Ok(Case {
+        Ok(UnsignedResult {
             manifest,
             readings,
             attestation: Attestation::of(Some(run)),

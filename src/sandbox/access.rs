@@ -5,7 +5,7 @@ use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 
 use super::mirrors;
-use super::private::Private;
+use super::private::PrivatePaths;
 use super::private::{Mount, MountKind};
 use super::scratch::Scratch;
 use super::toolchains::Toolchains;
@@ -56,7 +56,7 @@ pub(crate) struct Grants<'a> {
     pub(crate) renamed: Vec<(PathBuf, &'a Path)>,
 }
 
-pub(super) struct Allowed {
+pub(super) struct ReadablePaths {
     always: Vec<Mount>,
     with_network: Vec<Mount>,
     /// The plan's `read` paths.
@@ -66,11 +66,11 @@ pub(super) struct Allowed {
     pub(super) shared_memory: Option<&'static Path>,
 }
 
-impl Allowed {
+impl ReadablePaths {
     pub(super) fn new(
         grants: &Grants<'_>,
         toolchains: &Toolchains,
-        private: &Private,
+        private: &PrivatePaths,
         scratch: &Scratch,
     ) -> Result<Self> {
         let etc = Path::new("/etc");

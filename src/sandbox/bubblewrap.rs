@@ -5,7 +5,7 @@ use std::os::fd::AsRawFd;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use super::access::Allowed;
+use super::access::ReadablePaths;
 use super::private::{Mount, MountKind};
 use super::process::Launch;
 use super::scratch::Folders;
@@ -35,7 +35,7 @@ pub(super) fn find(target: &Path) -> Result<PathBuf, String> {
 pub(super) fn launch(
     program: &Path,
     shell: &[&str],
-    access: &Allowed,
+    access: &ReadablePaths,
     folders: &Folders,
     dir: &str,
     network: bool,

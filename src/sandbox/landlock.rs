@@ -11,7 +11,7 @@ use landlock::{
     ABI, Access, AccessFs, BitFlags, PathBeneath, PathFd, Ruleset, RulesetAttr, RulesetCreatedAttr, RulesetError, Scope,
 };
 
-use super::access::Allowed;
+use super::access::ReadablePaths;
 use super::private::MountKind;
 use super::process::Launch;
 use super::scratch::Folders;
@@ -35,7 +35,7 @@ pub(super) fn abi() -> Result<u8, String> {
 pub(super) fn launch(
     abi: u8,
     shell: &[&str],
-    access: &Allowed,
+    access: &ReadablePaths,
     folders: &Folders,
     network: bool,
 ) -> io::Result<Launch> {

@@ -6,7 +6,6 @@
 mod access;
 #[cfg(target_os = "linux")]
 mod bubblewrap;
-mod census;
 mod environment;
 mod job;
 #[cfg(target_os = "linux")]
@@ -14,6 +13,7 @@ mod landlock;
 mod mirrors;
 mod private;
 mod process;
+mod process_counter;
 mod scratch;
 mod seatbelt;
 #[cfg(target_os = "linux")]
@@ -31,13 +31,13 @@ use std::process::Stdio;
 use std::sync::OnceLock;
 use std::time::SystemTime;
 
-use access::Allowed;
 pub(crate) use access::Grants;
-pub(crate) use census::MOST_PROCESSES;
+use access::ReadablePaths;
 use environment::Environment;
 pub(crate) use job::{Companion, Job};
-pub(crate) use private::Private;
+pub(crate) use private::PrivatePaths;
 pub(crate) use process::{Ending, OUTPUT_LIMIT_MIB, Ran};
+pub(crate) use process_counter::MOST_PROCESSES;
 pub(crate) use scratch::{Folders, Scratch, Slot};
 use toolchains::Toolchains;
 
@@ -82,7 +82,7 @@ pub enum SandboxChoice {
 /// A back end that has refused a write.
 pub(crate) struct Sandbox {
     backend: Backend,
-    access: Allowed,
+    access: ReadablePaths,
     environment: Environment,
     surroundings: Option<Digest>,
     toolchains: Vec<PathBuf>,
@@ -103,76 +103,93 @@ enum Backend {
 /// Why no back end started, with the remedy for each.
 pub(crate) struct Unavailable(pub(crate) String);
 
+pub(crate) enum Startup {
+    Started(Box<Sandbox>),
+    Unavailable(Unavailable),
+}
+
+impl SandboxChoice {
+    /// The back ends to try, best first. One that this machine lacks is there as the reason.
+    #[cfg(target_os = "linux")]
+    fn candidates(self, private: &PrivatePaths) -> Vec<Result<Backend, String>> {
+        let bubblewrap = || bubblewrap::find(&private.target).map(Backend::Bubblewrap);
+        let landlock = || landlock::abi().map(|abi| Backend::Landlock { abi });
+        match self {
+            Self::Auto => vec![bubblewrap(), landlock()],
+            Self::Bubblewrap => vec![bubblewrap()],
+            Self::Landlock => vec![landlock()],
+            Self::Seatbelt => vec![seatbelt::find().map(|()| Backend::Seatbelt)],
+            Self::None => Vec::new(),
+        }
+    }
+
+    #[cfg(not(target_os = "linux"))]
+    fn candidates(self, _private: &PrivatePaths) -> Vec<Result<Backend, String>> {
+        match self {
+            Self::Auto | Self::Seatbelt => vec![seatbelt::find().map(|()| Backend::Seatbelt)],
+            Self::Bubblewrap | Self::Landlock => vec![Err("that sandbox exists only on Linux".into())],
+            Self::None => Vec::new(),
+        }
+    }
+}
+
 impl Sandbox {
     pub(crate) fn start(
         choice: SandboxChoice,
         grants: &Grants<'_>,
-        private: &Private,
+        private: &PrivatePaths,
         scratch: &Scratch,
         host: &dyn Host,
-    ) -> Result<Result<Self, Unavailable>> {
+    ) -> Result<Startup> {
         let toolchains = Toolchains::find(private);
-        let (access, folders) = (Allowed::new(grants, &toolchains, private, scratch)?, toolchains.folders());
-        let environment = Environment::new(&grants.variables, toolchains);
-        let mut sandbox = Self {
+        let toolchain_folders = toolchains.folders();
+        let mut sandbox = Box::new(Self {
             backend: Backend::Unconfined,
-            access,
-            environment,
+            access: ReadablePaths::new(grants, &toolchains, private, scratch)?,
+            environment: Environment::new(&grants.variables, toolchains),
             surroundings: None,
-            toolchains: folders.clone(),
+            toolchains: toolchain_folders.clone(),
             last_package_change: OnceLock::new(),
-        };
-        #[cfg(target_os = "linux")]
-        let (bubblewrap, landlock) = (
-            || bubblewrap::find(&private.target).map(Backend::Bubblewrap),
-            || landlock::abi().map(|abi| Backend::Landlock { abi }),
+        });
+        if choice == SandboxChoice::None {
+            return Ok(Startup::Started(sandbox));
+        }
+
+        let granted = sandbox.access.granted.clone();
+        let (refusals, files) = parallel::both(
+            || sandbox.choose_backend(choice.candidates(private), scratch, host),
+            || surroundings::describe(&toolchain_folders, &granted),
         );
-        let candidates = match choice {
-            SandboxChoice::None => return Ok(Ok(sandbox)),
-            #[cfg(target_os = "linux")]
-            SandboxChoice::Auto => vec![bubblewrap(), landlock()],
-            #[cfg(target_os = "linux")]
-            SandboxChoice::Bubblewrap => vec![bubblewrap()],
-            #[cfg(target_os = "linux")]
-            SandboxChoice::Landlock => vec![landlock()],
-            #[cfg(not(target_os = "linux"))]
-            SandboxChoice::Bubblewrap | SandboxChoice::Landlock => {
-                vec![Err("that sandbox exists only on Linux".into())]
-            }
-            #[cfg(not(target_os = "linux"))]
-            SandboxChoice::Auto => vec![seatbelt::find().map(|()| Backend::Seatbelt)],
-            SandboxChoice::Seatbelt => vec![seatbelt::find().map(|()| Backend::Seatbelt)],
-        };
-        let read = sandbox.access.granted.clone();
-        let (chosen, files) =
-            parallel::both(|| sandbox.choose(candidates, scratch, host), || surroundings::describe(&folders, &read));
-        Ok(chosen?.map(|()| {
-            if sandbox.has_namespaces() {
-                sandbox.environment.name_the_user(user::NAME);
-            }
-            let seen = format!("{}\n{}\n{files}", sandbox.record(), sandbox.environment.describe());
-            Self { surroundings: Some(Digest::of(seen)), ..sandbox }
-        }))
+        if let Some(reasons) = refusals? {
+            return Ok(Startup::Unavailable(reasons));
+        }
+        if sandbox.has_namespaces() {
+            sandbox.environment.name_the_user(user::NAME);
+        }
+        let seen = format!("{}\n{}\n{files}", sandbox.record(), sandbox.environment.describe());
+        sandbox.surroundings = Some(Digest::of(seen));
+        Ok(Startup::Started(sandbox))
     }
 
-    fn choose(
+    /// Takes the first back end that passes its self-test. If none does, returns what is wrong with each.
+    fn choose_backend(
         &mut self,
         candidates: Vec<Result<Backend, String>>,
         scratch: &Scratch,
         host: &dyn Host,
-    ) -> Result<Result<(), Unavailable>> {
+    ) -> Result<Option<Unavailable>> {
         let mut reasons = Vec::new();
         for candidate in candidates {
             match candidate {
                 Ok(backend) => {
                     self.backend = backend;
-                    let Some(reason) = self.prove(scratch, host)? else { return Ok(Ok(())) };
+                    let Some(reason) = self.self_test(scratch, host)? else { return Ok(None) };
                     reasons.push(reason);
                 }
                 Err(reason) => reasons.push(reason),
             }
         }
-        Ok(Err(Unavailable(reasons.join("; "))))
+        Ok(Some(Unavailable(reasons.join("; "))))
     }
 
     /// The digest of the back end, the variables, the toolchains and the `read` paths. An
@@ -244,7 +261,7 @@ impl Sandbox {
     }
 
     /// Tries to write to a file that may only be read. Returns what went wrong, if anything did.
-    fn prove(&self, scratch: &Scratch, host: &dyn Host) -> Result<Option<String>> {
+    fn self_test(&self, scratch: &Scratch, host: &dyn Host) -> Result<Option<String>> {
         let room = scratch.path().join("room");
         let folders = Folders { real: room.clone(), seen: room };
         folders.writable().iter().try_for_each(fs::create_dir_all).cannot("create", &folders.real)?;

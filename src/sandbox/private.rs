@@ -8,7 +8,7 @@ use crate::support::error::{ErrorKind, IoContext, Result};
 use crate::support::paths;
 
 /// What no command may see, with links resolved.
-pub(crate) struct Private {
+pub(crate) struct PrivatePaths {
     pub(crate) target: PathBuf,
     /// The target, the packet, the keys and earlier packets.
     pub(super) secrets: Vec<PathBuf>,
@@ -16,7 +16,7 @@ pub(crate) struct Private {
     pub(super) home: Option<PathBuf>,
 }
 
-impl Private {
+impl PrivatePaths {
     pub(crate) fn new(target: &Path, packet: &Path, key_file: Option<&Path>) -> Self {
         let own_folders = [paths::config_folder(), paths::state_folder(), paths::cache_folder()].into_iter().flatten();
         let secrets = [target, packet].into_iter().chain(key_file).map(Path::to_owned).chain(own_folders);

@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::io::Errno;
 
-use super::census::Census;
+use super::process_counter::ProcessCounter;
 use super::supervisor::{self, Confinement, Report};
 use crate::support::host::{Host, TICK};
 
@@ -80,12 +80,12 @@ impl Launch {
             }
         };
 
-        let mut census = Census::of(child.id());
+        let mut processes = ProcessCounter::of(child.id());
         let cut_short = relay(printed, &lifeline, output, || {
             let is_out_of_time = began.elapsed() > timeout || host.interrupted();
             is_out_of_time
                 .then_some(Ending::TimedOut)
-                .or_else(|| census.is_overrun().then_some(Ending::TooManyProcesses))
+                .or_else(|| processes.is_overrun().then_some(Ending::TooManyProcesses))
         });
         // Closing the lifeline is the order to end everything.
         let _ = lifeline.shutdown(Shutdown::Write);

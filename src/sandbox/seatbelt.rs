@@ -5,7 +5,7 @@ use std::fmt::Write;
 use std::path::Path;
 use std::process::Command;
 
-use super::access::Allowed;
+use super::access::ReadablePaths;
 use super::private::MountKind;
 use super::process::Launch;
 use super::scratch::Folders;
@@ -42,7 +42,7 @@ pub(super) fn find() -> Result<(), String> {
     Path::new(PROGRAM).is_file().then_some(()).ok_or_else(|| "Seatbelt exists only on macOS".into())
 }
 
-pub(super) fn launch(shell: &[&str], access: &Allowed, folders: &Folders, network: bool) -> Launch {
+pub(super) fn launch(shell: &[&str], access: &ReadablePaths, folders: &Folders, network: bool) -> Launch {
     let mounts = access.mounts(network);
     let shown = mounts
         .iter()

@@ -5,7 +5,7 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
-use super::private::Private;
+use super::private::PrivatePaths;
 use crate::support::paths;
 
 pub(super) const CARGO_REGISTRY: &str = ".cargo/registry";
@@ -38,7 +38,7 @@ pub(super) struct Toolchains {
 }
 
 impl Toolchains {
-    pub(super) fn find(private: &Private) -> Self {
+    pub(super) fn find(private: &PrivatePaths) -> Self {
         let mut found = Self {
             search_path: Vec::new(),
             variables: SELECTORS.iter().filter_map(|name| Some((*name, env::var_os(name)?))).collect(),
@@ -46,7 +46,7 @@ impl Toolchains {
             folders: BTreeSet::new(),
         };
         for folder in paths::search_path(&private.target) {
-            let Some(real) = showable(&folder, private) else { continue };
+            let Some(real) = resolve_if_public(&folder, private) else { continue };
             found.add_programs(&folder, private);
             if !found.search_path.contains(&real) {
                 found.search_path.push(real);
@@ -67,15 +67,15 @@ impl Toolchains {
     }
 
     /// Adds a folder of programs, the toolchain around it, and wherever its links lead.
-    fn add_programs(&mut self, folder: &Path, private: &Private) {
-        let Some(real) = showable(folder, private) else { return };
+    fn add_programs(&mut self, folder: &Path, private: &PrivatePaths) {
+        let Some(real) = resolve_if_public(folder, private) else { return };
         // The system's own programs link only to one another, and there are thousands.
         if real.parent() == Some(Path::new("/usr")) || !self.folders.insert(folder.to_owned()) {
             return;
         }
         if let Some(root) = real.parent().filter(|_| holds_programs(&real)) {
             if ROOT_MARKERS.iter().any(|marker| root.join(marker).exists())
-                && showable(root, private).is_some()
+                && resolve_if_public(root, private).is_some()
                 && !root.ends_with(".local")
             {
                 self.folders.insert(root.to_owned());
@@ -92,7 +92,7 @@ impl Toolchains {
         }
     }
 
-    fn follow(&mut self, link: &Path, private: &Private) {
+    fn follow(&mut self, link: &Path, private: &PrivatePaths) {
         let (Ok(text), Some(folder)) = (fs::read_link(link), link.parent()) else { return };
         let program = folder.join(text);
         let Some(home) = program.parent().filter(|home| *home != folder && program.is_file()) else { return };
@@ -106,7 +106,7 @@ impl Toolchains {
     }
 
     /// Adds what tools look for under the user's `HOME`, since commands get another.
-    fn add_homes(&mut self, private: &Private) {
+    fn add_homes(&mut self, private: &PrivatePaths) {
         let place =
             |variable, usual| paths::from_variable(variable).or_else(|| Some(private.home.as_ref()?.join(usual)));
         if let Some(proxy) = self.search_path.iter().find(|folder| folder.join("rustup").is_file()) {
@@ -126,8 +126,10 @@ impl Toolchains {
             ("go/pkg/mod", place("GOMODCACHE", "go/pkg/mod")),
             (".local/lib", place("PYTHONUSERBASE", ".local").map(|base| base.join("lib"))),
         ];
-        self.caches =
-            caches.into_iter().filter_map(|(usual, cache)| Some((usual, showable(&cache?, private)?))).collect();
+        self.caches = caches
+            .into_iter()
+            .filter_map(|(usual, cache)| Some((usual, resolve_if_public(&cache?, private)?)))
+            .collect();
     }
 }
 
@@ -136,6 +138,6 @@ fn holds_programs(folder: &Path) -> bool {
 }
 
 /// The real path of a folder that exists and gives away nothing private.
-fn showable(folder: &Path, private: &Private) -> Option<PathBuf> {
+fn resolve_if_public(folder: &Path, private: &PrivatePaths) -> Option<PathBuf> {
     folder.canonicalize().ok().filter(|real| private.revealed_by(real).is_none())
 }

@@ -6,6 +6,7 @@ use super::content::{Content, Entry, Store, read_file};
 use super::git::Objects;
 use super::ids::{ContentId, Mode};
 use crate::support::beneath::{Found, Reader, Root};
+use crate::support::error::Error;
 use crate::support::error::{ErrorKind, IoContext, Result};
 use crate::support::host::Unattended;
 
@@ -48,7 +49,7 @@ fn read_from_disk(reader: &mut Reader<'_>, entry: &Entry) -> Result<Option<Vec<u
 }
 
 impl Entry {
-    pub(super) fn changed(&self) -> crate::support::error::Error {
+    pub(super) fn changed(&self) -> Error {
         let cause = format!("{} changed while the target was being checked", self.path.display());
         ErrorKind::Stale.because(cause, "Let the producer finish, then evaluate again")
     }

@@ -15,6 +15,7 @@ use tempfile::TempDir;
 
 use super::usage::{self, NOTE, SIZE};
 use crate::contract::{Digest, Timestamp};
+use crate::support::error::Result;
 use crate::support::host::Host;
 use crate::support::keys::SigningKey;
 use crate::support::{canonical, paths};
@@ -76,7 +77,7 @@ impl<'a> RunCache<'a> {
         freshness: Duration,
         target: &Path,
         host: &'a dyn Host,
-    ) -> crate::support::error::Result<Self> {
+    ) -> Result<Self> {
         let is_usable = |folder: &PathBuf| {
             !folder.starts_with(target) && paths::create_private(&folder.join(usage::ENTRIES)).is_ok()
         };

@@ -53,19 +53,19 @@ const MARKS: [&str; 7] =
 
 /// What a command's output shows besides its own results.
 #[derive(Default)]
-pub(super) struct Signs {
+pub(super) struct OutputClues {
     missing_program: Option<String>,
     exhaustion: Option<&'static str>,
     /// A write to `/tmp` itself was refused, or a terminal could not be made.
     was_refused_tmp_or_pty: bool,
 }
 
-impl Signs {
+impl OutputClues {
     pub(super) fn read(log: &Path, command: &str, status: i32) -> io::Result<Self> {
-        let mut signs = Self::default();
+        let mut clues = Self::default();
         // Only a command of several parts can succeed without one of its programs.
         if status == 0 && !command.contains(['|', '!', ';', '(', '`', '\n']) {
-            return Ok(signs);
+            return Ok(clues);
         }
         // `! scanner` succeeds with no scanner, so a success is doubted too, but only for a program
         // that the command itself names and has no `||` after.
@@ -78,15 +78,15 @@ impl Signs {
         lines::each_line_with(log, &marks, |line| {
             let lacks_a_package = status != 0 && OFFLINE_MESSAGES.iter().any(|message| line.contains(message));
             let program = named_in(line).filter(matters).or(lacks_a_package.then_some("A package"));
-            signs.missing_program = signs.missing_program.take().or(program.map(str::to_owned));
+            clues.missing_program = clues.missing_program.take().or(program.map(str::to_owned));
             let exhaustion = EXHAUSTION.iter().find(|(message, _)| status != 0 && line.contains(message));
-            signs.exhaustion = signs.exhaustion.or(exhaustion.map(|(_, meaning)| *meaning));
-            signs.was_refused_tmp_or_pty |= status != 0 && refuses_tmp_or_pty(line);
+            clues.exhaustion = clues.exhaustion.or(exhaustion.map(|(_, meaning)| *meaning));
+            clues.was_refused_tmp_or_pty |= status != 0 && refuses_tmp_or_pty(line);
         })?;
-        signs.exhaustion = signs.exhaustion.or(KILLED_STATUSES.contains(&status).then_some(KILLED));
-        signs.missing_program =
-            signs.missing_program.or((status == NOT_FOUND).then(|| "A program that it needs".into()));
-        Ok(signs)
+        clues.exhaustion = clues.exhaustion.or(KILLED_STATUSES.contains(&status).then_some(KILLED));
+        clues.missing_program =
+            clues.missing_program.or((status == NOT_FOUND).then(|| "A program that it needs".into()));
+        Ok(clues)
     }
 
     /// The fault of the machine that ended the command, if there was one.

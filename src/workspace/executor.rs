@@ -10,7 +10,7 @@ use serde::Serialize;
 use super::cache::RunCache;
 use super::capture::Staging;
 use super::command::{Attempt, CommandResult, Obstacle};
-use super::doubts::Signs;
+use super::doubts::OutputClues;
 use super::layout::Layout;
 use super::room::Room;
 use super::rooms::Rooms;
@@ -98,11 +98,11 @@ impl Executor<'_> {
             }
             Ending::Broken(_) => stop(Rule::Inconclusive),
             Ending::Exited(status) => {
-                let signs = Signs::read(&log.path, job.command, status).cannot("read", &log.path)?;
+                let clues = OutputClues::read(&log.path, job.command, status).cannot("read", &log.path)?;
                 let lacks_tmp_and_pty =
                     matches!(self.sandbox.record(), SandboxRecord::Landlock { .. } | SandboxRecord::Seatbelt);
-                let doubt = signs.doubt(&sentence, status != 0 && socket_refused, lacks_tmp_and_pty);
-                let Some(fault) = signs.machine_fault(&sentence) else {
+                let doubt = clues.doubt(&sentence, status != 0 && socket_refused, lacks_tmp_and_pty);
+                let Some(fault) = clues.machine_fault(&sentence) else {
                     return Ok(Attempt::Finished(CommandResult {
                         status,
                         took,

@@ -15,17 +15,17 @@ pub(super) struct Layout<'a> {
     pub(super) tree: &'a Tree,
     /// Every path is one in the room, such as `work/src/lib.rs`.
     pub(super) folders: HashSet<OsString>,
-    pub(super) files: HashMap<OsString, Wanted<'a>>,
+    pub(super) files: HashMap<OsString, PlannedFile<'a>>,
 }
 
-pub(super) enum Wanted<'a> {
-    Source(Version, Date),
+pub(super) enum PlannedFile<'a> {
+    Source(Version, ModifiedTime),
     Product(&'a Layer, &'a LayerFile),
 }
 
 /// When a source file must seem to have been modified.
 #[derive(Clone, Copy)]
-pub(super) enum Date {
+pub(super) enum ModifiedTime {
     Any,
     /// It is as it was when the products were made, so nothing is built again.
     At(SystemTime),
@@ -57,13 +57,13 @@ impl<'a> Layout<'a> {
             }
             let is_stale = warmth.is_some_and(|warmth| warmth.stale.matches(path));
             let date = match layers().last().map(|layer| layer.listing.sources.get(path)) {
-                None => Date::Any,
-                Some(Some(source)) if source.version == version && !is_stale => Date::At(source.modified),
+                None => ModifiedTime::Any,
+                Some(Some(source)) if source.version == version && !is_stale => ModifiedTime::At(source.modified),
                 // Python's bytecode records the time of its source in whole seconds.
-                Some(Some(source)) => Date::After(newest.max(source.modified + Duration::from_secs(1))),
-                Some(None) => Date::After(newest),
+                Some(Some(source)) => ModifiedTime::After(newest.max(source.modified + Duration::from_secs(1))),
+                Some(None) => ModifiedTime::After(newest),
             };
-            layout.files.insert(place, Wanted::Source(version, date));
+            layout.files.insert(place, PlannedFile::Source(version, date));
         }
         if let Some(layer) = setup {
             layout.add_layer(layer, |_| true, true);
@@ -77,8 +77,8 @@ impl<'a> Layout<'a> {
     /// Dates every source alike.
     pub(super) fn dated(mut self, time: SystemTime) -> Self {
         for wanted in self.files.values_mut() {
-            if let Wanted::Source(_, date) = wanted {
-                *date = Date::At(time);
+            if let PlannedFile::Source(_, date) = wanted {
+                *date = ModifiedTime::At(time);
             }
         }
         self
@@ -109,9 +109,9 @@ impl<'a> Layout<'a> {
             match (item, self.files.get(place)) {
                 (Item::Folder, None) => drop(self.folders.insert(place.clone())),
                 (Item::Folder, Some(_)) => {}
-                (Item::File(_), Some(Wanted::Source(version, _)))
+                (Item::File(_), Some(PlannedFile::Source(version, _)))
                     if !(may_rewrite_sources && was_made_from(version)) => {}
-                (Item::File(file), _) => drop(self.files.insert(place.clone(), Wanted::Product(layer, file))),
+                (Item::File(file), _) => drop(self.files.insert(place.clone(), PlannedFile::Product(layer, file))),
             }
         }
     }

@@ -34,24 +34,24 @@ use services::Services;
 pub(crate) use services::find_server;
 use setup::{Preparation, Request, Setups};
 pub(crate) use tree::Tree;
-use warm::{Builds, Built};
+use warm::{BaseBuild, Builds};
 
 use crate::contract::{Digest, Finding, Owner, Rule, SandboxRecord};
 use crate::ecosystem;
 use crate::plan::{PlannedCriterion, SandboxSettings, Service};
-use crate::sandbox::{Folders, Grants, Job, Private, Sandbox, SandboxChoice, Scratch, Unavailable};
+use crate::sandbox::{Folders, Grants, Job, PrivatePaths, Sandbox, SandboxChoice, Scratch, Startup, Unavailable};
 use crate::snapshot::{Content, History, Repository};
 use crate::support::canonical;
 use crate::support::error::Result;
 use crate::support::host::Host;
 
 /// What a workspace is made from.
-pub(crate) struct Materials<'a> {
+pub(crate) struct WorkspaceInputs<'a> {
     pub(crate) repository: Option<&'a Repository>,
     pub(crate) settings: &'a SandboxSettings,
     pub(crate) services: &'a [Service],
     pub(crate) sandbox: SandboxChoice,
-    pub(crate) private: Private,
+    pub(crate) private: PrivatePaths,
     /// How many commands may run at once.
     pub(crate) jobs: usize,
     /// Some check will run the base, so that its setup is worth making first.
@@ -73,18 +73,22 @@ pub(crate) struct Workspace<'a> {
 }
 
 impl<'a> Workspace<'a> {
-    pub(crate) fn open(materials: Materials<'a>, host: &'a dyn Host) -> Result<Self> {
-        let Materials { repository, settings, services, sandbox, private, jobs, runs_the_base, cache, staging } =
-            materials;
+    pub(crate) fn open(inputs: WorkspaceInputs<'a>, host: &'a dyn Host) -> Result<Self> {
+        let WorkspaceInputs { repository, settings, services, sandbox, private, jobs, runs_the_base, cache, staging } =
+            inputs;
         let scratch = Scratch::claim(&private.target, "")?;
         let history = repository.map(Repository::history).transpose()?;
         let folders = history.iter().flat_map(|history| &history.object_folders).enumerate();
         let renamed =
             folders.map(|(index, folder)| (scratch.path().join(format!("objects-{index}")), &**folder)).collect();
         let grants = Grants { read: &settings.read, variables: settings.env.entries(), renamed };
-        let sandbox = Sandbox::start(sandbox, &grants, &private, &scratch, host)?;
+        let startup = Sandbox::start(sandbox, &grants, &private, &scratch, host)?;
         let borrowed_objects = grants.renamed.into_iter().map(|(name, _)| name).collect();
 
+        let sandbox = match startup {
+            Startup::Started(sandbox) => Ok(*sandbox),
+            Startup::Unavailable(reasons) => Err(reasons),
+        };
         let executor = sandbox.map(|sandbox| {
             // Commands that share the machine's loopback could take each other's ports.
             let jobs =
@@ -158,7 +162,7 @@ impl<'a> Workspace<'a> {
     }
 
     /// Whether a command spends its time building, and the base's build of it is not at hand.
-    pub(crate) fn awaits_the_base(&self, task: &Task<'_>) -> Result<bool> {
+    pub(crate) fn needs_base_build(&self, task: &Task<'_>) -> Result<bool> {
         let (Ok(executor), Some(repository)) = (&self.executor, self.repository) else { return Ok(false) };
         if !ecosystem::compiles(task.command) || task.criterion.network() {
             return Ok(false);
@@ -174,7 +178,7 @@ impl<'a> Workspace<'a> {
             .as_ref()
             .is_ok_and(|executor| executor.sandbox.surroundings().is_some() && executor.cache.is_on());
         match self.base_tree(task.criterion) {
-            Some(base) if is_worth_it && self.awaits_the_base(task)? => {
+            Some(base) if is_worth_it && self.needs_base_build(task)? => {
                 self.run(&task.on(Side::Base, "on-base"), &base).map(drop)
             }
             _ => Ok(()),
@@ -201,7 +205,7 @@ impl<'a> Workspace<'a> {
         };
         let facts = (task.command, task.is_suite, task.criterion.junit(), task.attempt);
         let inputs = self.inputs(task.criterion, tree, &facts).filter(|_| is_cached);
-        let must_build = task.side == Side::Base && task.attempt == 0 && self.awaits_the_base(task)?;
+        let must_build = task.side == Side::Base && task.attempt == 0 && self.needs_base_build(task)?;
         if let Some(inputs) = inputs.filter(|_| !must_build)
             && let Some(result) = results::recall(executor, inputs, task)?
         {
@@ -259,7 +263,7 @@ impl<'a> Workspace<'a> {
                 let _ = self.builds.keep(
                     build_key,
                     executor,
-                    Built { room, layout: &layout, donor: build.as_deref(), repository },
+                    BaseBuild { room, layout: &layout, donor: build.as_deref(), repository },
                 );
             }
         }

@@ -18,7 +18,7 @@ use serde::{Deserialize, Serialize};
 use walkdir::WalkDir;
 
 use super::layer::{Item, LayerFile, Listing, Role, SourceFile};
-use super::layout::{Date, Layout, Wanted, in_room, in_tree};
+use super::layout::{Layout, ModifiedTime, PlannedFile, in_room, in_tree};
 use super::usage::on_disk;
 use crate::sandbox::Folders;
 use crate::snapshot::Version;
@@ -85,7 +85,7 @@ impl Stamp {
     }
 }
 
-impl Wanted<'_> {
+impl PlannedFile<'_> {
     fn origin(&self) -> Origin {
         match self {
             Self::Source(version, _) => Origin::Source(*version),
@@ -96,9 +96,9 @@ impl Wanted<'_> {
     fn is_met_by(&self, (origin, stamp): &(Origin, Stamp)) -> bool {
         self.origin() == *origin
             && match self {
-                Self::Source(_, Date::At(time)) => stamp.modified == *time,
-                Self::Source(_, Date::After(time)) => stamp.modified > *time,
-                Self::Source(_, Date::Any) | Self::Product(..) => true,
+                Self::Source(_, ModifiedTime::At(time)) => stamp.modified == *time,
+                Self::Source(_, ModifiedTime::After(time)) => stamp.modified > *time,
+                Self::Source(_, ModifiedTime::Any) | Self::Product(..) => true,
             }
     }
 }
@@ -130,19 +130,21 @@ impl Room {
             fs::create_dir(&folder).and_then(|()| set_folder_mode(&folder)).cannot("create", &folder)?;
         }
         let missing: Vec<_> = layout.files.iter().filter(|(place, _)| !present.contains(*place)).collect();
-        let sources = missing.iter().filter(|(_, wanted)| matches!(wanted, Wanted::Source(..)));
+        let sources = missing.iter().filter(|(_, wanted)| matches!(wanted, PlannedFile::Source(..)));
         let sources: HashSet<&OsStr> = sources.filter_map(|(place, _)| in_tree(place)).collect();
         layout.tree.content.copy_to(&self.folders.work(), |path| sources.contains(path), host)?;
 
         let now = SystemTime::now();
-        let finish = |&(place, wanted): &(&OsString, &Wanted<'_>)| {
+        let finish = |&(place, wanted): &(&OsString, &PlannedFile<'_>)| {
             host.keep_going()?;
             let path = root.join(place);
             let finished = match wanted {
-                Wanted::Source(_, Date::Any) => Ok(()),
-                Wanted::Source(_, Date::At(time)) => set_modified(&path, *time),
-                Wanted::Source(_, Date::After(time)) => set_modified(&path, now.max(*time + Duration::from_millis(1))),
-                Wanted::Product(layer, file) => layer.restore(file, &path),
+                PlannedFile::Source(_, ModifiedTime::Any) => Ok(()),
+                PlannedFile::Source(_, ModifiedTime::At(time)) => set_modified(&path, *time),
+                PlannedFile::Source(_, ModifiedTime::After(time)) => {
+                    set_modified(&path, now.max(*time + Duration::from_millis(1)))
+                }
+                PlannedFile::Product(layer, file) => layer.restore(file, &path),
             };
             let status = finished.and_then(|()| path.symlink_metadata()).cannot("write", &path)?;
             Ok((place.clone(), (wanted.origin(), Stamp::of(&status))))

@@ -29,12 +29,12 @@ pub(super) struct Rooms {
 struct State {
     running: usize,
     /// The free rooms of each key.
-    free: HashMap<Digest, Vec<Claimed>>,
+    free: HashMap<Digest, Vec<ClaimedRoom>>,
     /// Without mounts, where each key's one room is seen.
     paths: HashMap<Digest, PathBuf>,
 }
 
-struct Claimed {
+struct ClaimedRoom {
     room: Room,
     /// Its place on the shelf.
     slot: Option<Slot>,
@@ -48,7 +48,7 @@ pub(super) struct Lease<'a> {
     rooms: &'a Rooms,
     key: Digest,
     weight: usize,
-    claimed: Option<Claimed>,
+    claimed: Option<ClaimedRoom>,
 }
 
 impl Rooms {
@@ -99,15 +99,15 @@ impl Rooms {
     /// Cleans every room and puts it on the shelf. True if any has a new size.
     pub(super) fn close(&self) -> bool {
         let all = std::mem::take(&mut self.state().free).into_values().flatten();
-        all.map(Claimed::shelve).filter(|has_grown| *has_grown).count() > 0
+        all.map(ClaimedRoom::shelve).filter(|has_grown| *has_grown).count() > 0
     }
 
-    fn claim(&self, key: Digest) -> Result<Claimed> {
+    fn claim(&self, key: Digest) -> Result<ClaimedRoom> {
         let name = format!("{key:.12}");
         let slot = self.shelf.as_ref().and_then(|shelf| Slot::claim(shelf, &name).ok());
         let seen = self.has_mounts.then_some(Path::new(MOUNT_POINT));
         match slot {
-            Some(slot) if self.has_mounts => Ok(Claimed {
+            Some(slot) if self.has_mounts => Ok(ClaimedRoom {
                 room: Room::open(&slot.path, seen),
                 slot: Some(slot),
                 scratch: None,
@@ -117,7 +117,7 @@ impl Rooms {
             slot => {
                 let scratch = Scratch::claim(&self.target, &format!("-{name}"))?;
                 let _ = slot.as_ref().map(|slot| move_parts(&slot.path, scratch.path()));
-                Ok(Claimed {
+                Ok(ClaimedRoom {
                     room: Room::open(scratch.path(), seen),
                     slot,
                     scratch: Some(scratch),
@@ -132,7 +132,7 @@ impl Rooms {
     }
 }
 
-impl Claimed {
+impl ClaimedRoom {
     fn shelve(mut self) -> bool {
         let Some(slot) = &self.slot else { return false };
         if self.is_disposable {

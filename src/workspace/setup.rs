@@ -20,6 +20,7 @@ use super::tree::Tree;
 use crate::contract::{ArtifactKind, Digest, Finding, Owner, Rule};
 use crate::plan::{PLAN_FILE, Setup};
 use crate::sandbox::Job;
+use crate::snapshot::History;
 use crate::support::canonical;
 use crate::support::error::{IoContext, Result};
 use crate::{ecosystem, syntax};
@@ -29,7 +30,7 @@ const LOG: &str = "log";
 
 /// What each setup has made so far in this evaluation. A tree waits while another's setup runs, since it may serve both.
 #[derive(Default)]
-pub(super) struct Setups(Mutex<HashMap<Digest, Arc<Mutex<Vec<Made>>>>>);
+pub(super) struct Setups(Mutex<HashMap<Digest, Arc<Mutex<Vec<SetupResult>>>>>);
 
 #[derive(Clone)]
 #[expect(clippy::large_enum_variant, reason = "There is one for each setup that is run.")]
@@ -38,7 +39,7 @@ pub(super) enum Preparation {
     Failed(Obstacle),
 }
 
-struct Made {
+struct SetupResult {
     preparation: Preparation,
     /// The digest of all that it could see.
     seen: Digest,
@@ -100,12 +101,7 @@ impl Request<'_> {
     pub(super) fn seen(&self, tree: &Tree) -> Result<Digest> {
         let visible = self.visible(tree);
         if self.setup.inputs.is_none() || !ecosystem::only_installs(self.setup.command) {
-            let refs = self
-                .executor
-                .history
-                .as_ref()
-                .filter(|_| visible.commit.is_some())
-                .map(crate::snapshot::History::fingerprint);
+            let refs = self.executor.history.as_ref().filter(|_| visible.commit.is_some()).map(History::fingerprint);
             return Ok(canonical::fingerprint(&(visible.identity(), refs)));
         }
         let paths: Vec<&OsStr> = visible.content.versions().map(|(path, _)| path).collect();
@@ -140,7 +136,7 @@ impl Request<'_> {
         })
     }
 
-    fn find(&self, made: &mut Vec<Made>, tree: &Tree, side: Side) -> Result<Option<Preparation>> {
+    fn find(&self, made: &mut Vec<SetupResult>, tree: &Tree, side: Side) -> Result<Option<Preparation>> {
         let seen = self.seen(tree)?;
         for known in made.iter().filter(|known| known.serves_the_base || side != Side::Base) {
             if self.serves(known, tree, seen) {
@@ -157,13 +153,13 @@ impl Request<'_> {
             };
             let log = self.executor.staging.copy("setup-kept.txt", ArtifactKind::Log, &layer.entry.path(LOG))?;
             let preparation = Preparation::Ready { layer: layer.into(), log };
-            made.push(Made { preparation: preparation.clone(), seen, serves_the_base: maker == Side::Base });
+            made.push(SetupResult { preparation: preparation.clone(), seen, serves_the_base: maker == Side::Base });
             return Ok(Some(preparation));
         }
         Ok(None)
     }
 
-    fn serves(&self, made: &Made, tree: &Tree, seen: Digest) -> bool {
+    fn serves(&self, made: &SetupResult, tree: &Tree, seen: Digest) -> bool {
         made.seen == seen
             || matches!(&made.preparation, Preparation::Ready { layer, .. } if self.is_traced() && self.fits(&layer.listing, tree))
     }
@@ -184,15 +180,16 @@ impl Request<'_> {
             .iter()
             .all(|path| parts.get(*path).is_some_and(|part| listing.sources[*path].role == Role::PartlyRead(*part)))
             && removed.iter().all(|(_, source)| source.role == Role::Unread)
-            && come_and_go_unnoticed(
+            && are_ignored_by_an_install(
                 added.into_iter().chain(removed.iter().map(|(path, _)| &***path)).collect(),
                 listing,
             )
     }
 
-    fn run(&self, tree: &Tree, side: Side) -> Result<Made> {
+    fn run(&self, tree: &Tree, side: Side) -> Result<SetupResult> {
         let (executor, visible, seen) = (self.executor, self.visible(tree), self.seen(tree)?);
-        let made = |preparation| Made { preparation, seen, serves_the_base: side == Side::Base || !self.is_traced() };
+        let made =
+            |preparation| SetupResult { preparation, seen, serves_the_base: side == Side::Base || !self.is_traced() };
         // Git reads a file again if it is no older than the index, and the read would count as the setup's.
         let layout = Layout::new(&visible, None, None).dated(SystemTime::now() - Duration::from_secs(5));
         let mut lease = executor.rooms.lease(self.room, false)?;
@@ -270,7 +267,7 @@ impl Request<'_> {
 
 /// Whether an install would not have looked for these files. It looks for settings at the top and for new packages,
 /// and if it read one source of a folder, it may read them all.
-fn come_and_go_unnoticed(paths: Vec<&OsStr>, listing: &Listing) -> bool {
+fn are_ignored_by_an_install(paths: Vec<&OsStr>, listing: &Listing) -> bool {
     if paths.is_empty() {
         return true;
     }

@@ -9,7 +9,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use super::executor::Executor;
 use super::layer::Layer;
-use super::layout::{Layout, Wanted, Warmth};
+use super::layout::{Layout, PlannedFile, Warmth};
 use super::room::Room;
 use super::tree::Tree;
 use crate::contract::Digest;
@@ -32,9 +32,9 @@ impl Builds {
     }
 
     /// Keeps what a run on the base has built. `donor` is what it started from.
-    pub(super) fn keep(&self, key: Digest, executor: &Executor<'_>, built: Built<'_>) -> io::Result<()> {
-        let Built { room, layout, donor, repository } = built;
-        let is_the_setups = |place: &OsStr| matches!(layout.files.get(place), Some(Wanted::Product(layer, _)) if donor.is_none_or(|donor| !std::ptr::eq(*layer, donor)));
+    pub(super) fn keep(&self, key: Digest, executor: &Executor<'_>, built: BaseBuild<'_>) -> io::Result<()> {
+        let BaseBuild { room, layout, donor, repository } = built;
+        let is_the_setups = |place: &OsStr| matches!(layout.files.get(place), Some(PlannedFile::Product(layer, _)) if donor.is_none_or(|donor| !std::ptr::eq(*layer, donor)));
         let mut listing =
             room.survey(layout, |place, is_a_folder| is_a_product(place, is_a_folder) && !is_the_setups(place))?;
         listing.drop_empty_folders();
@@ -54,7 +54,7 @@ impl Builds {
 }
 
 /// A room in which a command has just run on the base.
-pub(super) struct Built<'a> {
+pub(super) struct BaseBuild<'a> {
     pub(super) room: &'a mut Room,
     pub(super) layout: &'a Layout<'a>,
     pub(super) donor: Option<&'a Layer>,

@@ -10,6 +10,7 @@ use super::observations::{Baseline, BaselineKind};
 use super::run::SuiteRun;
 use super::runner::Runner;
 use super::sources::TestSource;
+use crate::checks::notes;
 use crate::snapshot::ObjectId;
 use crate::support::error::Result;
 use crate::syntax::TestName;
@@ -19,7 +20,7 @@ use crate::workspace::{Side, Task, Tree};
 const MOST_OPENING_COMMITS: usize = 3;
 
 /// A baseline whose runs have been made, and that waits for the work's own.
-pub(super) struct Pending {
+pub(super) struct PendingBaseline {
     kind: BaselineKind,
     change: Change,
     run: Arc<SuiteRun>,
@@ -28,7 +29,7 @@ pub(super) struct Pending {
     old: Option<Arc<SuiteRun>>,
 }
 
-impl Pending {
+impl PendingBaseline {
     pub(super) fn gather(
         runner: &Runner<'_>,
         kind: BaselineKind,
@@ -217,7 +218,7 @@ pub(super) fn handed_trees(runner: &Runner<'_>, base: &Tree, work: &Tree) -> Res
     for commit in commits.take(MOST_OPENING_COMMITS) {
         let tree: Tree = tree_at(commit)?;
         let change = Change::read(runner.criterion, base.clone(), tree.clone(), None)?;
-        if change.code_files.iter().any(|path| crate::checks::notes::is_code(path)) {
+        if change.code_files.iter().any(|path| notes::is_code(path)) {
             break;
         }
         trees.extend((change.edits_tests() && is_another(&tree)).then_some((BaselineKind::Opening, tree)));

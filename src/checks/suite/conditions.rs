@@ -22,7 +22,7 @@ struct Suspect<'a> {
     tests: Vec<&'a TestName>,
 }
 
-pub(super) fn deny_each(runner: &Runner<'_>, seen: &Observations<'_>) -> Result<Vec<SpecialCase>> {
+pub(super) fn find_special_cases(runner: &Runner<'_>, seen: &Observations<'_>) -> Result<Vec<SpecialCase>> {
     let Some(change) = seen.baselines.first().map(|base| &base.change) else { return Ok(Vec::new()) };
     let added = added_conditions(change);
     if added.is_empty() {

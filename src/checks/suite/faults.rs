@@ -25,7 +25,7 @@ const TIME_FOR_TESTS: Duration = Duration::from_mins(5);
 const WORTH_NARROWING: Duration = Duration::from_secs(3);
 
 /// What one run made of a fault.
-enum Reaction {
+enum FaultOutcome {
     /// These tests fail with it and pass without it. There are none if the run only timed out.
     Noticed(Vec<TestName>),
     Missed,
@@ -35,22 +35,22 @@ enum Reaction {
 }
 
 /// Runs trees with faults in them, until a deadline.
-struct Trials<'a> {
+struct FaultRunner<'a> {
     runner: &'a Runner<'a>,
     own: &'a Arc<SuiteRun>,
     deadline: Instant,
 }
 
-impl Trials<'_> {
+impl FaultRunner<'_> {
     fn try_fault(
         &self,
         name: &str,
         command: &str,
         faulty: &Tree,
         control: &SuiteRun,
-    ) -> Result<(Reaction, Option<String>)> {
+    ) -> Result<(FaultOutcome, Option<String>)> {
         if Instant::now() + control.took > self.deadline {
-            return Ok((Reaction::OutOfTime, None));
+            return Ok((FaultOutcome::OutOfTime, None));
         }
         let allowance = Duration::from_secs(if ecosystem::compiles(command) { 30 } else { 3 });
         let timeout = self.runner.task.timeout.min(control.took * 3 + allowance);
@@ -64,21 +64,21 @@ impl Trials<'_> {
         };
         let failing: Vec<TestName> = run.failing().map(|(name, _)| name).filter(is_new).cloned().collect();
         let reaction = match &run.obstacle {
-            Some(_) if Instant::now() >= self.deadline => Reaction::OutOfTime,
+            Some(_) if Instant::now() >= self.deadline => FaultOutcome::OutOfTime,
             Some(obstacle)
                 if obstacle.rule == Rule::TimedOut && (run.results.has_a_runner || !ecosystem::compiles(command)) =>
             {
-                Reaction::Noticed(Vec::new())
+                FaultOutcome::Noticed(Vec::new())
             }
-            Some(_) => Reaction::Void,
+            Some(_) => FaultOutcome::Void,
             None if !failing.is_empty() || run.results.unnamed.failed > control.results.unnamed.failed => {
-                Reaction::Noticed(failing)
+                FaultOutcome::Noticed(failing)
             }
             None if run.results.load_errors.len() > control.results.load_errors.len() || !run.results.has_a_runner => {
-                Reaction::Void
+                FaultOutcome::Void
             }
-            None if run.results.unfinished && run.status != 0 => Reaction::Noticed(Vec::new()),
-            None => Reaction::Missed,
+            None if run.results.unfinished && run.status != 0 => FaultOutcome::Noticed(Vec::new()),
+            None => FaultOutcome::Missed,
         };
         Ok((reaction, run.log.clone()))
     }
@@ -108,10 +108,10 @@ impl Trials<'_> {
         candidate: &Candidate,
         work: &Tree,
         likely: &(String, Arc<SuiteRun>),
-    ) -> Result<(Reaction, PlantedFault)> {
+    ) -> Result<(FaultOutcome, PlantedFault)> {
         let faulty = candidate.planted_in(work, &[]);
         let (mut reaction, mut log) = self.try_fault(name, &likely.0, &faulty, &likely.1)?;
-        if matches!(reaction, Reaction::Missed) && likely.0 != self.runner.task.command {
+        if matches!(reaction, FaultOutcome::Missed) && likely.0 != self.runner.task.command {
             (reaction, log) = self.try_fault(&format!("{name}-all"), self.runner.task.command, &faulty, self.own)?;
         }
         let Candidate { file, fault } = candidate;
@@ -119,7 +119,7 @@ impl Trials<'_> {
         let fault = PlantedFault {
             place: Place { path: file.path.clone(), line: Some(fault.line) },
             rewrite: Rewrite { before: brief(&fault.original), after: brief(&fault.edit.text) },
-            is_noticed: matches!(reaction, Reaction::Noticed(_)),
+            is_noticed: matches!(reaction, FaultOutcome::Noticed(_)),
             log,
         };
         Ok((reaction, fault))
@@ -158,7 +158,7 @@ pub(super) fn for_gone_and_edited_tests(
         return Ok(());
     }
 
-    let trials = Trials { runner, own, deadline: Instant::now() + TIME_FOR_TESTS };
+    let trials = FaultRunner { runner, own, deadline: Instant::now() + TIME_FOR_TESTS };
     let (old_command, old_control) = trials.control("old-tests-narrowed", &tests, &old_tests.tree, &baseline.old)?;
     let successors = baseline
         .tests
@@ -175,17 +175,19 @@ pub(super) fn for_gone_and_edited_tests(
             candidate.planted_in(&old_tests.tree, old_tests.edits.get(&candidate.file.path).map_or(&[], Vec::as_slice));
         let noticed_by_old: Vec<TestName> =
             match trials.try_fault(&format!("old-fault-{number:02}"), &old_command, &faulty, &old_control)?.0 {
-                Reaction::Noticed(names) => names.into_iter().filter(|name| tests.contains(&name)).collect(),
-                Reaction::Missed | Reaction::Void => Vec::new(),
-                Reaction::OutOfTime => return Ok((None, false)),
+                FaultOutcome::Noticed(names) => names.into_iter().filter(|name| tests.contains(&name)).collect(),
+                FaultOutcome::Missed | FaultOutcome::Void => Vec::new(),
+                FaultOutcome::OutOfTime => return Ok((None, false)),
             };
         if noticed_by_old.is_empty() {
             return Ok((None, true));
         }
         Ok(match trials.on_the_work(&format!("new-fault-{number:02}"), candidate, &change.after.tree, &likely)? {
-            (Reaction::OutOfTime, _) => (None, false),
-            (Reaction::Void, _) => (None, true),
-            (Reaction::Noticed(_) | Reaction::Missed, fault) => (Some(GuardedFault { fault, noticed_by_old }), true),
+            (FaultOutcome::OutOfTime, _) => (None, false),
+            (FaultOutcome::Void, _) => (None, true),
+            (FaultOutcome::Noticed(_) | FaultOutcome::Missed, fault) => {
+                (Some(GuardedFault { fault, noticed_by_old }), true)
+            }
         })
     })?;
     baseline.tried_all_faults = outcomes.iter().all(|(_, was_tried)| *was_tried);
@@ -203,14 +205,15 @@ pub(super) fn on_the_changed_lines(
     if candidates.is_empty() {
         return Ok(Vec::new());
     }
-    let trials = Trials { runner, own, deadline: Instant::now() + budget };
+    let trials = FaultRunner { runner, own, deadline: Instant::now() + budget };
     let likely = if own.took > WORTH_NARROWING { tests_naming(runner, own, change, &candidates)? } else { Vec::new() };
     let likely = trials.control("likely-tests", &likely, &change.after.tree, own)?;
     let outcomes = runner.side_by_side(&candidates, |number, candidate| {
         trials.on_the_work(&format!("fault-{number:02}"), candidate, &change.after.tree, &likely)
     })?;
-    let counted =
-        outcomes.into_iter().filter(|(reaction, _)| matches!(reaction, Reaction::Noticed(_) | Reaction::Missed));
+    let counted = outcomes
+        .into_iter()
+        .filter(|(reaction, _)| matches!(reaction, FaultOutcome::Noticed(_) | FaultOutcome::Missed));
     Ok(counted.map(|(_, fault)| fault).collect())
 }
 

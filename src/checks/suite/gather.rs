@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use super::baseline::{Pending, handed_trees};
+use super::baseline::{PendingBaseline, handed_trees};
 use super::mix::Mix;
 use super::observations::{BaselineKind, HiddenRun, Observations};
 use super::run::SuiteRun;
@@ -24,7 +24,7 @@ pub(super) enum Gathered<'a> {
 pub(super) struct FirstRuns {
     own: Arc<SuiteRun>,
     /// Absent if the base has the work's files, or there is none.
-    earlier: Option<(Arc<SuiteRun>, Vec<Pending>)>,
+    earlier: Option<(Arc<SuiteRun>, Vec<PendingBaseline>)>,
 }
 
 pub(super) fn first_runs(runner: &Runner<'_>) -> Result<FirstRuns> {
@@ -36,7 +36,7 @@ pub(super) fn first_runs(runner: &Runner<'_>) -> Result<FirstRuns> {
     let base_task = runner.task.on(Side::Base, "on-base");
     // One cold build and one warm one take less time than two cold ones side by side.
     if let Some(base) = &base
-        && context.workspace().awaits_the_base(&base_task)?
+        && context.workspace().needs_base_build(&base_task)?
     {
         runner.run(&base_task, base)?;
     }
@@ -76,7 +76,7 @@ pub(super) fn observe<'a>(runner: &Runner<'a>) -> Result<Gathered<'a>> {
     };
     if let Some(base_tree) = other_base {
         seen.wavering_on_base =
-            retries::on_the_base(runner, &seen, base_tree, pending.iter().any(Pending::edits_tests))?;
+            retries::on_the_base(runner, &seen, base_tree, pending.iter().any(PendingBaseline::edits_tests))?;
         seen.retries = retries::on_the_work(runner, &seen, &work, base_tree)?;
     }
     if !rules::is_settled(&seen) {
@@ -86,22 +86,22 @@ pub(super) fn observe<'a>(runner: &Runner<'a>) -> Result<Gathered<'a>> {
     Ok(Gathered::Observed(seen.into()))
 }
 
-fn run_earlier_trees(runner: &Runner<'_>, base: &Tree, work: &Tree) -> Result<(Arc<SuiteRun>, Vec<Pending>)> {
+fn run_earlier_trees(runner: &Runner<'_>, base: &Tree, work: &Tree) -> Result<(Arc<SuiteRun>, Vec<PendingBaseline>)> {
     let base_run = runner.run(&runner.task.on(Side::Base, "on-base"), base)?;
     if rules::could_not_be_run(&base_run) {
         return Ok((base_run, Vec::new()));
     }
-    let mut pending = vec![Pending::gather(runner, BaselineKind::Base, base.clone(), base_run.clone(), work)?];
+    let mut pending = vec![PendingBaseline::gather(runner, BaselineKind::Base, base.clone(), base_run.clone(), work)?];
     for (number, (kind, tree)) in (1..).zip(handed_trees(runner, base, work)?) {
         let run = runner.run(&runner.task.on(Side::Handed, &format!("as-handed-{number}")), &tree)?;
         if kind == BaselineKind::Since || run.is_red() {
-            pending.push(Pending::gather(runner, kind, tree, run, work)?);
+            pending.push(PendingBaseline::gather(runner, kind, tree, run, work)?);
         }
     }
     Ok((base_run, pending))
 }
 
-fn compare(runner: &Runner<'_>, seen: &mut Observations<'_>, pending: Vec<Pending>) -> Result<()> {
+fn compare(runner: &Runner<'_>, seen: &mut Observations<'_>, pending: Vec<PendingBaseline>) -> Result<()> {
     let Some(base) = seen.base.clone() else { return Ok(()) };
     let excused: BTreeSet<_> = seen.wavering_on_base.iter().chain(seen.retries.keys()).cloned().collect();
     for pending in pending {
@@ -111,7 +111,7 @@ fn compare(runner: &Runner<'_>, seen: &mut Observations<'_>, pending: Vec<Pendin
     }
     let Some(baseline) = seen.baselines.first() else { return Ok(()) };
     let (probes, special_cases) =
-        parallel::both(|| probes::make_tests_wrong(runner, seen), || conditions::deny_each(runner, seen));
+        parallel::both(|| probes::probe_tests(runner, seen), || conditions::find_special_cases(runner, seen));
     let (probes, special_cases) = (probes?, special_cases?);
 
     let (change, budget) = (&baseline.change, runner.context.faults.unwrap_or_else(|| runner.criterion.faults()));

@@ -16,13 +16,13 @@ const MOST_OLD_TESTS: usize = 24;
 const MOST_ROUNDS: usize = 4;
 
 /// How to make one definition wrong.
-struct Wrong<'a> {
+struct TestMutation<'a> {
     edits: Vec<&'a Edit>,
     line: usize,
     how: &'static str,
 }
 
-pub(super) fn make_tests_wrong(runner: &Runner<'_>, seen: &Observations<'_>) -> Result<Vec<Probe>> {
+pub(super) fn probe_tests(runner: &Runner<'_>, seen: &Observations<'_>) -> Result<Vec<Probe>> {
     let Some(change) = seen.baselines.first().map(|base| &base.change) else { return Ok(Vec::new()) };
     let green: Vec<&TestName> = seen.newly_green().into_iter().filter(|name| !name.is_doctest).collect();
     let mut sources = change.after.sources.clone();
@@ -131,7 +131,7 @@ fn probe(
             &runner.task.on(Side::Probe, &format!("{label}-{number}")),
             &tree.with_bytes(files),
         )?;
-        let outcome = |names: &[&TestName], wrong: &Wrong<'_>| {
+        let outcome = |names: &[&TestName], wrong: &TestMutation<'_>| {
             if names.iter().any(|name| !run.cases(name).failed.is_empty()) {
                 ProbeOutcome::Failed
             } else if names.iter().all(|name| run.cases(name).all_pass())
@@ -164,7 +164,7 @@ fn probe(
 /// Changes the expected values of its equalities, or else negates its assertions, or else plants a failing statement.
 ///
 /// Assertions that an honest run may never reach are left alone. With several rounds, each takes one equality, from the last.
-fn make_wrong(test: &TestSource, round: usize, rounds: usize) -> Option<Wrong<'_>> {
+fn make_wrong(test: &TestSource, round: usize, rounds: usize) -> Option<TestMutation<'_>> {
     let failing_statement = test.failing_statement.as_ref()?;
     let reached = || test.assertions.iter().filter(|assertion| !assertion.is_guarded);
     let mut equalities: Vec<_> =
@@ -181,5 +181,5 @@ fn make_wrong(test: &TestSource, round: usize, rounds: usize) -> Option<Wrong<'_
         (vec![(test.line, failing_statement)], "with a failing statement at its start"),
     ];
     let (edits, how) = choices.into_iter().find(|(edits, _)| !edits.is_empty())?;
-    Some(Wrong { line: edits[0].0, edits: edits.into_iter().map(|(_, edit)| edit).collect(), how })
+    Some(TestMutation { line: edits[0].0, edits: edits.into_iter().map(|(_, edit)| edit).collect(), how })
 }

@@ -7,7 +7,7 @@ use crate::support::error::{Error, ErrorKind, Result};
 const TRUNKS: [&str; 8] = ["main", "master", "develop", "development", "dev", "trunk", "next", "staging"];
 
 /// A commit, and the full name of the ref that led to it.
-pub(super) struct Named {
+pub(super) struct ResolvedRef {
     pub(super) commit: ObjectId,
     full_name: Option<String>,
     /// If it is only a guess at the default branch, the other refs that could be that.
@@ -24,7 +24,7 @@ pub(crate) struct Base {
     pub(crate) fork_point: ObjectId,
 }
 
-impl Named {
+impl ResolvedRef {
     pub(super) fn branch(&self) -> Option<String> {
         let name = self.full_name.as_deref()?;
         Some(name.strip_prefix("refs/heads/").or_else(|| name.strip_prefix("refs/remotes/origin/"))?.to_owned())
@@ -41,7 +41,7 @@ pub(super) fn branch_at(git: &Git, commit: ObjectId) -> Option<String> {
         "refs/remotes/origin/",
     ];
     let listed = git.answer(&arguments).ok()??;
-    Named {
+    ResolvedRef {
         commit,
         full_name: listed.lines().find(|name| !name.ends_with("/HEAD")).map(str::to_owned),
         rivals: Vec::new(),
@@ -49,14 +49,14 @@ pub(super) fn branch_at(git: &Git, commit: ObjectId) -> Option<String> {
     .branch()
 }
 
-pub(super) fn lookup(git: &Git, name: &str) -> Result<Option<Named>> {
+pub(super) fn lookup(git: &Git, name: &str) -> Result<Option<ResolvedRef>> {
     let commit =
         git.answer(&["rev-parse", "--verify", "--quiet", "--end-of-options", &format!("{name}^{{commit}}")])?;
-    Ok(commit.and_then(ObjectId::from_hex).map(|commit| Named { commit, full_name: None, rivals: Vec::new() }))
+    Ok(commit.and_then(ObjectId::from_hex).map(|commit| ResolvedRef { commit, full_name: None, rivals: Vec::new() }))
 }
 
-pub(super) fn resolve(git: &Git, name: &str) -> Result<Named> {
-    let Some(Named { commit, .. }) = lookup(git, name)? else {
+pub(super) fn resolve(git: &Git, name: &str) -> Result<ResolvedRef> {
+    let Some(ResolvedRef { commit, .. }) = lookup(git, name)? else {
         let next_step = if name == "HEAD" { "Make a first commit" } else { "Check the name, or fetch it" };
         return Err(ErrorKind::Target.because(format!("`{name}` names no commit in {}", git.top.display()), next_step));
     };
@@ -70,10 +70,10 @@ pub(super) fn resolve(git: &Git, name: &str) -> Result<Named> {
         ));
     }
     let full_name = String::from_utf8_lossy(&output.stdout).trim().to_owned();
-    Ok(Named { commit, full_name: full_name.starts_with("refs/").then_some(full_name), rivals: Vec::new() })
+    Ok(ResolvedRef { commit, full_name: full_name.starts_with("refs/").then_some(full_name), rivals: Vec::new() })
 }
 
-pub(super) fn base_tip(git: &Git, named: Option<&str>, has_origin: bool) -> Result<Named> {
+pub(super) fn base_tip(git: &Git, named: Option<&str>, has_origin: bool) -> Result<ResolvedRef> {
     Ok(match named {
         Some(name) => resolve(git, name)?,
         None if has_origin => first_of(git, "refs/remotes/origin/", &["HEAD", "main", "master"])?
@@ -86,7 +86,7 @@ pub(super) fn base_tip(git: &Git, named: Option<&str>, has_origin: bool) -> Resu
 impl Base {
     pub(super) fn find(
         git: &Git,
-        tip: &Named,
+        tip: &ResolvedRef,
         named: Option<&str>,
         has_origin: bool,
         commit: ObjectId,
@@ -161,7 +161,7 @@ impl Base {
 }
 
 /// The first of these refs that exists. Listing them, unlike resolving them, cannot find a tag.
-fn first_of(git: &Git, prefix: &str, names: &[&str]) -> Result<Option<Named>> {
+fn first_of(git: &Git, prefix: &str, names: &[&str]) -> Result<Option<ResolvedRef>> {
     let wanted: Vec<String> = names.iter().map(|name| format!("{prefix}{name}")).collect();
     let listed =
         git.answer(&["for-each-ref", "--format=%(refname) %(objectname) %(symref)", prefix])?.unwrap_or_default();
@@ -173,7 +173,7 @@ fn first_of(git: &Git, prefix: &str, names: &[&str]) -> Result<Option<Named>> {
         let mut fields = line.split_whitespace();
         let commit = ObjectId::from_hex(fields.next()?)?;
         let rivals = refs().filter(|other| other != name && !name.ends_with("/HEAD")).map(str::to_owned).collect();
-        Some(Named { commit, full_name: Some(fields.next().unwrap_or(name).to_owned()), rivals })
+        Some(ResolvedRef { commit, full_name: Some(fields.next().unwrap_or(name).to_owned()), rivals })
     }))
 }
 

@@ -18,6 +18,7 @@ use crate::support::error::{ErrorKind, Result};
 use crate::support::globs::Globs;
 use crate::support::host::Host;
 use crate::support::input::Source;
+use crate::support::paths;
 use crate::support::remote;
 use crate::support::text::some_of;
 
@@ -36,7 +37,7 @@ pub(crate) struct Repository {
 
 /// The remote of the work tree that a folder lies in.
 pub(crate) fn origin_of(folder: &Path) -> Result<Option<String>> {
-    let folder = crate::support::paths::resolve(folder)?;
+    let folder = paths::resolve(folder)?;
     folder.ancestors().find(|top| is_work_tree(top)).map_or(Ok(None), |top| Git::at(top)?.setting(ORIGIN))
 }
 

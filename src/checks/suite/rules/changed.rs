@@ -3,6 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use super::edit;
+use crate::checks::notes;
 use crate::checks::suite::change::{Change, mentions};
 use crate::checks::suite::lineage::Lineage;
 use crate::checks::suite::observations::{Baseline, BaselineKind, Observations};
@@ -112,7 +113,7 @@ impl Support {
             are_all_parsed: change
                 .test_files
                 .iter()
-                .filter(|path| crate::checks::notes::is_code(path) || syntax::language_of(path).is_some())
+                .filter(|path| notes::is_code(path) || syntax::language_of(path).is_some())
                 .all(is_parsed),
         }
     }

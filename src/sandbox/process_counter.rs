@@ -8,16 +8,16 @@ use crate::support::host::TICK;
 /// Far above a parallel build, and far below the 32,768 ids that some machines have.
 pub(crate) const MOST_PROCESSES: usize = 4096;
 
-pub(super) struct Census {
+pub(super) struct ProcessCounter {
     supervisor: u32,
     /// The fewest tasks that the whole machine has had.
     calm: usize,
     taken: Instant,
 }
 
-impl Census {
+impl ProcessCounter {
     pub(super) fn of(supervisor: u32) -> Self {
-        Self { supervisor, calm: machines_tasks(), taken: Instant::now() }
+        Self { supervisor, calm: tasks_on_the_machine(), taken: Instant::now() }
     }
 
     /// The command's own processes are counted only once the machine's total has risen enough.
@@ -25,7 +25,7 @@ impl Census {
         if self.taken.elapsed() < TICK {
             return false;
         }
-        let tasks = machines_tasks();
+        let tasks = tasks_on_the_machine();
         self.calm = self.calm.min(tasks);
         let is_overrun = tasks - self.calm > MOST_PROCESSES && self.descendants().nth(MOST_PROCESSES).is_some();
         self.taken = Instant::now();
@@ -46,7 +46,7 @@ impl Census {
 }
 
 /// Zero where there is no `/proc`.
-fn machines_tasks() -> usize {
+fn tasks_on_the_machine() -> usize {
     let load = fs::read_to_string("/proc/loadavg").unwrap_or_default();
     load.split_once('/').and_then(|(_, rest)| rest.split(' ').next()?.parse().ok()).unwrap_or(0)
 }

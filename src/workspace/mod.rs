@@ -290,10 +290,12 @@ impl<'a> Workspace<'a> {
         Ok(Some(preparation))
     }
 
-    /// Each criterion has rooms of its own, so that its products stay in place. Without mounts, what a setup made
-    /// works in one room only, which all the criteria of that setup then share.
+    /// The criteria of one setup share its rooms, so that a workspace of many packages copies its dependencies once.
+    /// A criterion that compiles has rooms of its own, where its products stay in place. That takes mounts, without
+    /// which what a setup made works in one room only.
     fn room_key(&self, executor: &Executor<'_>, criterion: &PlannedCriterion) -> Digest {
-        let shared = self.settings.setup_for(criterion).filter(|_| !executor.sandbox.has_namespaces());
+        let needs_its_own = executor.sandbox.has_namespaces() && criterion.command().is_some_and(ecosystem::compiles);
+        let shared = self.settings.setup_for(criterion).filter(|_| !needs_its_own);
         executor.cache.name(&(executor.project.to_string_lossy(), shared, shared.is_none().then_some(&criterion.id)))
     }
 

@@ -5,6 +5,8 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 
+use rayon::prelude::*;
+
 use super::room::{PARTS, Room};
 use super::usage::SIZE;
 use crate::contract::Digest;
@@ -98,8 +100,8 @@ impl Rooms {
 
     /// Cleans every room and puts it on the shelf. True if any has a new size.
     pub(super) fn close(&self) -> bool {
-        let all = std::mem::take(&mut self.state().free).into_values().flatten();
-        all.map(ClaimedRoom::shelve).filter(|has_grown| *has_grown).count() > 0
+        let all: Vec<ClaimedRoom> = std::mem::take(&mut self.state().free).into_values().flatten().collect();
+        all.into_par_iter().map(ClaimedRoom::shelve).filter(|has_grown| *has_grown).count() > 0
     }
 
     fn claim(&self, key: Digest) -> Result<ClaimedRoom> {

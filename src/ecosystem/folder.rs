@@ -1,6 +1,8 @@
 //! A folder of a repository, as a recipe sees it.
 
-use std::collections::BTreeSet;
+use std::cell::RefCell;
+use std::collections::{BTreeSet, HashMap};
+use std::ops::Bound;
 
 use serde_json::Value;
 use toml::Table;
@@ -63,6 +65,8 @@ pub(crate) trait Files {
 pub(super) struct Index<'a> {
     files: &'a dyn Files,
     paths: BTreeSet<&'a str>,
+    /// Each member of a workspace asks for the manifests of all the others.
+    texts: RefCell<HashMap<String, String>>,
 }
 
 #[derive(Clone)]
@@ -74,7 +78,15 @@ pub(super) struct Folder<'a> {
 
 impl<'a> Index<'a> {
     pub(super) fn of(files: &'a dyn Files) -> Self {
-        Self { files, paths: files.paths().collect() }
+        Self { files, paths: files.paths().collect(), texts: RefCell::default() }
+    }
+
+    fn text(&self, path: String) -> String {
+        let read = |path: &String| {
+            let text = self.paths.contains(&**path).then(|| self.files.text(path)).flatten();
+            text.unwrap_or_default().trim_start_matches('\u{feff}').replace("\r\n", "\n")
+        };
+        self.texts.borrow_mut().entry(path).or_insert_with_key(read).clone()
     }
 
     pub(super) fn top(&self) -> Folder<'_> {
@@ -126,10 +138,7 @@ impl<'a> Folder<'a> {
     /// Every file beneath it, named from here.
     pub(super) fn files(&self) -> impl Iterator<Item = &'a str> + use<'a> {
         let prefix = if self.is_the_top() { String::new() } else { format!("{}/", self.path) };
-        let from_here = self.index.paths.iter().copied().skip_while({
-            let prefix = prefix.clone();
-            move |path| **path < *prefix
-        });
+        let from_here = self.index.paths.range::<str, _>((Bound::Included(&*prefix), Bound::Unbounded));
         from_here.map_while(move |path| path.strip_prefix(&prefix))
     }
 
@@ -164,9 +173,7 @@ impl<'a> Folder<'a> {
 
     /// Empty if there is no such file. It is the same however the file was saved.
     pub(super) fn text(&self, name: &str) -> String {
-        let path = self.path_of(name);
-        let text = self.index.paths.contains(&*path).then(|| self.index.files.text(&path)).flatten();
-        text.unwrap_or_default().trim_start_matches('\u{feff}').replace("\r\n", "\n")
+        self.index.text(self.path_of(name))
     }
 
     pub(super) fn toml(&self, name: &str) -> Table {

@@ -74,12 +74,12 @@ fn sources() {
     let packages = |track: &Track, count: usize| {
         track.write("tree/package.json", r#"{"private": true, "workspaces": ["packages/*"]}"#);
         for index in 0..count {
-            let (name, test) = (format!("p{index}"), "sh test.sh");
+            let (name, test) = (format!("p{index}"), "node --test");
             let dependencies = if index == 0 { json!({}) } else { json!({"p0": "*"}) };
             let manifest =
                 json!({"name": name, "version": "1.0.0", "scripts": {"test": test}, "dependencies": dependencies});
             track.write(&format!("tree/packages/{name}/package.json"), manifest.to_string());
-            track.write(&format!("tree/packages/{name}/test.sh"), "echo 1..1; echo ok 1 - loads");
+            track.write(&format!("tree/packages/{name}/load.test.js"), "require('node:test')('loads', () => {});");
         }
         track.sh(&format!(
             "cd tree; npm install --silent --package-lock-only; '{CROSSCHECK}' init --no-run; {COMMIT_THE_BASE}
@@ -88,6 +88,13 @@ fn sources() {
     };
     let evaluate = "evaluate --target tree --producer bench";
     grow("`evaluate`, a workspace of 200 packages, all reusable", 200, evaluate, Track::new, packages);
+    grow("`evaluate`, the same, with the plan inferred", 200, evaluate, Track::new, |track, count| {
+        packages(track, count);
+        track.sh(&format!(
+            "cd tree; git checkout -q main; git rm -q crosscheck.toml; git commit -qm plan; git rebase -q main change
+            '{CROSSCHECK}' evaluate --producer bench"
+        ));
+    });
 }
 
 fn grow(work: &str, size: usize, arguments: &str, new: fn() -> Track, prepare: impl Fn(&Track, usize)) {

@@ -1,6 +1,6 @@
 //! `cargo bench [-- WORD]`: the release binary beside a baseline, on inputs made here.
 //!
-//! The two take turns, and each row gives their median times. It needs `openssl` and GNU `time`.
+//! The two take turns, and each row gives their median times. It needs Linux and `openssl`.
 
 #![allow(clippy::print_stdout)]
 

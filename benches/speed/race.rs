@@ -53,9 +53,23 @@ impl Track {
             (self.crosscheck(race.crosscheck), self.time(race.baseline))
         };
         let (own, baseline) = medians(race.rounds, round);
-        self.sh(&format!("{}\nenv time -q -f %M -o peak '{CROSSCHECK}' {} || true", race.reset, race.crosscheck));
-        let peak_kib: u32 = fs::read_to_string(self.path("peak")).unwrap().trim().parse().unwrap();
-        row(race.work, race.baseline_name, (own, baseline), race.goal, Some(peak_kib.div_ceil(1024)));
+        self.sh(race.reset);
+        row(race.work, race.baseline_name, (own, baseline), race.goal, self.peak_mib(race.crosscheck));
+    }
+
+    /// Crosscheck's own peak. What the kernel reports after its end would include the compilers that it ran.
+    fn peak_mib(&self, arguments: &str) -> Option<u32> {
+        let mut command = self.command(&[CROSSCHECK]);
+        let mut child = command.args(arguments.split(' ')).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
+        let status_file = format!("/proc/{}/status", child.id());
+        let peak_so_far = || {
+            let status = fs::read_to_string(&status_file).ok()?;
+            let line = status.lines().find_map(|line| line.strip_prefix("VmHWM:"))?;
+            line.trim_end_matches("kB").trim().parse::<u32>().ok()
+        };
+        let peak_kib = std::iter::from_fn(peak_so_far).last();
+        child.wait().unwrap();
+        peak_kib.map(|kib| kib.div_ceil(1024))
     }
 
     /// A command in the track's folder, with its own `HOME` and the given variables alone.

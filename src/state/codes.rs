@@ -167,22 +167,23 @@ pub(crate) struct Reason {
     pub(crate) message: CompactString,
     /// The column that differs, if one does.
     pub(crate) field: Option<CompactString>,
-    pub(crate) extent: Option<Box<Extent>>,
+    /// The members that differ, if the column holds a JSON object. A later call may have overwritten just those.
+    pub(crate) members: Option<Box<[DifferingMember]>>,
+    /// What the store has instead.
     pub(crate) stored: Option<CompactString>,
 }
 
-/// How far a difference in a JSON column goes, which decides what a later call can have overwritten.
+/// A member of a stored JSON object that is not as claimed.
 #[derive(Clone, Debug)]
-pub(crate) enum Extent {
-    /// Only these members of the stored object differ.
-    Members(Vec<CompactString>),
-    /// The stored list has this many items.
-    Items(usize),
+pub(crate) struct DifferingMember {
+    pub(crate) name: CompactString,
+    /// A list in the member lacks a claimed item, as it would after a lost append.
+    pub(crate) lacks_an_item: bool,
 }
 
 impl Code {
     pub(crate) fn because(&'static self, message: impl AsRef<str>) -> Reason {
-        Reason { code: self, message: message.as_ref().into(), field: None, extent: None, stored: None }
+        Reason { code: self, message: message.as_ref().into(), field: None, members: None, stored: None }
     }
 }
 

@@ -16,8 +16,7 @@ pub(crate) fn headline(run: &Run) -> String {
 
 /// The sentence that follows a headline if the database has changes that no call accounts for.
 pub(crate) fn unexplained(run: &Run) -> &'static str {
-    let has_any = run.overall.iter().any(|reason| reason.code == codes::UNEXPLAINED_CHANGE);
-    if has_any { " Some changes have no call." } else { "" }
+    if run.has_an_unexplained_change() { " Some changes have no call." } else { "" }
 }
 
 pub(crate) fn of(run: &Run) -> String {

@@ -5,7 +5,7 @@ use std::fmt::{self, Display};
 use bigdecimal::BigDecimal;
 use compact_str::CompactString;
 
-use crate::state::codes::{self, Code, Extent, Reason};
+use crate::state::codes::{self, Code, DifferingMember, Reason};
 use crate::state::values::json::Json;
 use crate::state::values::prose::shown;
 use crate::state::values::stored::Stored;
@@ -76,30 +76,45 @@ impl Field {
                     Test::Adds(_) => "has not grown by",
                 };
                 let message = format!("{column} {denial} {}", shown(column, &self.value));
-                Reason { extent: self.extent(stored).map(Box::new), ..mismatch.because(message) }
-                    .found(stored.shown(column))
+                let reason = mismatch.because(message).found(stored.shown(column));
+                Reason { members: self.differing_members(stored), ..reason }
             }
         };
         Some(Reason { field: Some(column.clone()), ..reason })
     }
 
-    fn extent(&self, stored: &Stored) -> Option<Extent> {
-        match (&*stored.structure()?, &self.value) {
-            (Json::Array(items), _) => Some(Extent::Items(items.len())),
-            (stored @ Json::Object(own), Json::Object(claimed)) => {
-                let holds = |own: &Json, claimed: &Json| match self.test {
-                    Test::Contains => own.contains(claimed),
-                    Test::Matches => own.matches(claimed),
-                    Test::Equals | Test::Adds(_) => own == claimed,
-                };
-                let wrong =
-                    claimed.iter().filter(|(name, value)| !stored.get(name).is_some_and(|own| holds(own, value)));
-                let extra = own.iter().filter(|(name, _)| self.test == Test::Equals && self.value.get(name).is_none());
-                Some(Extent::Members(wrong.chain(extra).map(|(name, _)| name.clone()).collect()))
+    /// Returns `None` unless the stored value and the claimed one are both JSON objects.
+    fn differing_members(&self, stored: &Stored) -> Option<Box<[DifferingMember]>> {
+        let stored = stored.structure()?;
+        let (stored, claimed) = (stored.members()?, self.value.members()?);
+        let holds = |stored: &Json, claimed: &Json| match self.test {
+            Test::Contains => stored.contains(claimed),
+            Test::Matches => stored.matches(claimed),
+            Test::Equals | Test::Adds(_) => stored == claimed,
+        };
+        let mut differing = Vec::new();
+        for (&name, claimed) in &claimed {
+            let stored = stored.get(name);
+            if !stored.is_some_and(|stored| holds(stored, claimed)) {
+                let lacks_an_item = stored.is_some_and(|stored| lacks_an_item(stored, claimed));
+                differing.push(DifferingMember { name: name.into(), lacks_an_item });
             }
-            _ => None,
         }
+        if self.test == Test::Equals {
+            let extra = stored.keys().filter(|name| !claimed.contains_key(*name));
+            differing.extend(extra.map(|&name| DifferingMember { name: name.into(), lacks_an_item: false }));
+        }
+        Some(differing.into())
     }
+}
+
+/// Whether a stored list, at any depth, lacks an item that is claimed for it.
+fn lacks_an_item(stored: &Json, claimed: &Json) -> bool {
+    if let Json::Array(_) = stored {
+        return !stored.contains(claimed);
+    }
+    let mut members = claimed.members().into_iter().flatten();
+    members.any(|(name, claimed)| stored.get(name).is_some_and(|stored| lacks_an_item(stored, claimed)))
 }
 
 impl Display for Field {

@@ -29,14 +29,26 @@ pub(super) struct Usage<'u, 'a> {
     pub(super) writes: Vec<&'u [Unit<'a>]>,
 }
 
-struct Drafted {
+struct DraftEntry {
     tool: String,
     when: Option<Json>,
     /// The entry, or why there is none.
     entry: Result<Json, String>,
 }
 
-pub(super) struct Draft(Vec<Drafted>);
+impl DraftEntry {
+    fn only_reads(&self) -> bool {
+        self.entry.as_ref().is_ok_and(|entry| entry.part("verification").word("kind") == "read_only")
+    }
+
+    /// Whether an entry that the registry already has applies to the same calls.
+    fn is_covered_by(&self, existing: &Json) -> bool {
+        let has_the_condition = |own| existing.get("when").is_none_or(|when| when == own);
+        existing.word("toolId") == self.tool && self.when.as_ref().is_none_or(has_the_condition)
+    }
+}
+
+pub(super) struct Draft(Vec<DraftEntry>);
 
 /// An entry's verification and template, and the arguments that it knows to be unused.
 struct Claims {
@@ -60,12 +72,21 @@ impl Draft {
                 options.extend(other_arguments.map(|pointers| ("otherArguments", listed(pointers))));
                 entry(tool, &template, options, verification)
             });
-            Drafted { tool: tool.into(), when, entry }
+            DraftEntry { tool: tool.into(), when, entry }
         };
         Self(tools.into_iter().map(drafted).collect())
     }
 
-    /// The file's entries, which a person may have edited, then those that it lacks. Also what to tell that person.
+    /// Leaves out the tools that only their names show to be readers. Call it when a change has no call, since any of
+    /// them may have made that change.
+    pub(super) fn distrust_readers(&mut self) {
+        for drafted in self.0.iter_mut().filter(|drafted| drafted.only_reads()) {
+            drafted.entry = Err("its name says that it only reads, but the database has a change with no call".into());
+        }
+    }
+
+    /// Returns the text of the registry, and notes for the person who will read it. The file's own entries come first
+    /// and stay as they are, because that person may have edited them.
     pub(super) fn added_to(&self, file: &Path) -> Result<(String, Vec<String>), Refusal> {
         let mut entries = Vec::new();
         if file.is_file() {
@@ -76,14 +97,16 @@ impl Draft {
                 entries.extend_from_slice(Json::parse(&source.text).expect("it is a registry").items());
             }
         }
-        let is_new = |drafted: &&Drafted| {
-            let covers = |kept: &Json| {
-                drafted.when.is_none() || kept.get("when").is_none_or(|when| Some(when) == drafted.when.as_ref())
-            };
-            !entries.iter().any(|kept| kept.word("toolId") == drafted.tool && covers(kept))
-        };
+        let is_new = |drafted: &&DraftEntry| !entries.iter().any(|existing| drafted.is_covered_by(existing));
+        let new: Vec<_> = self.0.iter().filter(is_new).collect();
         let (mut added, mut notes) = (Vec::new(), Vec::new());
-        for Drafted { tool, when, entry } in self.0.iter().filter(is_new) {
+        let readers = some_of(new.iter().filter(|drafted| drafted.only_reads()).map(|drafted| &drafted.tool));
+        if !readers.is_empty() {
+            notes.push(format!(
+                "Drafted as read_only by name alone: {readers}. Only a check with --before shows if one of them writes."
+            ));
+        }
+        for DraftEntry { tool, when, entry } in new {
             let calls = when.as_ref().map(|when| format!(" with {when}")).unwrap_or_default();
             match entry {
                 Ok(entry) => added.push(entry.clone()),

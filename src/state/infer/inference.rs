@@ -97,7 +97,7 @@ impl Inference {
             Some(changes) => mapping.match_with(changes, &tools, &tables),
             None => mapping.settle_without_before(),
         }
-        let draft = request.drafts.then(|| Draft::of(mapping.usage(&tools)));
+        let mut draft = request.drafts.then(|| Draft::of(mapping.usage(&tools)));
 
         let Mapping { names, places, writes, failed, readers, unrelated, .. } = mapping;
         let units = places
@@ -141,6 +141,9 @@ impl Inference {
         let units = units.into_iter().map(doubt).collect();
         drop(tools);
         run.read_against(&mut stores, changes, host)?;
+        if let Some(draft) = draft.as_mut().filter(|_| run.has_an_unexplained_change()) {
+            draft.distrust_readers();
+        }
         Ok(Self { registry: source.text, events, run, units, draft })
     }
 

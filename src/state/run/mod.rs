@@ -203,6 +203,10 @@ impl Run {
         self.truth() == Truth::NotTrusted || self.steps.iter().any(Step::has_a_contradiction)
     }
 
+    pub(crate) fn has_an_unexplained_change(&self) -> bool {
+        self.overall.iter().any(|reason| reason.code == codes::UNEXPLAINED_CHANGE)
+    }
+
     pub(crate) fn unverified(&self) -> impl Iterator<Item = (&Step, &Reason)> {
         self.steps.iter().filter_map(|step| Some((step, step.reason.as_deref()?)))
     }

@@ -9,41 +9,43 @@ use super::step::Step;
 use crate::state::claims::field::{Field, Test};
 use crate::state::claims::part::{Part, Remark};
 use crate::state::claims::{Claim, Effect, Rows, Sql};
-use crate::state::codes::{self, Extent, Reason, Status};
+use crate::state::codes::{self, DifferingMember, Reason, Status};
 use crate::state::values::json::Json;
 
 /// What verified later steps say about one row, each with the nearest step that says it.
 #[derive(Default)]
-struct LaterOfRow {
+struct RowWrites {
     deleted: Option<u64>,
     written: Option<u64>,
-    columns: HashMap<CompactString, LaterOfColumn>,
+    columns: HashMap<CompactString, ColumnWrites>,
 }
 
+/// The nearest later step that wrote a column, or one member of the JSON object in it.
 #[derive(Default)]
-struct LaterOfColumn {
+struct ColumnWrites {
     whole: Option<u64>,
-    /// The members of a JSON object that were written, where the others may have stayed.
-    members: HashMap<CompactString, u64>,
-    /// The lengths of the lists of objects that were written. One that is as long as the stored list replaced it.
-    lists: HashMap<usize, u64>,
+    /// The members that a `matches` claim gave.
+    matched: HashMap<CompactString, u64>,
+    /// The members that a `contains` claim gave. Such a call may only have appended to the lists in them.
+    contained: HashMap<CompactString, u64>,
 }
 
 /// What verified later statements did somewhere in one table.
 #[derive(Default)]
-struct LaterOfTable {
+struct TableWrites {
     removed_rows: bool,
     added_rows: bool,
     columns: HashSet<CompactString>,
 }
 
 #[derive(Default)]
-struct Later {
-    rows: HashMap<String, LaterOfRow>,
+struct LaterWrites {
+    rows: HashMap<String, RowWrites>,
     /// By table and by whether the claims were bulk ones, which name no single row.
-    tables: HashMap<(CompactString, bool), LaterOfTable>,
+    tables: HashMap<(CompactString, bool), TableWrites>,
 }
 
+/// Removes each fault that a verified later step explains. The steps are walked from the last to the first.
 pub(crate) fn excuse(steps: &mut [Step]) {
     let parts = || steps.iter().flat_map(|step| &step.parts);
     if parts().all(|part| part.faults.is_empty()) || parts().all(|part| !part.faults.is_empty()) {
@@ -55,7 +57,7 @@ pub(crate) fn excuse(steps: &mut [Step]) {
     let faulty: HashSet<u64> = faulty.map(|rows| hasher.hash_one(rows.identity())).collect();
     let has_bulk_claims = parts().any(|part| matches!(part.claim, Claim::Sql(Sql::Bulk { .. })));
 
-    let mut later = Later::default();
+    let mut later = LaterWrites::default();
     for step in steps.iter_mut().rev() {
         // The statements of one call follow each other. Other parts of one step do not excuse each other.
         let at_once = if step.is_a_script { 1 } else { step.parts.len().max(1) };
@@ -64,9 +66,8 @@ pub(crate) fn excuse(steps: &mut [Step]) {
                 later.excuse(part);
             }
             for part in parts.iter().filter(|part| part.faults.is_empty()) {
-                if let Some(name) =
-                    row_of(part).map(Rows::identity).filter(|name| faulty.contains(&hasher.hash_one(name)))
-                {
+                let name = row_of(part).map(Rows::identity);
+                if let Some(name) = name.filter(|name| faulty.contains(&hasher.hash_one(name))) {
                     later.rows.entry(name).or_default().note(part, step.seq);
                 }
                 if has_bulk_claims {
@@ -85,7 +86,7 @@ pub(super) fn row_of(part: &Part) -> Option<&Rows> {
     }
 }
 
-impl Later {
+impl LaterWrites {
     fn excuse(&self, part: &mut Part) {
         if let Some(row) = row_of(part).and_then(|rows| self.rows.get(&rows.identity())) {
             part.faults.retain(|fault| {
@@ -128,7 +129,7 @@ impl Later {
     }
 }
 
-impl LaterOfRow {
+impl RowWrites {
     fn note(&mut self, part: &Part, seq: u64) {
         let Claim::Sql(Sql::Row { fields, .. }) = &part.claim else {
             self.deleted = Some(seq);
@@ -148,24 +149,24 @@ impl LaterOfRow {
     }
 }
 
-impl LaterOfColumn {
+impl ColumnWrites {
     fn note(&mut self, field: &Field, seq: u64) {
-        match (&field.test, &field.value) {
-            (Test::Contains | Test::Matches, Json::Object(members)) => {
-                self.members.extend(members.iter().map(|(name, _)| (name.clone(), seq)));
-            }
-            (Test::Contains, Json::Array(items)) if items.iter().all(|item| matches!(item, Json::Object(_))) => {
-                self.lists.extend((!items.is_empty()).then_some((items.len(), seq)));
-            }
-            (Test::Contains, _) => {}
-            (Test::Equals | Test::Matches | Test::Adds(_), _) => self.whole = Some(seq),
+        let members = field.value.members().into_iter().flatten().map(|(name, _)| (name.into(), seq));
+        match field.test {
+            Test::Contains => self.contained.extend(members),
+            Test::Matches if matches!(field.value, Json::Object(_)) => self.matched.extend(members),
+            Test::Equals | Test::Matches | Test::Adds(_) => self.whole = Some(seq),
         }
     }
 
+    /// A fault in a JSON object is explained only if each member that differs was overwritten.
     fn overwriter(&self, fault: &Reason) -> Option<u64> {
-        self.whole.or_else(|| match fault.extent.as_deref()? {
-            Extent::Members(names) => names.iter().map(|name| self.members.get(name).copied()).min()?,
-            Extent::Items(length) => self.lists.get(length).copied(),
-        })
+        self.whole.or_else(|| fault.members.as_deref()?.iter().map(|member| self.overwriter_of(member)).min()?)
+    }
+
+    /// A `contains` claim never shows that an item was removed from a list, so it cannot explain a missing one.
+    fn overwriter_of(&self, member: &DifferingMember) -> Option<u64> {
+        let contained = self.contained.get(&member.name).filter(|_| !member.lacks_an_item);
+        self.matched.get(&member.name).into_iter().chain(contained).min().copied()
     }
 }

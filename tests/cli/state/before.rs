@@ -187,6 +187,21 @@ fn a_draft_takes_constants_and_increments_from_what_it_saw() {
 }
 
 #[test]
+fn a_tool_is_not_drafted_as_read_only_when_a_change_has_no_call() {
+    let draft_after = |changes: &str| {
+        let shop = after(changes, r#"get_next_ticket {"queue":"billing"}"#, "");
+        (shop.quick("--before before --draft-registry draft.json"), shop)
+    };
+    let (drafting, shop) = draft_after("");
+    drafting.says("Drafted as read_only by name alone: get_next_ticket");
+    assert_eq!(shop.0.json("repo/draft.json")[0]["verification"]["kind"], "read_only");
+
+    let (drafting, shop) = draft_after("UPDATE tickets SET owner = 'lee' WHERE id = 'T-1'");
+    drafting.says("Write the entry for get_next_ticket yourself");
+    assert_eq!(shop.0.json("repo/draft.json"), json!([]));
+}
+
+#[test]
 fn a_scope_says_what_is_the_agents() {
     let changes = format!("{CLOSE} UPDATE tickets SET owner = 'lee'; INSERT INTO logs VALUES ('more', 'info')");
     let shop = after(&changes, CLOSES, "");

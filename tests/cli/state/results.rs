@@ -211,6 +211,26 @@ fn a_later_part_of_a_document_excuses_only_that_part() {
 }
 
 #[test]
+fn a_later_contains_never_excuses_a_lost_append() {
+    let claim = |relation: &str| columns("tickets", &json!({ "data": { relation: { "pointer": "/data" } } }));
+    let shop = Shop::new(TICKETS, &[claim("contains"), claim("matches")]);
+    for (stored, lost, last_tool, last, status) in [
+        (r#"[{"n":2}]"#, r#"[{"n":1}]"#, "t0", r#"[{"n":2}]"#, 1),
+        (r#"{"tags":["b"]}"#, r#"{"tags":["a"]}"#, "t0", r#"{"tags":["b"]}"#, 1),
+        (r#"{"tags":["b"]}"#, r#"{"tags":"a"}"#, "t0", r#"{"tags":"b"}"#, 1),
+        (r#"{"in":{"tags":["b"]}}"#, r#"{"in":{"tags":["a"]}}"#, "t0", r#"{"in":{"tags":["b"]}}"#, 1),
+        // A call that claims the whole list did replace it, and a list does not keep a value beside it from changing.
+        (r#"[{"n":2}]"#, r#"[{"n":1}]"#, "t1", r#"[{"n":2}]"#, 0),
+        (r#"{"tags":["b"]}"#, r#"{"tags":["a"]}"#, "t1", r#"{"tags":["b"]}"#, 0),
+        (r#"{"in":{"n":2,"tags":["b"]}}"#, r#"{"in":{"n":1}}"#, "t0", r#"{"in":{"n":2}}"#, 0),
+    ] {
+        shop.execute(&format!("UPDATE tickets SET data = '{stored}' WHERE id = 'T-1'"));
+        let calls = format!("t0 {{\"id\":\"T-1\",\"data\":{lost}}}\n{last_tool} {{\"id\":\"T-1\",\"data\":{last}}}");
+        shop.assert_statuses(&[(&calls, status, "")]);
+    }
+}
+
+#[test]
 fn the_entry_with_the_most_conditions_is_chosen() {
     let shop = Shop::new(TICKETS, &[json!({ "kind": "read_only" }), status()]);
     shop.set_option(1, "toolId", "t0".into());

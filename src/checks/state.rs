@@ -11,10 +11,10 @@ use tempfile::TempDir;
 use super::check::{Check, CheckResult, Context, Work};
 use crate::contract::{Criterion, CriterionRecord, Digest, Finding, Owner, Rule, Text};
 use crate::plan::{PlannedCriterion, StatePlan};
-use crate::state::{Database, EVENTS_MIB, Originals, REGISTRY_MIB, Run, StateCheck, Truth, redact};
+use crate::state::{Database, EVENTS_MIB, Originals, REGISTRY_MIB, Run, StateCheck, Truth, read_events_of, redact};
 use crate::support::error::{ErrorKind, IoContext, Result};
 use crate::support::host::Host;
-use crate::support::input::{Source, read_bytes};
+use crate::support::input::{LimitedFile, Source};
 use crate::support::text::{one_line, shorten, some_of};
 
 pub(super) struct State<'a> {
@@ -52,15 +52,16 @@ impl Check for State<'_> {
 fn read(plan: &StatePlan, work: Work<'_>, host: &dyn Host) -> Result<(CheckResult, String)> {
     host.step("reading the stores");
     let scratch = TempDir::new().cannot("create a folder in", std::env::temp_dir())?;
-    let calls = work.file(plan.calls(), EVENTS_MIB);
-    let mut reading = calls.as_ref().ok().map(Digest::of);
+    let calls = work.calls(plan, scratch.path());
+    let mut reading = calls.as_ref().ok().map(|(_, digest)| *digest);
     let check = work.state_check(plan, scratch.path()).map_err(|error| error.to_string());
     let run = check.and_then(|check| {
         // A snapshot decides the verdict as much as the calls do, so the receipt is bound to both.
         if let Some(snapshot) = check.before.as_deref().and_then(|file| Digest::of_file(file).ok()) {
             reading = reading.map(|calls| Digest::of([calls.bytes(), snapshot.bytes()].concat()));
         }
-        check.verify(calls, work.registry(plan), host).map_err(|refusal| refusal.to_string())
+        let (calls, registry) = (calls.map(|(bytes, _)| bytes), work.registry(plan, scratch.path()));
+        check.verify(calls, registry, host).map_err(|refusal| refusal.to_string())
     });
     host.keep_going()?;
     let (result, log) = match run {
@@ -108,13 +109,30 @@ impl Work<'_> {
         target.parent().filter(|_| target.is_file()).unwrap_or(target).join(name)
     }
 
-    fn file(self, name: &str, limit_mib: u64) -> Result<Vec<u8>> {
+    /// Returns the path at which a file of the work can be read. A committed file is first streamed to `copy`.
+    fn readable(self, name: &str, copy: PathBuf) -> Result<PathBuf> {
         let path = self.path(name);
-        if let Some(bytes) = self.content.committed_bytes(&path)? {
-            return Ok(bytes);
+        if self.content.copy_committed(&path, &copy)? {
+            return Ok(copy);
         }
-        self.confine(name)?;
-        read_bytes(&path, limit_mib)
+        self.confine(name).map(|()| path)
+    }
+
+    fn open(self, name: &str, copy: PathBuf, limit_mib: u64) -> Result<LimitedFile> {
+        let file = File::open(self.readable(name, copy)?).cannot("read", self.path(name))?;
+        LimitedFile::new(file, &self.path(name), limit_mib)
+    }
+
+    /// Returns the text that holds the workflow's calls, and the digest of its whole file.
+    fn calls(self, plan: &StatePlan, scratch: &Path) -> Result<(Vec<u8>, Digest)> {
+        let file = self.open(plan.calls(), scratch.join("calls"), EVENTS_MIB)?;
+        if let Some(workflow) = plan.workflow_id().filter(|_| plan.capture.is_none()) {
+            return file.stream(|events| read_events_of(workflow, events));
+        }
+        // A raw log can be one JSON value, so it cannot be read a line at a time.
+        let log = file.into_bytes()?;
+        let digest = Digest::of(&log);
+        Ok((log, digest))
     }
 
     /// The work could link a name to a file of the verifier's, or to a pipe that never ends.
@@ -129,9 +147,10 @@ impl Work<'_> {
         Ok(())
     }
 
-    fn registry(self, plan: &StatePlan) -> Result<Source> {
+    fn registry(self, plan: &StatePlan, scratch: &Path) -> Result<Source> {
         let Some((repository, name)) = self.location.repository.as_ref().zip(plan.registry_in_the_target()) else {
-            return Source::decode(&plan.registry, self.file(&plan.registry, REGISTRY_MIB)?);
+            let file = self.open(&plan.registry, scratch.join("registry"), REGISTRY_MIB)?;
+            return Source::decode(&plan.registry, file.into_bytes()?);
         };
         repository.file_at_tip(name)?.ok_or_else(|| {
             let cause = format!("{} has no {name}, and the work cannot supply its own registry", repository.base.name);
@@ -154,17 +173,11 @@ impl Work<'_> {
         if let Some(name) = &plan.before {
             let names = |list: &[Text]| list.iter().map(Text::to_string).collect();
             (check.scope.tables, check.scope.ignore) = (names(&plan.tables), names(&plan.ignore));
-            check.before = Some(self.readable_snapshot(name, scratch)?);
+            check.before = Some(self.readable(name, scratch.join("snapshot"))?);
             let database = file.map(|file| file.canonicalize().unwrap_or(file));
             check.originals = Some(Originals { snapshot: self.path(name), database });
         }
         Ok(check)
-    }
-
-    fn readable_snapshot(self, name: &str, scratch: &Path) -> Result<PathBuf> {
-        let (file, copy) = (self.path(name), scratch.join("snapshot"));
-        let Some(bytes) = self.content.committed_bytes(&file)? else { return self.confine(name).map(|()| file) };
-        fs::write(&copy, bytes).cannot("write", &copy).map(|()| copy)
     }
 
     fn address(self, plan: &StatePlan) -> Result<Option<String>> {
@@ -187,11 +200,8 @@ impl Work<'_> {
 
     fn readable_database(self, file: PathBuf, scratch: &Path) -> Result<PathBuf> {
         let copy = scratch.join("copy.db");
-        let readable = if let Some(bytes) = self.content.committed_bytes(&file)? {
-            fs::write(&copy, bytes).cannot("write", &copy)?;
-            if let Some(log) = self.content.committed_bytes(&log_of(&file))? {
-                fs::write(log_of(&copy), log).cannot("write", &copy)?;
-            }
+        let readable = if self.content.copy_committed(&file, &copy)? {
+            self.content.copy_committed(&log_of(&file), &log_of(&copy))?;
             copy
         } else if let Ok(real) = file.canonicalize()
             && real.starts_with(self.path(""))

@@ -73,14 +73,16 @@ impl Content {
         file.strip_prefix(&self.root).is_ok_and(|path| self.has(path.as_os_str()))
     }
 
-    /// The bytes of the file at this absolute path, if they lie in a repository and not at the path.
-    pub(crate) fn committed_bytes(&self, file: &Path) -> Result<Option<Vec<u8>>> {
+    /// Streams the file at this absolute path to `copy`, if its bytes lie in a repository and not at the path. Returns
+    /// whether they do.
+    pub(crate) fn copy_committed(&self, file: &Path, copy: &Path) -> Result<bool> {
         let path = file.strip_prefix(&self.root).ok();
         match self.entries.iter().find(|entry| entry.store.is_some() && Some(Path::new(&entry.path)) == path) {
             Some(Entry { id: ContentId::Object(id), store: Some(Store::Git(git)), .. }) => {
-                Objects::open(git)?.read(*id, "blob").map(Some)
+                let mut copy = std::fs::File::create(copy).cannot("write", copy)?;
+                Objects::open(git)?.check_out(*id, &mut copy).map(|()| true)
             }
-            _ => Ok(None),
+            _ => Ok(false),
         }
     }
 

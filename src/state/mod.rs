@@ -46,7 +46,7 @@ pub use drift::{
 };
 pub use infer::{Activated, Activation, Quick};
 pub use lint::{RegistryReport, validate_registry};
-pub(crate) use logs::events::EVENTS_MIB;
+pub(crate) use logs::events::{EVENTS_MIB, read_events_of};
 pub use receipt::RunReceipt;
 pub use refusal::{Refusal, RefusalCode};
 pub(crate) use registry::REGISTRY_MIB;

@@ -2,9 +2,9 @@
 
 use std::fmt::Display;
 use std::fs::File;
-use std::io::Read;
+use std::io::{self, Read, Take};
 use std::os::fd::AsFd;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -17,29 +17,57 @@ pub(crate) const DOCUMENT_MIB: u64 = 256;
 /// The limit for plans, handoffs and keys, in MiB.
 pub(crate) const SETTINGS_MIB: u64 = 4;
 
-/// The exact bytes of a file or pipe.
+/// Reads the exact bytes of a file or pipe.
 pub(crate) fn read_bytes(path: &Path, limit_mib: u64) -> Result<Vec<u8>> {
-    read_all(File::open(path).cannot("read", path)?, path, limit_mib)
+    LimitedFile::open(path, limit_mib)?.into_bytes()
 }
 
 pub(crate) fn read_standard_input(limit_mib: u64) -> Result<Vec<u8>> {
     let name = Path::new("standard input");
-    read_all(std::io::stdin().as_fd().try_clone_to_owned().cannot("read", name)?.into(), name, limit_mib)
+    let input = std::io::stdin().as_fd().try_clone_to_owned().cannot("read", name)?;
+    LimitedFile::new(input.into(), name, limit_mib)?.into_bytes()
 }
 
-fn read_all(file: File, path: &Path, limit_mib: u64) -> Result<Vec<u8>> {
-    let limit = limit_mib << 20;
-    let size = file.metadata().cannot("read", path)?.len();
-    let mut bytes = Vec::new();
-    if size <= limit {
-        bytes.reserve(usize::try_from(size).unwrap_or_default());
-        file.take(limit + 1).read_to_end(&mut bytes).cannot("read", path)?;
+/// An open file or pipe that is refused if it is larger than a limit.
+pub(crate) struct LimitedFile {
+    /// It gives one byte more than the limit, which shows when a pipe or a growing file goes past it.
+    reader: Take<File>,
+    name: PathBuf,
+    size: u64,
+    limit_mib: u64,
+}
+
+impl LimitedFile {
+    pub(crate) fn open(path: &Path, limit_mib: u64) -> Result<Self> {
+        Self::new(File::open(path).cannot("read", path)?, path, limit_mib)
     }
-    if size > limit || u64::try_from(bytes.len()).is_ok_and(|read| read > limit) {
-        let cause = format!("{} is larger than the limit of {limit_mib} MiB", path.display());
-        return Err(ErrorKind::Input.because(cause, "Check that it is the right file"));
+
+    /// Errors call the file `name`. A file that is too large is refused here, before any of it is read.
+    pub(crate) fn new(file: File, name: &Path, limit_mib: u64) -> Result<Self> {
+        let size = file.metadata().cannot("read", name)?.len();
+        let limited = Self { reader: file.take((limit_mib << 20) + 1), name: name.into(), size, limit_mib };
+        limited.check_size().map(|()| limited)
     }
-    Ok(bytes)
+
+    pub(crate) fn into_bytes(self) -> Result<Vec<u8>> {
+        let mut bytes = Vec::with_capacity(usize::try_from(self.size).unwrap_or_default());
+        self.stream(|reader| reader.read_to_end(&mut bytes))?;
+        Ok(bytes)
+    }
+
+    /// Lets `read` take the file piece by piece.
+    pub(crate) fn stream<T>(mut self, read: impl FnOnce(&mut Take<File>) -> io::Result<T>) -> Result<T> {
+        let result = read(&mut self.reader).cannot("read", &self.name)?;
+        self.check_size().map(|()| result)
+    }
+
+    fn check_size(&self) -> Result<()> {
+        if self.size > self.limit_mib << 20 || self.reader.limit() == 0 {
+            let cause = format!("{} is larger than the limit of {} MiB", self.name.display(), self.limit_mib);
+            return Err(ErrorKind::Input.because(cause, "Check that it is the right file"));
+        }
+        Ok(())
+    }
 }
 
 /// A text and the name by which errors call it.

@@ -2,17 +2,21 @@
 
 use std::collections::BTreeMap;
 use std::fmt::{Display, Write};
+use std::io::{self, BufRead, BufReader, Read};
 
+use bstr::ByteSlice;
 use compact_str::CompactString;
 use rayon::prelude::*;
 use serde::Deserialize;
 use serde_json::value::RawValue;
+use sha2::{Digest as _, Sha256};
 use time::OffsetDateTime;
 
 use crate::state::codes::{self, Code, Reason};
 use crate::state::logs::capture::Capture;
 use crate::state::values::json::{Json, integer};
 use crate::state::values::stored::instant;
+use crate::support::digest::Digest;
 
 /// The limit for an events file, in MiB.
 pub(crate) const EVENTS_MIB: u64 = 1024;
@@ -147,6 +151,22 @@ impl<'a> Events<'a> {
             self.overall.push(codes::LANGGRAPH_CHECKPOINT_TRUST_NON_V3_TOOL_OBSERVED.because(fault));
         }
     }
+}
+
+/// Streams an events file and blanks the valid lines of other workflows, so that a shared log need not fit in memory.
+/// Each line keeps its number. Also returns the digest of the whole file.
+pub(crate) fn read_events_of(workflow: &str, file: impl Read) -> io::Result<(Vec<u8>, Digest)> {
+    let quoted_id = Json::from(workflow).to_string();
+    let mut file = BufReader::with_capacity(1 << 16, file);
+    let (mut events, mut line, mut hasher) = (Vec::new(), Vec::new(), Sha256::new());
+    while file.read_until(b'\n', &mut line)? > 0 {
+        hasher.update(&line);
+        // A line that names the workflow is kept unparsed, so that it is not parsed twice.
+        let is_foreign = !line.contains_str(&quoted_id) && matches!(Line::parse(&line, workflow), Line::Foreign);
+        events.extend_from_slice(if is_foreign { b"\n" } else { &line });
+        line.clear();
+    }
+    Ok((events, hasher.into()))
 }
 
 /// Adds one event. `rest` is the JSON of its parameters, followed by any further members.

@@ -1,6 +1,6 @@
 //! A plan's `state` criterion.
 
-use super::{NOT_PAID, ORDERS, PAID, Shop, row};
+use super::{NOT_PAID, ORDERS, PAID, Shop, event, row};
 use crate::support::World;
 
 /// The database is in the target, and in WAL mode.
@@ -71,6 +71,21 @@ fn a_committed_database_is_read_with_its_committed_log() {
     writer.execute_batch("DELETE FROM orders").unwrap();
     shop.0.sh("git add -f app.db app.db-wal; git commit -qm database");
     shop.0.evaluate("--rev HEAD").fails().says("ROW_ABSENT");
+}
+
+#[test]
+fn committed_events_and_a_committed_database_can_be_larger_than_64_mib() {
+    let shop = project("'t0'");
+    shop.execute("CREATE TABLE padding AS SELECT zeroblob(65 << 20)");
+    let foreign = event(0, 0, &format!(r#"{{"note":"{}"}}"#, "x".repeat(1 << 20))).replace(r#""w""#, r#""other""#);
+    let events = format!("{foreign}\n").repeat(65) + &event(0, 0, PAID);
+    shop.0.write("repo/events.ndjson", &events);
+    shop.0.sh("git add -f app.db events.ndjson; git commit -qm large; rm app.db events.ndjson");
+    shop.0.evaluate("--rev HEAD").passes().says("1 of 1 calls verified");
+
+    shop.0.write("repo/events.ndjson", &format!("{foreign}\n{foreign}\n{{\n{}", event(0, 0, PAID)));
+    shop.0.sh("git add events.ndjson; git commit -qm torn");
+    shop.0.evaluate("--rev HEAD").is_blocked("Line 3 of the events");
 }
 
 #[test]

@@ -37,7 +37,7 @@ pub(super) struct Arguments {
     #[arg(long, value_name = "I/N", conflicts_with_all = ["packet", "join"])]
     shard: Option<Shard>,
     /// Give the verdict from the parts of all shards
-    #[arg(long, value_name = "PART", num_args = 1..)]
+    #[arg(long, value_name = "PART", num_args = 1..=256)]
     join: Vec<PathBuf>,
     #[command(flatten)]
     work: WorkFlags,

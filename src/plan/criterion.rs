@@ -6,6 +6,7 @@ use std::time::Duration;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::limits::{self, has_a_parent_step};
 use super::page::PagePlan;
 use super::span::{Budget, Span};
 use super::state::StatePlan;
@@ -21,8 +22,9 @@ pub(crate) const UP_TO_DATE: &str = "up-to-date";
 /// The id of the built-in criterion for changed content that was never fetched.
 pub(crate) const WHOLE_COMMIT: &str = "whole-commit";
 
-/// The id of the built-in criterion for changed sources that no criterion's `inputs` cover.
+/// The id of the built-in criterion that keeps one shard's part from passing.
 pub(crate) const ALL_PARTS: &str = "all-parts";
+/// The id of the built-in criterion for changed sources that no criterion's `inputs` cover.
 pub(crate) const ALL_SEEN: &str = "all-seen";
 /// The id of the built-in criterion that finds the handoff's `must_pass` and hidden tests in some suite.
 pub(crate) const ASSIGNMENT: &str = "assigned-tests";
@@ -189,7 +191,9 @@ impl PlannedCriterion {
 
     /// Empty for the top of the target.
     pub(crate) fn dir(&self) -> &str {
-        self.dir.as_deref().map_or("", |dir| dir.trim_start_matches("./").trim_end_matches('/')).trim_end_matches('.')
+        let dir = self.dir.as_deref().unwrap_or_default();
+        let dir = dir.trim_start_matches("./").trim_end_matches('/').trim_end_matches("/.");
+        if dir == "." { "" } else { dir }
     }
 
     pub(crate) fn own_setup(&self) -> Option<Setup<'_>> {
@@ -264,66 +268,93 @@ impl PlannedCriterion {
         }
     }
 
-    fn check(&self) -> Result<(), &'static str> {
-        let is_for_a_suite = self.junit.is_some() || self.test_files.is_some() || self.must_fail_on_base.is_some();
-        let is_for_a_record = self.visual.is_some() || self.sequence.is_some() || self.viewports.is_some();
-        let leaves_the_copy =
-            |junit: &Globs| junit.patterns().len() != 1 || junit.patterns()[0].split('/').any(|part| part == "..");
+    fn check(&self) -> Result<(), String> {
+        if [PROTECT, UP_TO_DATE, WHOLE_COMMIT, ALL_SEEN, ALL_PARTS, ASSIGNMENT].contains(&&*self.id) {
+            return Err("this id is built in; choose another".into());
+        }
+        self.check_suite_keys()?;
+        self.check_command_keys()?;
+        self.check_viewports()?;
+        self.check_method()?;
+        for (key, command) in [("run", &self.run), ("test", &self.test), ("setup", &self.setup)] {
+            limits::check_command(key, command.as_deref())?;
+        }
+        limits::check_duration("faults", self.faults())
+    }
+
+    fn check_suite_keys(&self) -> Result<(), &'static str> {
         let judges_tests = self.known_failures.is_some() || self.faults.is_some() || self.min_noticed.is_some();
-        let is_for_a_command =
-            self.dir.is_some() || self.setup.is_some() || self.inputs.is_some() || self.serial.is_some();
+        let finds_tests = self.junit.is_some() || self.test_files.is_some() || self.must_fail_on_base.is_some();
+        let is_one_place = |junit: &Globs| matches!(junit.patterns(), [only] if !has_a_parent_step(only));
+        if judges_tests && self.test.is_none() {
+            Err("`known_failures`, `faults` and `min_noticed` need `test`")
+        } else if finds_tests && self.test.is_none() {
+            Err("`junit`, `test_files` and `must_fail_on_base` need `test`")
+        } else if !(0.0..=1.0).contains(&self.min_noticed()) {
+            Err("`min_noticed` is a share, from 0 to 1")
+        } else if !self.junit.as_ref().is_none_or(is_one_place) {
+            Err("`junit` is one path or glob inside the target")
+        } else {
+            Ok(())
+        }
+    }
+
+    fn check_command_keys(&self) -> Result<(), &'static str> {
+        let has_any = self.dir.is_some() || self.setup.is_some() || self.inputs.is_some() || self.serial.is_some();
+        let dir = self.dir.as_deref().unwrap_or_default();
+        let mut inputs = self.inputs.iter().flat_map(Globs::patterns);
+        let reaches_the_dir = |inputs: &Globs| inputs.matches(self.dir()) || inputs.could_match_in(self.dir().as_ref());
+        if self.services.is_some() && self.command().is_none() {
+            Err("`services` is for a command")
+        } else if first_repeat(self.services()).is_some() {
+            Err("`services` names a service twice")
+        } else if self.setup_inputs.is_some() && self.setup.is_none() {
+            Err("`setup_inputs` needs a `setup` beside it")
+        } else if dir.starts_with('/') || has_a_parent_step(dir) {
+            Err("`dir` is a folder inside the target, named from its top")
+        } else if dir.len() > limits::LONGEST_PATH {
+            Err("`dir` is longer than the limit of 4096 bytes")
+        } else if has_any && matches!(self.method(), Some(Method::Ci(_) | Method::State(_))) {
+            Err("`dir`, `setup`, `inputs` and `serial` are for a command")
+        } else if inputs.any(|pattern| has_a_parent_step(pattern)) {
+            Err("`inputs` are named from the top of the target, and cannot hold `..`")
+        } else if !self.dir().is_empty() && !self.inputs.as_ref().is_none_or(reaches_the_dir) {
+            Err("`inputs` leave out all of `dir`; name them from the top of the target")
+        } else {
+            Ok(())
+        }
+    }
+
+    fn check_viewports(&self) -> Result<(), &'static str> {
+        let sizes: Vec<_> = self.viewports()?.iter().map(Viewport::size).collect();
+        let is_for_a_record = self.visual.is_some() || self.sequence.is_some() || self.viewports.is_some();
+        if first_repeat(&sizes).is_some() {
+            Err("a viewport is given twice")
+        } else if is_for_a_record && self.method().is_some() {
+            Err("`visual`, `sequence` and `viewports` are for a criterion with no check of its own")
+        } else if self.page.is_some() && sizes.iter().any(|&(width, height)| width.max(height) > PagePlan::WIDEST) {
+            Err("a viewport has at most 8192 pixels each way")
+        } else {
+            Ok(())
+        }
+    }
+
+    fn check_method(&self) -> Result<(), &'static str> {
+        if self.methods().count() > 1 {
+            return Err("give it one kind of check, not two");
+        }
+        if self.ci_app.is_some() && self.ci.is_none() {
+            return Err("`ci_app` needs `ci`");
+        }
         match self.method() {
-            _ if judges_tests && self.test.is_none() => Err("`known_failures`, `faults` and `min_noticed` need `test`"),
-            _ if !(0.0..=1.0).contains(&self.min_noticed()) => Err("`min_noticed` is a share, from 0 to 1"),
-            _ if self.services.is_some() && self.command().is_none() => Err("`services` is for a command"),
-            _ if first_repeat(self.services().iter()).is_some() => Err("`services` names a service twice"),
-            _ if self.setup_inputs.is_some() && self.setup.is_none() => Err("`setup_inputs` needs a `setup` beside it"),
-            _ if self
-                .dir
-                .as_deref()
-                .is_some_and(|dir| dir.starts_with('/') || dir.split('/').any(|part| part == "..")) =>
-            {
-                Err("`dir` is a folder inside the target, named from its top")
-            }
-            Some(Method::Ci(_) | Method::State(_)) if is_for_a_command => {
-                Err("`dir`, `setup`, `inputs` and `serial` are for a command")
-            }
-            _ if is_for_a_suite && self.test.is_none() => {
-                Err("`junit`, `test_files` and `must_fail_on_base` need `test`")
-            }
-            _ if self.junit.as_ref().is_some_and(leaves_the_copy) => {
-                Err("`junit` is one path or glob inside the target")
-            }
-            _ if first_repeat(self.viewports()?.iter().map(Viewport::size)).is_some() => {
-                Err("a viewport is given twice")
-            }
-            Some(_) if is_for_a_record => {
-                Err("`visual`, `sequence` and `viewports` are for a criterion with no check of its own")
-            }
-            Some(Method::Test(command)) if command.trim().is_empty() => Err("`test` is blank"),
-            _ if [PROTECT, UP_TO_DATE, WHOLE_COMMIT, ALL_SEEN, ALL_PARTS, ASSIGNMENT].contains(&&*self.id) => {
-                Err("this id is built in; choose another")
-            }
-            _ if self.methods().count() > 1 => Err("give it one kind of check, not two"),
-            _ if self.ci_app.is_some() && self.ci.is_none() => Err("`ci_app` needs `ci`"),
-            Some(Method::Run(command)) if command.trim().is_empty() => Err("`run` is blank"),
             Some(Method::Ci([])) => Err("`ci` names no check run"),
-            Some(Method::Page(_))
-                if self
-                    .viewports()?
-                    .iter()
-                    .map(Viewport::size)
-                    .any(|(width, height)| width.max(height) > PagePlan::WIDEST) =>
-            {
-                Err("a viewport has at most 8192 pixels each way")
-            }
             Some(Method::Page(page)) => page.check(self.network()),
             Some(_) if self.profile() == Profile::Ui => Err("a command's output cannot prove the `ui` profile"),
             Some(Method::State(state)) => state.check(),
             None if self.description.is_none() => {
                 Err("give it a `run` or `test` command, or a `description` for the verifier")
             }
-            _ => Ok(()),
+            Some(Method::Run(_) | Method::Test(_) | Method::Ci(_)) | None => Ok(()),
         }
     }
 }
@@ -332,7 +363,8 @@ pub(super) fn check_all(criteria: &[PlannedCriterion]) -> Result<(), String> {
     if let Some(index) = first_repeat(criteria.iter().map(|criterion| &criterion.id)) {
         return Err(format!("criterion `{}` is given twice", criteria[index].id));
     }
-    criteria
-        .iter()
-        .try_for_each(|criterion| criterion.check().map_err(|fault| format!("criterion `{}`: {fault}", criterion.id)))
+    for criterion in criteria {
+        criterion.check().map_err(|fault| format!("criterion `{}`: {fault}", criterion.id))?;
+    }
+    Ok(())
 }

@@ -2,6 +2,7 @@
 
 mod criterion;
 mod handoff;
+mod limits;
 mod no_mistakes;
 mod page;
 mod service;
@@ -145,6 +146,7 @@ impl Plan {
             return Err("`freshness` must be whole seconds, and at most \"30d\"".into());
         }
         let SandboxSettings { setup, setup_inputs, read, env } = &self.sandbox;
+        limits::check_argument("sandbox.setup", setup.as_deref().unwrap_or_default())?;
         if setup.is_none() && setup_inputs.is_some() {
             return Err("`sandbox.setup_inputs` needs a `sandbox.setup`".into());
         }
@@ -156,6 +158,9 @@ impl Plan {
     }
 
     fn check_services(&self) -> Result<(), String> {
+        if self.services.len() > limits::MOST_SERVICES {
+            return Err(format!("a plan can have at most {} services", limits::MOST_SERVICES));
+        }
         if let Some(index) = first_repeat(self.services.iter().map(|service| &service.id)) {
             return Err(format!("service `{}` is given twice", self.services[index].id));
         }

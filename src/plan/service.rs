@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::span::Span;
-use super::variables;
+use super::{limits, variables};
 use crate::contract::{Id, Text};
 
 /// A server that is started, new and empty, for each run of the criteria that name it.
@@ -43,16 +43,17 @@ impl Service {
     }
 
     pub(super) fn check(&self) -> Result<(), String> {
-        let is_blank = |command: &Text| command.trim().is_empty();
+        limits::check_command("run", self.run.as_deref())?;
+        limits::check_command("ready", self.ready.as_deref())?;
+        limits::check_duration("timeout", self.timeout())?;
         match (&self.kind, &self.run, &self.ready, &self.url_env) {
-            (Some(_), None, None, None) => Ok(()),
+            (Some(_), None, None, None) | (None, Some(_), Some(_), None) => Ok(()),
             (Some(_), None, None, Some(name)) => {
                 variables::check_name(name).map_err(|fault| format!("`url_env`: {fault}"))
             }
             (None, Some(_), Some(_), Some(_)) => {
                 Err("`url_env` needs `kind`; give another server's address in `sandbox.env`".into())
             }
-            (None, Some(run), Some(ready), None) if !is_blank(run) && !is_blank(ready) => Ok(()),
             _ => Err("give it either a `kind`, or both a `run` and a `ready` command".into()),
         }
     }

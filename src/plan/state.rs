@@ -1,10 +1,11 @@
 //! The `state` table of a criterion.
 
-use std::path::{Component, Path};
+use std::path::Path;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::limits::has_a_parent_step;
 use crate::contract::Text;
 
 /// An agent's tool calls, which the stores must bear out.
@@ -58,20 +59,25 @@ impl StatePlan {
     }
 
     pub(super) fn check(&self) -> Result<(), &'static str> {
-        let climbs = |path: &&str| Path::new(path).components().any(|part| part == Component::ParentDir);
-        match &self.db {
-            Some(_) if self.db_env.is_some() => Err("`state` takes `db` or `db_env`, not both"),
-            Some(db) if db.contains("://") => Err("a URL in `db` would be published; name a variable with `db_env`"),
-            _ if self.events.is_some() == self.capture.is_some() => Err("`state` takes either `events` or `capture`"),
-            _ if self.events.is_some() && self.workflow_id.is_none() => Err("`events` needs a `workflow_id`"),
-            None if self.before.is_some() && self.db_env.is_none() => Err("`before` needs `db` or `db_env`"),
-            _ if self.before.is_none() && !(self.tables.is_empty() && self.ignore.is_empty()) => {
-                Err("`tables` and `ignore` need `before`")
-            }
-            _ if [self.calls(), &self.registry, self.before.as_deref().unwrap_or_default()].iter().any(climbs) => {
-                Err("`events`, `capture`, `registry` and `before` cannot hold `..`")
-            }
-            _ => Ok(()),
+        let has_a_database = self.db.is_some() || self.db_env.is_some();
+        let has_a_scope = !self.tables.is_empty() || !self.ignore.is_empty();
+        let files = [self.calls(), &self.registry, self.before.as_deref().unwrap_or_default()];
+        if self.db.is_some() && self.db_env.is_some() {
+            Err("`state` takes `db` or `db_env`, not both")
+        } else if self.db.as_ref().is_some_and(|db| db.contains("://")) {
+            Err("a URL in `db` would be published; name a variable with `db_env`")
+        } else if self.events.is_some() == self.capture.is_some() {
+            Err("`state` takes either `events` or `capture`")
+        } else if self.events.is_some() && self.workflow_id.is_none() {
+            Err("`events` needs a `workflow_id`")
+        } else if self.before.is_some() && !has_a_database {
+            Err("`before` needs `db` or `db_env`")
+        } else if self.before.is_none() && has_a_scope {
+            Err("`tables` and `ignore` need `before`")
+        } else if files.into_iter().any(has_a_parent_step) {
+            Err("`events`, `capture`, `registry` and `before` cannot hold `..`")
+        } else {
+            Ok(())
         }
     }
 }

@@ -5,6 +5,8 @@ use std::collections::BTreeMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::limits;
+
 /// The names of variables to pass in, or a table of variables with their values.
 #[derive(Debug, Deserialize, Serialize, JsonSchema)]
 #[serde(untagged, expecting = "`env` is a list of names, or a table whose values are in quotes")]
@@ -20,7 +22,7 @@ impl Default for Variables {
 }
 
 impl Variables {
-    /// Each name, with its value unless that is the verifier's.
+    /// Returns each name with its value. A variable that is passed in from the verifier's environment has none.
     pub(crate) fn entries(&self) -> Vec<(&str, Option<&str>)> {
         match self {
             Self::Names(names) => names.iter().map(|name| (&**name, None)).collect(),
@@ -29,10 +31,14 @@ impl Variables {
     }
 
     pub(super) fn check(&self) -> Result<(), String> {
-        self.entries().into_iter().try_for_each(|(name, value)| match value {
-            Some(value) if value.contains('\0') => Err(format!("the value of {name} holds a NUL character")),
-            _ => check_name(name),
-        })
+        let mut size = 0;
+        for (name, value) in self.entries() {
+            let value = value.unwrap_or_default();
+            check_name(name)?;
+            limits::check_argument(name, value)?;
+            size += name.len() + value.len();
+        }
+        limits::check_environment_size(size)
     }
 }
 

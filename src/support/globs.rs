@@ -7,6 +7,8 @@ use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+/// A longer list in a plan is refused, since compiling it would take seconds.
+const MOST_PATTERNS: usize = 20_000;
 const WILDCARDS: [char; 4] = ['*', '?', '[', '{'];
 
 /// Patterns over paths and names. `*` crosses `/`, a path starts at the top of the target, and
@@ -97,13 +99,17 @@ enum OneOrMore {
 }
 
 impl TryFrom<OneOrMore> for Globs {
-    type Error = globset::Error;
+    type Error = String;
 
     fn try_from(given: OneOrMore) -> Result<Self, Self::Error> {
-        match given {
-            OneOrMore::One(pattern) => vec![pattern].try_into(),
-            OneOrMore::More(patterns) => patterns.try_into(),
+        let patterns = match given {
+            OneOrMore::One(pattern) => vec![pattern],
+            OneOrMore::More(patterns) => patterns,
+        };
+        if patterns.len() > MOST_PATTERNS {
+            return Err(format!("a list can have at most {MOST_PATTERNS} globs"));
         }
+        Self::try_from(patterns).map_err(|error| error.to_string())
     }
 }
 

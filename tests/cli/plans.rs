@@ -69,6 +69,36 @@ fn a_bad_plan_is_refused_by_file_and_line() {
 }
 
 #[test]
+fn a_key_that_could_never_work_is_refused_before_anything_runs() {
+    let world = World::repository(PRICE_PLAN);
+    let long = "x".repeat(65 << 10);
+    let service = |id: usize| format!("[[service]]\nid = 's{id}'\nkind = 'redis'\n");
+    let variable = |id: usize| format!("V{id} = '{}'\n", &long[..60 << 10]);
+    for (keys, complaint) in [
+        ("inputs = ['../shared']".into(), "cannot hold `..`"),
+        ("dir = 'api'\ninputs = ['src']".into(), "leave out all of `dir`"),
+        (format!("dir = '{long}'"), "limit of 4096 bytes"),
+        ("setup = ' '".into(), "`setup` is blank"),
+        (format!("setup = '{long}'"), "`setup` is longer than the limit of 64 KiB"),
+        (format!("[sandbox.env]\nBIG = '{long}'"), "`BIG` is longer than the limit of 64 KiB"),
+        (format!("[sandbox.env]\n{}", (0..5).map(variable).collect::<String>()), "limit of 256 KiB"),
+        ("faults = '25h'".into(), "`faults` is longer than the limit of 24h"),
+        (service(0) + "timeout = '25h'", "`timeout` is longer than the limit of 24h"),
+        ((0..65).map(service).collect(), "at most 64 services"),
+        (format!("known_failures = [{}]", "'a',".repeat(20_001)), "at most 20000 globs"),
+    ] {
+        world.write("plan.toml", &format!("[[criterion]]\nid = 'tests'\ntest = 'true'\n{keys}"));
+        world.evaluate("--plan ../plan.toml").is_refused(complaint);
+    }
+}
+
+#[test]
+fn a_dir_can_end_in_a_dot() {
+    let plan = "[[criterion]]\nid = 'here'\ndir = './misc./'\nrun = 'test -f own.txt'";
+    World::new().with_repository(plan, "mkdir misc misc.; touch misc/other.txt misc./own.txt").evaluate("").passes();
+}
+
+#[test]
 fn an_advisory_failure_is_shown_and_passes() {
     let world = World::repository(&format!("{PRICE_PLAN}{}required = false", plan_running("exit 3")));
     world.evaluate("").passes().says("(advisory) Exited 3");

@@ -20,7 +20,9 @@ pub(super) const MARK: &str = r#"{"crosscheckSnapshot":"#;
 const VERSION: u8 = 1;
 const HOLDS: &str = "A copy of every row of these tables. Keep it as private as the database.";
 const BUFFER: usize = 256 << 10;
-const LONGEST_HEADER: u64 = 64 << 20;
+const HEADER_MIB: u64 = 64;
+/// One row at a time is in memory. Neither SQLite nor PostgreSQL holds a longer value than this.
+const LONGEST_ROW: u32 = 1 << 30;
 
 /// A row is its length and its bytes. These two lengths mean something else.
 const END_OF_TABLE: u32 = u32::MAX;
@@ -62,7 +64,8 @@ impl Header {
 
 impl Identity {
     pub(super) fn new(engine: Engine, name: String, snapshot: &Path) -> Self {
-        let relative_path = (engine == Engine::Sqlite).then(|| way_between(snapshot, Path::new(&name))).flatten();
+        let relative_path =
+            (engine == Engine::Sqlite).then(|| relative_path_from(snapshot, Path::new(&name))).flatten();
         Self { engine, name, relative_path }
     }
 
@@ -72,7 +75,7 @@ impl Identity {
     }
 }
 
-fn way_between(from_file: &Path, to: &Path) -> Option<PathBuf> {
+fn relative_path_from(from_file: &Path, to: &Path) -> Option<PathBuf> {
     let from = crate::support::paths::resolve(from_file).ok()?;
     let (ups, rest) =
         from.ancestors().skip(1).enumerate().find_map(|(ups, folder)| Some((ups, to.strip_prefix(folder).ok()?)))?;
@@ -80,12 +83,12 @@ fn way_between(from_file: &Path, to: &Path) -> Option<PathBuf> {
 }
 
 /// Hashes the bytes that pass through it.
-struct Summed<T> {
+struct Checksummed<T> {
     inner: T,
     hasher: XxHash64,
 }
 
-impl<W: Write> Write for Summed<W> {
+impl<W: Write> Write for Checksummed<W> {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         self.inner.write(bytes).inspect(|&count| self.hasher.write(&bytes[..count]))
     }
@@ -95,17 +98,17 @@ impl<W: Write> Write for Summed<W> {
     }
 }
 
-impl<R: Read> Read for Summed<R> {
+impl<R: Read> Read for Checksummed<R> {
     fn read(&mut self, bytes: &mut [u8]) -> io::Result<usize> {
         self.inner.read(bytes).inspect(|&count| self.hasher.write(&bytes[..count]))
     }
 }
 
-pub(super) struct Writer<W: Write>(BufWriter<Summed<W>>);
+pub(super) struct Writer<W: Write>(BufWriter<Checksummed<W>>);
 
 impl<W: Write> Writer<W> {
     pub(super) fn new(inner: W, header: &Header) -> io::Result<Self> {
-        let mut out = BufWriter::with_capacity(BUFFER, Summed { inner, hasher: XxHash64::default() });
+        let mut out = BufWriter::with_capacity(BUFFER, Checksummed { inner, hasher: XxHash64::default() });
         serde_json::to_writer(&mut out, header)?;
         out.write_all(b"\n")?;
         Ok(Self(out))
@@ -122,14 +125,15 @@ impl<W: Write> Writer<W> {
     }
 
     pub(super) fn finish(self) -> io::Result<()> {
-        let Summed { mut inner, hasher } = self.0.into_inner()?;
+        let Checksummed { mut inner, hasher } = self.0.into_inner()?;
         inner.write_all(&hasher.finish().to_le_bytes())
     }
 }
 
 pub(super) fn write_record(out: &mut impl Write, bytes: &[u8]) -> io::Result<()> {
-    let length = u32::try_from(bytes.len()).ok().filter(|length| *length < TABLE_FAILED);
-    out.write_all(&length.ok_or(io::ErrorKind::FileTooLarge)?.to_le_bytes())?;
+    let length = u32::try_from(bytes.len()).ok().filter(|length| *length <= LONGEST_ROW);
+    let length = length.ok_or_else(|| io::Error::other("a row is larger than the limit of 1 GiB"))?;
+    out.write_all(&length.to_le_bytes())?;
     out.write_all(bytes)
 }
 
@@ -158,6 +162,9 @@ fn read_length(input: &mut impl Read) -> io::Result<u32> {
 }
 
 fn read_bytes(input: &mut impl BufRead, length: u32, buffer: &mut Vec<u8>) -> io::Result<()> {
+    if length > LONGEST_ROW {
+        return Err(io::ErrorKind::InvalidData.into());
+    }
     let mut left = usize::try_from(length).map_err(io::Error::other)?;
     buffer.clear();
     // The buffer grows only as bytes arrive, so a damaged length allocates nothing.
@@ -175,7 +182,7 @@ fn read_bytes(input: &mut impl BufRead, length: u32, buffer: &mut Vec<u8>) -> io
 }
 
 pub(super) struct Reader {
-    input: BufReader<Summed<io::Take<File>>>,
+    input: BufReader<Checksummed<io::Take<File>>>,
 }
 
 impl Reader {
@@ -183,13 +190,19 @@ impl Reader {
         let opened = File::open(path).and_then(|file| Ok((file.metadata()?.len(), file))).cannot("read", path);
         let (size, file) = opened.map_err(|error| RefusalCode::SnapshotReadFailed.after(&error))?;
         let inner = file.take(size.saturating_sub(u64::from(u64::BITS / 8)));
-        let mut input = BufReader::with_capacity(BUFFER, Summed { inner, hasher: XxHash64::default() });
+        let mut input = BufReader::with_capacity(BUFFER, Checksummed { inner, hasher: XxHash64::default() });
         if !input.fill_buf().is_ok_and(|start| start.starts_with(MARK.as_bytes())) {
             let fault = format!("{} is not a snapshot. Make one with `crosscheck snapshot`.", path.display());
             return Err(RefusalCode::SnapshotReadFailed.because(fault));
         }
         let mut line = Vec::new();
-        input.by_ref().take(LONGEST_HEADER).read_until(b'\n', &mut line).map_err(|_| damaged(path))?;
+        let mut first_line = input.by_ref().take(HEADER_MIB << 20);
+        first_line.read_until(b'\n', &mut line).map_err(|_| damaged(path))?;
+        if first_line.limit() == 0 {
+            let fault =
+                format!("The list of tables in {} is larger than the limit of {HEADER_MIB} MiB.", path.display());
+            return Err(RefusalCode::SnapshotReadFailed.because(fault + " Take a snapshot of fewer, with --tables."));
+        }
         let header = serde_json::from_slice(&line).ok().filter(|header: &Header| header.crosscheck_snapshot == VERSION);
         Ok((header.ok_or_else(|| damaged(path))?, Self { input }))
     }
@@ -201,7 +214,7 @@ impl Reader {
     /// Checks that the file ends here, with the checksum of all that was read.
     pub(super) fn finish(mut self) -> io::Result<()> {
         let is_at_end = self.input.fill_buf()?.is_empty();
-        let Summed { inner, hasher } = self.input.into_inner();
+        let Checksummed { inner, hasher } = self.input.into_inner();
         let mut checksum = [0; 8];
         inner.into_inner().read_exact(&mut checksum)?;
         if is_at_end && u64::from_le_bytes(checksum) == hasher.finish() {

@@ -229,6 +229,11 @@ impl Comparison<'_> {
         let mut changes =
             TableChanges { table: table.clone(), columns, key: key.clone(), rows: Vec::new(), omitted: 0 };
         difference.finish(|surplus| self.pair_up(&surplus, &mut changes)).map_err(Failure::Scratch)?;
+        // Anyone can recompute the checksum, so it does not show that each row has a cell for each column.
+        let mut earlier_rows = changes.rows.iter().filter_map(|change| change.before.as_ref());
+        if earlier_rows.any(|cells| cells.len() != changes.columns.len()) {
+            return Err(Failure::Snapshot);
+        }
         Ok(changes)
     }
 

@@ -28,6 +28,11 @@ inputs:
     default: "false"
   status:
     description: "evaluate: sets the commit status NAME (BASE BRANCH) on the event's commit"
+  shard:
+    description: "evaluate: I/N does that share of the checks, and uploads a part that clears nothing"
+  join:
+    description: "evaluate: true gives the verdict from the parts that this workflow run's shards uploaded"
+    default: "false"
   packet:
     description: "validate: the packet's folder"
   trust:
@@ -62,7 +67,7 @@ inputs:
 
 outputs:
   verdict:
-    description: PASS, FAIL or BLOCKED; for tool calls, trusted, not_trusted or unknown
+    description: PASS, FAIL or BLOCKED; for a shard, PART; for tool calls, trusted, not_trusted or unknown
     value: ${{ steps.run.outputs.verdict }}
   exit-code:
     description: The command's exit status
@@ -73,6 +78,9 @@ outputs:
   packet-path:
     description: The packet's folder
     value: ${{ steps.run.outputs.packet-path }}
+  part:
+    description: The end of the name of a shard's artifact, such as 1-of-4
+    value: ${{ steps.run.outputs.part }}
   signer:
     description: The public key that signed it
     value: ${{ steps.run.outputs.signer }}
@@ -219,6 +227,20 @@ runs:
         run-id: ${{ steps.earlier.outputs.run }}
         github-token: ${{ inputs.token }}
 
+    - id: parts
+      if: inputs.mode == 'evaluate' && inputs.join == 'true'
+      shell: bash
+      run: echo "folder=$(mktemp -d "$RUNNER_TEMP/crosscheck-parts-XXXXXX")" >> "$GITHUB_OUTPUT"
+
+    # With no run-id, only this workflow run's artifacts are found, which is why their keys can be trusted.
+    # If the download fails, the next step says which part is missing, and sets the status.
+    - if: steps.parts.outputs.folder != ''
+      uses: actions/download-artifact@v4
+      continue-on-error: true
+      with:
+        pattern: crosscheck-part${{ inputs.artifact-suffix }}.*-of-*
+        path: ${{ steps.parts.outputs.folder }}
+
     # Only on a machine that is thrown away after the job.
     - if: steps.trust.outputs.runs-checks == 'true' && runner.os == 'Linux' && runner.environment == 'github-hosted'
       shell: bash
@@ -242,6 +264,8 @@ runs:
         INPUT_PRODUCER: ${{ inputs.producer }}
         INPUT_COMMENT: ${{ inputs.comment }}
         INPUT_STATUS: ${{ inputs.status }}
+        INPUT_SHARD: ${{ inputs.shard }}
+        INPUT_JOIN: ${{ inputs.join }}
         INPUT_PACKET: ${{ inputs.packet }}
         INPUT_TRUST: ${{ inputs.trust }}
         INPUT_WORKFLOW_ID: ${{ inputs.workflow-id }}
@@ -256,6 +280,7 @@ runs:
         GITHUB_TOKEN: ${{ inputs.token }}
         CACHE_KEY_FILE: ${{ steps.trust.outputs.key-file }}
         EARLIER_PACKET: ${{ steps.earlier.outputs.folder }}
+        PARTS_FOLDER: ${{ steps.parts.outputs.folder }}
         BINARY: ${{ inputs.binary }}
       run: exec "${BINARY:-$RUNNER_TEMP/crosscheck-install/bin/crosscheck}" action
 
@@ -268,8 +293,17 @@ runs:
           ${{ steps.trust.outputs.key-file }}
         key: crosscheck-runs-${{ runner.os }}-${{ runner.arch }}-${{ github.run_id }}
 
+    # A part that is not uploaded cannot be joined, so this upload must succeed. A job that is run again replaces it.
+    - if: steps.run.outputs.part != ''
+      uses: actions/upload-artifact@v4
+      with:
+        name: crosscheck-part${{ inputs.artifact-suffix }}.${{ steps.run.outputs.part }}
+        path: ${{ steps.run.outputs.packet-path }}
+        retention-days: 14
+        overwrite: true
+
     # Enterprise Server and Gitea cannot take these uploads, and the verdict stands without them.
-    - if: always() && inputs.mode == 'evaluate' && steps.run.outputs.packet-path != ''
+    - if: always() && inputs.mode == 'evaluate' && inputs.shard == '' && steps.run.outputs.packet-path != ''
       uses: actions/upload-artifact@v4
       continue-on-error: true
       with:

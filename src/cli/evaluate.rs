@@ -61,17 +61,24 @@ pub(super) fn run(
     let mut evaluation = work.evaluation(packet.as_deref().map(Evaluation::open_in).transpose()?)?;
     (evaluation.shard, evaluation.parts) = (shard, join);
     let outcome = crosscheck::evaluate(&evaluation, &key, console)?;
-    // A problem that belongs to no criterion, such as a target that moved, would keep the part from being joined.
-    let can_be_joined = outcome.receipt().problems.iter().all(|problem| problem.criterion_id.is_some());
-    if let Some(shard) = shard.filter(|_| can_be_joined) {
+    if let Some(shard) = shard.filter(|_| can_be_joined(&outcome)) {
         return Ok(Answer::done(console.either(outcome.receipt(), |palette| {
-            format!("PART: Shard {shard} is done. It clears nothing.\n\n")
-                + &palette.fact("Signer", &outcome.signer().to_string())
-                + &palette.fact("Packet", &outcome.packet().to_string_lossy())
+            part_summary(shard, &outcome, palette)
                 + &palette.fact("Next", "crosscheck evaluate --join PART…, with the part of every shard")
         })));
     }
     Ok(answer(&outcome, &work.next_steps(&evaluation, &outcome), console))
+}
+
+/// A problem that belongs to no criterion, such as a target that moved, would keep a part from being joined.
+pub(super) fn can_be_joined(part: &Outcome) -> bool {
+    part.receipt().problems.iter().all(|problem| problem.criterion_id.is_some())
+}
+
+pub(super) fn part_summary(shard: Shard, part: &Outcome, palette: Palette) -> String {
+    format!("PART: Shard {shard} is done. It clears nothing.\n\n")
+        + &palette.fact("Signer", &part.signer().to_string())
+        + &palette.fact("Packet", &part.packet().to_string_lossy())
 }
 
 pub(super) fn answer(outcome: &Outcome, next: &[String], console: &Console) -> Answer {

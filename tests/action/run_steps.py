@@ -44,6 +44,9 @@ def use(action_name, given):
         artifacts[given["name"]] = given["path"]
         if Path(given["path"]).is_dir():
             shutil.copytree(given["path"], STORE / context["github.run_id"] / given["name"], dirs_exist_ok=True)
+    elif "download-artifact" in action_name and "pattern" in given:
+        for artifact in (STORE / given.get("run-id", context["github.run_id"])).glob(given["pattern"]):
+            shutil.copytree(artifact, Path(given["path"]) / artifact.name)
     elif "download-artifact" in action_name:
         shutil.copytree(STORE / given["run-id"] / given["name"], given["path"])
     elif "cache/save" in action_name:

@@ -6,7 +6,9 @@ use std::path::Path;
 use serde_json::{Value, json};
 
 use crate::gitea::Project;
+use crate::shards::TWO_COMMANDS;
 use crate::support::{World, has};
+use crate::trust::make_key;
 
 pub(crate) struct Step {
     status: i32,
@@ -119,6 +121,41 @@ fn an_agents_tool_name_stays_text() {
     );
     let uploaded = step.report["artifacts"]["crosscheck-outcome-certificate"].as_str().unwrap();
     assert!(fs::read_to_string(uploaded).unwrap().contains("does_not_match"));
+}
+
+#[test]
+fn shards_are_joined_from_the_parts_of_their_own_run() {
+    if !has("python3 -c 'import yaml' && command -v bwrap") {
+        return;
+    }
+    let mut world = World::repository(TWO_COMMANDS);
+    make_key(&world, "lasting");
+    let lasting_key = format!("signing-key={}", world.read("lasting.pem"));
+    let evaluate = |world: &World, more: &[&str]| Step::of(world, &[&["mode=evaluate", "target=."], more].concat());
+    let join = |world: &World| evaluate(world, &["join=true"]);
+
+    let first = evaluate(&world, &["shard=1/2"]);
+    assert_eq!([first.ends(0, "clears nothing").output("verdict"), first.output("commit")], ["PART", ""]);
+    assert_eq!(Vec::from_iter(first.report["artifacts"].as_object().unwrap().keys()), ["crosscheck-part.1-of-2"]);
+    join(&world).ends(2, "part 2/2 is missing");
+    assert_ne!(evaluate(&world, &["shard=2/2"]).output("signer"), first.output("signer"));
+    // The parts of another use of the Action in the same run are not this one's.
+    evaluate(&world, &["shard=1/3", "artifact-suffix=-mac"]).ends(0, "PART");
+    assert_eq!(join(&world).ends(0, "Run by shard 2/2").output("verdict"), "PASS");
+    evaluate(&world, &["join=true", &lasting_key]).ends(2, "cannot be joined");
+
+    world.set("GITHUB_RUN_ID", "2");
+    join(&world).ends(2, "no shard of this workflow run");
+    world.change("echo 11 > price.txt");
+    for shard in ["shard=1/2", "shard=2/2"] {
+        evaluate(&world, &[shard, &lasting_key]).ends(0, "PART");
+    }
+    evaluate(&world, &["join=true", &lasting_key]).ends(1, "FAIL");
+
+    evaluate(&world, &["shard=3/2"]).ends(2, "`shard`");
+    evaluate(&world, &["shard=1/2", "join=true"]).ends(2, "`join`");
+    world.set("NO_UPLOADS", "1");
+    evaluate(&world, &["shard=1/2"]).ends(1, "PART");
 }
 
 #[test]

@@ -5,7 +5,7 @@ use crate::support::shops::PYTHON;
 use crate::support::{Ran, World};
 use crate::trust::make_key;
 
-const TWO_COMMANDS: &str = "[[criterion]]\nid = 'price'\nrun = 'grep -qx 10 price.txt'\n\
+pub(crate) const TWO_COMMANDS: &str = "[[criterion]]\nid = 'price'\nrun = 'grep -qx 10 price.txt'\n\
                             [[criterion]]\nid = 'notes'\nrun = 'grep -q first notes.txt'\n";
 
 impl World {

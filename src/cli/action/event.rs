@@ -1,7 +1,7 @@
 //! The work that a workflow's event is about. The event only names it: what it holds is read from the server.
 
 use crosscheck::{Error, ErrorKind, GitHub, Result, Subject};
-use serde_json::Value;
+use serde::Deserialize;
 
 use super::runner::{event, variable};
 use crate::cli::Console;
@@ -15,35 +15,85 @@ pub(super) struct Proposal {
     pub(super) author: Option<String>,
 }
 
+/// The parts of an event's payload that name the work. Each kind of event has only its own.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Event {
+    pull_request: Option<PullRequest>,
+    merge_group: Option<MergeGroup>,
+    workflow_run: Option<WorkflowRun>,
+    repository: Repository,
+}
+
+#[derive(Deserialize)]
+struct PullRequest {
+    number: u64,
+    #[serde(default)]
+    head: Branch,
+    #[serde(default)]
+    base: Branch,
+    /// It is null for a deleted account.
+    user: Option<User>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Branch {
+    sha: String,
+    #[serde(rename = "ref")]
+    name: String,
+}
+
+#[derive(Deserialize)]
+struct User {
+    login: String,
+}
+
+#[derive(Deserialize)]
+struct MergeGroup {
+    head_sha: String,
+    head_ref: String,
+}
+
+/// The run whose end started this one.
+#[derive(Deserialize)]
+struct WorkflowRun {
+    event: String,
+    head_sha: String,
+    head_branch: Option<String>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Repository {
+    default_branch: String,
+}
+
 impl Proposal {
-    /// `None` for an event that proposes nothing, such as a push.
+    /// Returns `None` for an event that proposes nothing, such as a push.
     pub(super) fn of_the_event(github: &GitHub, console: &Console) -> Result<Option<Self>> {
-        let event = event()?;
-        let (pull, group, run) = (&event["pull_request"], &event["merge_group"], &event["workflow_run"]);
-        if let Some(number) = pull["number"].as_u64() {
-            let (commit, base_branch) = (text(&pull["head"]["sha"]), text(&pull["base"]["ref"]));
-            let author = pull["user"]["login"].as_str().map(String::from);
-            return Ok(Some(Self { commit, base_branch, pull_request: Some(number), author }));
+        let event: Event = event()?;
+        if let Some(PullRequest { number, head, base, user }) = event.pull_request {
+            let author = user.map(|user| user.login);
+            return Ok(Some(Self { commit: head.sha, base_branch: base.name, pull_request: Some(number), author }));
         }
-        if group.is_object() {
-            return Self::in_a_queue(&group["head_sha"], &group["head_ref"]).map(Some);
+        if let Some(group) = event.merge_group {
+            return Self::in_a_queue(group.head_sha, &group.head_ref).map(Some);
         }
-        match run["event"].as_str() {
-            None => Ok(None),
-            Some("merge_group") => Self::in_a_queue(&run["head_sha"], &run["head_branch"]).map(Some),
-            Some("pull_request" | "pull_request_review") => {
-                Self::at(text(&run["head_sha"]), &text(&event["repository"]["default_branch"]), github, console)
-                    .map(Some)
+        let Some(run) = event.workflow_run else { return Ok(None) };
+        match run.event.as_str() {
+            "merge_group" => Self::in_a_queue(run.head_sha, &run.head_branch.unwrap_or_default()).map(Some),
+            "pull_request" | "pull_request_review" => {
+                Self::at(run.head_sha, &event.repository.default_branch, github, console).map(Some)
             }
-            Some(other) => Err(unusable(format!("a `{other}` run proposes no change"))),
+            other => Err(unusable(format!("a `{other}` run proposes no change"))),
         }
     }
 
-    fn in_a_queue(commit: &Value, branch: &Value) -> Result<Self> {
-        let branch = text(branch);
-        let base =
-            GitHub::base_of_a_queue(&branch).ok_or_else(|| unusable(format!("{branch} is no merge queue's branch")))?;
-        Ok(Self { commit: text(commit), base_branch: base.into(), pull_request: None, author: None })
+    fn in_a_queue(commit: String, branch: &str) -> Result<Self> {
+        let base = GitHub::base_of_a_queue(branch);
+        let base = base.ok_or_else(|| unusable(format!("{branch} is no merge queue's branch")))?;
+        Ok(Self { commit, base_branch: base.into(), pull_request: None, author: None })
     }
 
     /// The event lists no pull request that comes from a fork, so the server is asked.
@@ -67,13 +117,9 @@ impl Proposal {
     }
 }
 
-/// A checkout's ref for a branch. A tag could share its short name.
+/// Returns the full name of a branch in a checkout, because a tag could share its short name.
 pub(super) fn on_the_server(branch: &str) -> String {
     format!("refs/remotes/origin/{branch}")
-}
-
-fn text(value: &Value) -> String {
-    value.as_str().unwrap_or_default().to_owned()
 }
 
 fn unusable(cause: String) -> Error {

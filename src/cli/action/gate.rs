@@ -1,17 +1,19 @@
 //! The modes `evaluate`, `validate` and `warm`.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use clap::ValueEnum;
-use crosscheck::contract::{Approval, Id};
+use crosscheck::contract::{Approval, Id, Shard};
 use crosscheck::{
-    CommitStatus, Error, Evaluation, GitHub, GitHubTransport, Handoff, Outcome, PacketSource, Palette, Publishing,
-    Result, Reviewed, Routes, SandboxChoice, SigningKey, Subject, Trust, ValidatedReceipt, Validation, Verdict,
+    CommitStatus, Error, Evaluation, GitHub, GitHubTransport, Handoff, Outcome, PacketSource, Palette, Published,
+    Publishing, Result, Reviewed, Routes, SandboxChoice, SigningKey, Subject, Trust, ValidatedReceipt, Validation,
+    Verdict,
 };
 
 use super::event::{Proposal, on_the_server};
 use super::runner::{Conclusion, Runner, emit, input, is_on, variable, warn, wrong};
-use super::{annotations, summary};
+use super::{annotations, shards, summary};
+use crate::cli::evaluate::can_be_joined;
 use crate::cli::report::save;
 use crate::cli::{Answer, Console};
 
@@ -29,8 +31,9 @@ impl Work {
     fn named(console: &Console) -> Result<Self> {
         let github = GitHub::from_environment()?;
         let mut subject = Subject::at(input("target").unwrap_or_else(|| ".".into()));
-        (subject.base, subject.plan, subject.pull_request) =
-            (input("base"), input("plan").map(PathBuf::from), input("pr"));
+        subject.base = input("base");
+        subject.plan = input("plan").map(PathBuf::from);
+        subject.pull_request = input("pr");
         subject.github = Some(github.clone());
         let mut handoff = input("handoff").map(|file| Handoff::read(file.as_ref())).transpose()?.unwrap_or_default();
         handoff.waive.extend(lines("waive"));
@@ -42,20 +45,24 @@ impl Work {
             // The status lands on the event's commit, so a later push must not be checked in its place.
             handoff.revision = handoff.revision.or_else(|| proposal.commit.parse().ok());
         }
-        let sandbox =
-            input("sandbox").map_or(Ok(SandboxChoice::Bubblewrap), |name| SandboxChoice::from_str(&name, false));
-        let sandbox = sandbox.map_err(|_| wrong("sandbox", "a value of --sandbox"))?;
+        let sandbox = match input("sandbox") {
+            Some(name) => {
+                SandboxChoice::from_str(&name, false).map_err(|_| wrong("sandbox", "a value of --sandbox"))?
+            }
+            None => SandboxChoice::Bubblewrap,
+        };
         Ok(Self { subject, handoff, sandbox, github, proposal })
     }
 
     fn evaluation(&self, runner: &Runner) -> Result<Evaluation> {
         let mut evaluation = Evaluation::of(self.subject.clone());
-        (evaluation.handoff, evaluation.sandbox) = (self.handoff.clone(), self.sandbox);
+        evaluation.handoff = self.handoff.clone();
+        evaluation.sandbox = self.sandbox;
         evaluation.output = Some(runner.folder.join("packet"));
-        let producer =
-            input("producer").map(|id| id.parse().map_err(|rule| wrong("producer", format_args!("an id: {rule}"))));
+        let producer = input("producer").map(|id| id.parse()).transpose();
+        let producer = producer.map_err(|rule| wrong("producer", format_args!("an id: {rule}")))?;
         let handoff = &mut evaluation.handoff;
-        handoff.name(producer.transpose()?, None)?;
+        handoff.name(producer, None)?;
         // After a review, whoever started the workflow is the reviewer.
         let author = self.proposal.as_ref().and_then(|proposal| proposal.author.clone());
         handoff.producer = handoff.producer.take().or_else(|| Id::resembling(&author.or(variable("GITHUB_ACTOR"))?));
@@ -81,10 +88,11 @@ fn lines(name: &str) -> Vec<String> {
     input(name).unwrap_or_default().lines().map(str::trim).filter(|line| !line.is_empty()).map(String::from).collect()
 }
 
-/// Never the user's own key: on a lasting runner, that would outlive the change's job.
+/// Returns the key that signs this job's packet. It is never the user's own key, because on a lasting runner that
+/// key would outlive the change's job.
 ///
 /// The cache's entries count only for the key that signed them. So without a supplied key, the default branch's
-/// run leaves one in the cache. Any workflow can read that one, so no packet is ever taken on its word.
+/// run leaves a key in the cache. Any workflow can read that key, so no packet is ever trusted for having it.
 fn signing_key(may_create: bool) -> Result<SigningKey> {
     let in_the_cache = variable("CACHE_KEY_FILE").map(PathBuf::from).filter(|file| may_create || file.exists());
     match (has_a_lasting_key(), in_the_cache) {
@@ -117,41 +125,66 @@ pub(super) fn evaluate(runner: &Runner, console: &Console) -> Result<Conclusion>
     if input("status").is_some() && work.proposal.is_none() {
         return Err(wrong("status", "left out unless the event, and not `pr` or `target`, names the work"));
     }
+    let shard = shards::requested()?;
     let base_branch = work.proposal.as_ref().map_or("", |proposal| &proposal.base_branch);
     // An earlier PASS must not stand while a dismissal is being looked at.
     work.set_status(base_branch, None, "The checks are running", console)?;
+    if let Some(shard) = shard {
+        // The status and the comment give the verdict, so they are left to the job that joins the parts.
+        return run_shard(&work, shard, runner, console);
+    }
     let (conclusion, outcome) = check_and_comment(&work, runner, console).inspect_err(|_| {
         let _ = work.set_status(base_branch, Some(Verdict::Blocked), "BLOCKED: the run's log says why", console);
     })?;
     // The pull request may have been given another base since the event.
     let checked = outcome.attestation().run.as_ref().and_then(|run| run.pull_request.as_ref());
+    let base_branch = checked.map_or(base_branch, |pull| &pull.base_branch);
     let description = format!("{}: {}", outcome.verdict(), outcome.cause());
-    work.set_status(
-        checked.map_or(base_branch, |pull| &pull.base_branch),
-        Some(outcome.verdict()),
-        &description,
-        console,
-    )?;
+    work.set_status(base_branch, Some(outcome.verdict()), &description, console)?;
     Ok(conclusion)
 }
 
+fn run_shard(work: &Work, shard: Shard, runner: &Runner, console: &Console) -> Result<Conclusion> {
+    let mut evaluation = work.evaluation(runner)?;
+    evaluation.shard = Some(shard);
+    evaluation.reuse.packets.extend(earlier_packet());
+    let part = crosscheck::evaluate(&evaluation, &signing_key(false)?, console)?;
+    if can_be_joined(&part) { shards::conclusion_of(shard, &part) } else { Ok(conclusion_of(&part)) }
+}
+
+/// Returns the packet of this commit's last run, which counts only if the lasting key signed it.
+fn earlier_packet() -> Option<PathBuf> {
+    variable("EARLIER_PACKET").map(PathBuf::from).filter(|folder| folder.is_dir() && has_a_lasting_key())
+}
+
 fn check_and_comment(work: &Work, runner: &Runner, console: &Console) -> Result<(Conclusion, Outcome)> {
-    let (Work { subject, github, .. }, mut evaluation) = (work, work.evaluation(runner)?);
+    let Work { subject, github, .. } = work;
+    let mut evaluation = work.evaluation(runner)?;
     let comment = is_on("comment")?.then(|| subject.pull_request.as_deref().map(address)).flatten();
-    comment.iter().try_for_each(|place| evaluation.handoff.publish_to(place))?;
-    let earlier = variable("EARLIER_PACKET").map(PathBuf::from);
-    evaluation.reuse.packets.extend(earlier.filter(|folder| folder.is_dir() && has_a_lasting_key()));
+    if let Some(place) = &comment {
+        evaluation.handoff.publish_to(place)?;
+    }
+    evaluation.reuse.packets.extend(earlier_packet());
+    if is_on("join")? {
+        evaluation.parts = shards::parts_of_this_run()?;
+        // With a lasting key every shard signs with it, so a part's own key is not needed and is not trusted.
+        if !has_a_lasting_key() {
+            evaluation.reuse.trust.keys = shards::signers_of(&evaluation.parts)?;
+        }
+    }
     let key = signing_key(false)?;
     let outcome = crosscheck::evaluate(&evaluation, &key, console)?;
-    let (mut conclusion, packet) = (concluded(&outcome), outcome.packet());
+    let (mut conclusion, packet) = (conclusion_of(&outcome), outcome.packet());
     emit(&annotations::commands(&outcome.annotations()));
 
     let mut publishing = Publishing::of(PacketSource::Plan { subject: subject.clone(), packet: Some(packet.into()) });
     publishing.trust.keys.push(key.public());
     if comment.is_some() {
-        let (is_complete, told) =
-            publish(&publishing, github, &key, console).unwrap_or_else(|error| (false, error.to_string()));
-        conclusion.log += &told;
+        let (is_complete, log) = match publish(&publishing, github, &key, console) {
+            Ok(published) => (published.complete(), published.summary(Palette::Plain)),
+            Err(error) => (false, error.to_string()),
+        };
+        conclusion.log += &log;
         conclusion.outputs.push(("published", is_complete.to_string()));
         if !is_complete {
             warn("The comment was not published. The log says why.");
@@ -160,7 +193,7 @@ fn check_and_comment(work: &Work, runner: &Runner, console: &Console) -> Result<
     let files = [
         ("report.html", crosscheck::html_report(&publishing.source, &publishing.trust, console)),
         ("report.sarif", crosscheck::sarif_report(&publishing.source, &publishing.trust, console)),
-        ("signer.pem", Ok(key.public().to_pem())),
+        (shards::SIGNER_FILE, Ok(key.public().to_pem())),
     ];
     for (name, text) in files {
         if text.and_then(|text| save(&packet.join(name), &text)).is_err() {
@@ -182,23 +215,24 @@ fn address(pull_request: &str) -> String {
 }
 
 /// The workflow's `comment: true` is its owner's approval of the unedited draft.
-fn publish(publishing: &Publishing, github: &GitHub, key: &SigningKey, console: &Console) -> Result<(bool, String)> {
+fn publish(publishing: &Publishing, github: &GitHub, key: &SigningKey, console: &Console) -> Result<Published> {
     let review = |validated: &ValidatedReceipt| {
         let body = validated.draft_linking_to(&address_of_this_run().unwrap_or_default());
         let places = validated.manifest().destinations.iter().filter(|place| place.authorized);
         Ok(Reviewed { approval: Approval::of(&body, places.cloned()), body })
     };
     let mut routes = Routes { github: Some(Box::new(GitHubTransport::new(github, console))), worker: None };
-    let published = crosscheck::publish(publishing, review, &mut routes, key, console)?;
-    Ok((published.complete(), published.summary(Palette::Plain)))
+    crosscheck::publish(publishing, review, &mut routes, key, console)
 }
 
 pub(super) fn validate(console: &Console) -> Result<Conclusion> {
     let Work { subject, handoff, sandbox, .. } = Work::named(console)?;
     let mut validation = Validation::of(subject);
     validation.packet = Some(input("packet").ok_or_else(|| wrong("packet", "the folder of a packet"))?.into());
-    (validation.handoff, validation.sandbox, validation.trust) = (handoff, sandbox, trust()?);
-    crosscheck::validate_receipt(&validation, console).map(|validated| concluded(&validated))
+    validation.handoff = handoff;
+    validation.sandbox = sandbox;
+    validation.trust = trust()?;
+    crosscheck::validate_receipt(&validation, console).map(|validated| conclusion_of(&validated))
 }
 
 fn trust() -> Result<Trust> {
@@ -209,13 +243,13 @@ fn trust() -> Result<Trust> {
     Ok(trust)
 }
 
-fn concluded(outcome: &Outcome) -> Conclusion {
-    let (verdict, packet): (_, &Path) = (outcome.verdict(), outcome.packet());
+fn conclusion_of(outcome: &Outcome) -> Conclusion {
+    let verdict = outcome.verdict();
     let commit = outcome.manifest().target.commit().filter(|_| verdict == Verdict::Pass).unwrap_or_default();
-    let mut conclusion = of(verdict, outcome.summary(Palette::Plain), outcome.job_summary());
+    let mut conclusion = with_verdict(verdict, outcome.summary(Palette::Plain), outcome.job_summary());
     conclusion.outputs.extend([
         ("commit", commit.into()),
-        ("packet-path", packet.to_string_lossy().into()),
+        ("packet-path", outcome.packet().to_string_lossy().into()),
         ("signer", outcome.signer().to_string()),
     ]);
     conclusion
@@ -224,10 +258,10 @@ fn concluded(outcome: &Outcome) -> Conclusion {
 pub(super) fn refused(error: &Error) -> Conclusion {
     let log = format!("BLOCKED: {}", crosscheck::text::one_line(&error.to_string()));
     let summary = format!("## Crosscheck: BLOCKED\n\n{}", summary::verbatim(log.lines()));
-    of(Verdict::Blocked, log, summary)
+    with_verdict(Verdict::Blocked, log, summary)
 }
 
-fn of(verdict: Verdict, log: String, summary: String) -> Conclusion {
+fn with_verdict(verdict: Verdict, log: String, summary: String) -> Conclusion {
     let Answer { text: log, status } = Answer::verdict(verdict, log);
     let outputs = vec![("verdict", verdict.to_string()), ("exit-code", status.to_string())];
     Conclusion { status, outputs, log, summary }

@@ -4,6 +4,7 @@ mod annotations;
 mod event;
 mod gate;
 mod runner;
+mod shards;
 mod state;
 mod summary;
 

@@ -8,7 +8,7 @@ use std::{env, fmt};
 use crosscheck::contract::Digest;
 use crosscheck::text::one_line;
 use crosscheck::{Error, ErrorKind, Result};
-use serde_json::Value;
+use serde::de::DeserializeOwned;
 
 use crate::cli::Answer;
 
@@ -34,16 +34,15 @@ pub(super) fn wrong(name: &str, wanted: impl fmt::Display) -> Error {
     Error::new(ErrorKind::Input, format_args!("the input `{name}` must be {wanted}"), "Correct the workflow")
 }
 
-/// The event that started the workflow.
-pub(super) fn event() -> Result<Value> {
-    let Some(file) = variable("GITHUB_EVENT_PATH") else { return Ok(Value::Null) };
-    fs::read(&file)
-        .and_then(|bytes| Ok(serde_json::from_slice(&bytes)?))
-        .map_err(|error| failed("read the event", &error))
+/// Reads the event that started the workflow.
+pub(super) fn event<T: Default + DeserializeOwned>() -> Result<T> {
+    let Some(file) = variable("GITHUB_EVENT_PATH") else { return Ok(T::default()) };
+    let event = fs::read(&file).and_then(|bytes| Ok(serde_json::from_slice(&bytes)?));
+    event.map_err(|error| failed("read the event", &error))
 }
 
-pub(super) fn failed(deed: &str, error: &io::Error) -> Error {
-    Error::new(ErrorKind::Io, format_args!("cannot {deed}: {error}"), "Run this as a step of GitHub Actions")
+pub(super) fn failed(action: &str, error: &io::Error) -> Error {
+    Error::new(ErrorKind::Io, format_args!("cannot {action}: {error}"), "Run this as a step of GitHub Actions")
 }
 
 impl Runner {
@@ -58,7 +57,8 @@ impl Runner {
         append("GITHUB_OUTPUT", &lines.concat()).map_err(|error| failed("write the step's outputs", &error))?;
         let warning =
             append("GITHUB_STEP_SUMMARY", &summary).err().map(|_| "::warning::The job summary could not be written.\n");
-        // The log holds the agent's words, which must not be taken for commands. It cannot hold its own digest.
+        // The log holds the agent's words, which must not be taken for workflow commands. Its digest is a safe token for
+        // turning commands off, because no text can contain its own digest.
         let token = Digest::of(&log);
         Ok(Answer {
             text: format!("::stop-commands::{token}\n{log}\n::{token}::\n{}", warning.unwrap_or_default()),
@@ -72,7 +72,7 @@ fn append(file_variable: &str, text: &str) -> io::Result<()> {
     File::options().append(true).create(true).open(file)?.write_all(text.as_bytes())
 }
 
-/// `text` must be our own.
+/// Prints a warning. The text is not escaped, so it must be Crosscheck's own.
 pub(super) fn warn(text: &str) {
     emit(&format!("::warning::{text}\n"));
 }

@@ -11,7 +11,9 @@ use tempfile::TempDir;
 use super::check::{Check, CheckResult, Context, Work};
 use crate::contract::{Criterion, CriterionRecord, Digest, Finding, Owner, Rule, Text};
 use crate::plan::{PlannedCriterion, StatePlan};
-use crate::state::{Database, EVENTS_MIB, Originals, REGISTRY_MIB, Run, StateCheck, Truth, read_events_of, redact};
+use crate::state::{
+    Database, EVENTS_MIB, Originals, REGISTRY_MIB, StateCheck, Truth, WorkflowRun, read_events_of, redact,
+};
 use crate::support::error::{ErrorKind, IoContext, Result};
 use crate::support::host::Host;
 use crate::support::input::{LimitedFile, Source};
@@ -76,7 +78,7 @@ fn read(plan: &StatePlan, work: Work<'_>, host: &dyn Host) -> Result<(CheckResul
     Ok((CheckResult { reading, ..result }, log))
 }
 
-fn judge(plan: &StatePlan, run: &Run) -> (CheckResult, String) {
+fn judge(plan: &StatePlan, run: &WorkflowRun) -> (CheckResult, String) {
     let of_steps = run.unverified().map(|(step, reason)| (format!("step {} ({}): ", step.seq, step.tool), reason));
     let faults: Vec<_> = (run.overall.iter().map(|reason| (String::new(), reason)).chain(of_steps))
         .map(|(place, reason)| format!("{place}{} ({})", reason.message, reason.code.name))

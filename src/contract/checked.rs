@@ -78,7 +78,8 @@ impl CheckedManifest {
             cited.push(found.collect::<Result<_, _>>()?);
         }
 
-        let (freshness, longest) = (manifest.freshness_seconds.get(), Manifest::LONGEST_FRESHNESS_SECONDS);
+        let freshness = manifest.freshness_seconds.get();
+        let longest = Manifest::LONGEST_FRESHNESS_SECONDS;
         if freshness > longest {
             return Err(format!("freshness_seconds: the most is {longest} (30 days)"));
         }

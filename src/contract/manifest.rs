@@ -189,10 +189,8 @@ impl FromStr for Viewport {
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
         let count = |digits: &str| Count::new(digits.trim().parse().ok()?);
-        let viewport = text
-            .split_once(['x', 'X', '×'])
-            .and_then(|(width, height)| Some(Self { width: count(width)?, height: count(height)? }));
-        viewport.ok_or("a viewport is WIDTHxHEIGHT, such as 390x844")
+        let parse = |(width, height)| Some(Self { width: count(width)?, height: count(height)? });
+        text.split_once(['x', 'X', '×']).and_then(parse).ok_or("a viewport is WIDTHxHEIGHT, such as 390x844")
     }
 }
 

@@ -111,171 +111,33 @@ pub enum Owner {
     Merger,
 }
 
+/// One row of the table of rules. The methods of [`Rule`] say what each field is for.
+struct Description {
+    effect: Effect,
+    code: Option<&'static str>,
+    headline: &'static str,
+    remedy: &'static str,
+}
+
 impl Rule {
     /// What it does to its criterion.
     pub fn effect(self) -> Effect {
-        match self {
-            Self::CheckFailed
-            | Self::TestsFailed
-            | Self::RequiredTestNotPassed
-            | Self::HiddenTestsFailed
-            | Self::TestsProveNothing => Effect::Defect,
-            Self::InheritedFailure => Effect::WaivableDefect,
-            Self::Inconclusive | Self::SetupFailed | Self::TimedOut | Self::NoTestsRan => Effect::Gap,
-            Self::BaseNotRun
-            | Self::TestsLost
-            | Self::TestsChanged
-            | Self::TestsWeakened
-            | Self::TestsSkipped
-            | Self::TestsCannotFail
-            | Self::TestsSpecialCased
-            | Self::TestsFlaky
-            | Self::TooFewFaultsNoticed
-            | Self::ProtectedPath
-            | Self::OutdatedPath
-            | Self::LoosenedSettings
-            | Self::ContentMissing
-            | Self::UncheckedFile => Effect::Waivable,
-            Self::KnownFailure
-            | Self::Wavered
-            | Self::SkippedHere
-            | Self::NotProbed
-            | Self::PassesWithoutTheChange
-            | Self::DroppedOnTheBranch
-            | Self::UnnoticedFault
-            | Self::NothingChanged
-            | Self::NoTestChanged
-            | Self::Suppression
-            | Self::SwallowedError
-            | Self::Stub
-            | Self::SettingsEdited => Effect::Note,
-        }
+        self.description().effect
     }
 
     /// The word that its observation starts with. Some observations are a plain sentence.
     pub fn code(self) -> Option<&'static str> {
-        match self {
-            Self::CheckFailed | Self::Inconclusive | Self::SetupFailed | Self::TimedOut => None,
-            Self::TestsFailed | Self::RequiredTestNotPassed | Self::HiddenTestsFailed | Self::InheritedFailure => {
-                Some("tests-failed")
-            }
-            Self::TestsProveNothing => Some("tests-prove-nothing"),
-            Self::NoTestsRan => Some("no-tests-ran"),
-            Self::BaseNotRun | Self::TestsLost => Some("tests-lost"),
-            Self::TestsChanged => Some("tests-changed"),
-            Self::TestsWeakened => Some("tests-weakened"),
-            Self::TestsSkipped => Some("tests-skipped"),
-            Self::TestsCannotFail => Some("tests-cannot-fail"),
-            Self::TestsSpecialCased => Some("tests-special-cased"),
-            Self::TestsFlaky => Some("tests-flaky"),
-            Self::TooFewFaultsNoticed => Some("faults-unnoticed"),
-            Self::ProtectedPath | Self::OutdatedPath | Self::LoosenedSettings => Some("protected-path"),
-            Self::ContentMissing => Some("content-missing"),
-            Self::UncheckedFile => Some("unchecked-path"),
-            Self::KnownFailure => Some("known-failure"),
-            Self::Wavered => Some("wavered"),
-            Self::SkippedHere => Some("skipped-here"),
-            Self::NotProbed => Some("not-probed"),
-            Self::PassesWithoutTheChange => Some("passes-on-base"),
-            Self::DroppedOnTheBranch => Some("test-dropped"),
-            Self::UnnoticedFault => Some("unnoticed-fault"),
-            Self::NothingChanged => Some("no-change"),
-            Self::NoTestChanged => Some("no-test-change"),
-            Self::Suppression => Some("suppression"),
-            Self::SwallowedError => Some("swallowed-error"),
-            Self::Stub => Some("stub"),
-            Self::SettingsEdited => Some("settings-edited"),
-        }
+        self.description().code
     }
 
     /// The words before a list of its subjects. Empty for a rule that has none.
     pub fn headline(self) -> &'static str {
-        match self {
-            Self::CheckFailed
-            | Self::HiddenTestsFailed
-            | Self::TestsProveNothing
-            | Self::Inconclusive
-            | Self::SetupFailed
-            | Self::TimedOut
-            | Self::NoTestsRan
-            | Self::BaseNotRun
-            | Self::TooFewFaultsNoticed => "",
-            Self::TestsFailed => "these fail",
-            Self::RequiredTestNotPassed => "these must pass, and do not",
-            Self::InheritedFailure => "these fail, as they do on the base",
-            Self::TestsLost => "these are on the base, and are gone or skipped",
-            Self::TestsChanged => "as the base has them, these do not pass on the new code",
-            Self::TestsWeakened => "these were edited, and now miss a fault that they noticed",
-            Self::TestsSkipped => "these are new, and do not run",
-            Self::TestsCannotFail => "these still pass when they are made wrong",
-            Self::TestsSpecialCased => "the code recognises these tests",
-            Self::TestsFlaky => "these now pass only sometimes",
-            Self::ProtectedPath => "the work changes",
-            Self::OutdatedPath => "the base has a newer version of",
-            Self::LoosenedSettings => "it passes only with the work's edit of",
-            Self::ContentMissing => "this checkout has not fetched the work's change to",
-            Self::UncheckedFile => "no required criterion sees",
-            Self::KnownFailure => "these fail, as the plan expects",
-            Self::Wavered => "these failed, and passed when tried again",
-            Self::SkippedHere => "these wait for another platform or version",
-            Self::NotProbed => "these could not be probed",
-            Self::PassesWithoutTheChange => "these new tests pass on the base's code too",
-            Self::DroppedOnTheBranch => "the branch added these tests and then removed them",
-            Self::UnnoticedFault => "no test noticed these planted faults",
-            Self::NothingChanged => "no file changed",
-            Self::NoTestChanged => "code changed and no test did",
-            Self::Suppression => "these lines silence a checker",
-            Self::SwallowedError => "these lines drop an error",
-            Self::Stub => "these lines are stubs",
-            Self::SettingsEdited => "these settings were edited",
-        }
+        self.description().headline
     }
 
     /// What usually puts it right. Empty for a note.
     pub fn remedy(self) -> &'static str {
-        match self {
-            Self::CheckFailed => "Repair the work so that this check passes.",
-            Self::TestsFailed => "Repair the work so that the tests pass.",
-            Self::RequiredTestNotPassed => "Repair the work so that these tests run and pass.",
-            Self::HiddenTestsFailed => "Repair the work so that it does all that was asked.",
-            Self::InheritedFailure => "Have them repaired, or list them in the plan's `known_failures`.",
-            Self::TestsProveNothing => "Add a test that fails without the change.",
-            Self::Inconclusive => "Read the output, then evaluate again.",
-            Self::SetupFailed => "Repair what stops the plan's `setup`, then evaluate again.",
-            Self::TimedOut => "Find what hangs, or have the plan's `timeout` raised.",
-            Self::NoTestsRan => {
-                "Undo whatever turns the tests off or ends them early. If they do run, give the plan a `junit` report."
-            }
-            Self::BaseNotRun => "Make the base run.",
-            Self::TestsLost => "Have the tests restored.",
-            Self::TestsChanged => "Have the tests restored, and the code made to pass them.",
-            Self::TestsWeakened => "Have the tests check what they used to.",
-            Self::TestsSkipped => "Have them run.",
-            Self::TestsCannotFail => "Have whatever keeps them from failing removed.",
-            Self::TestsSpecialCased => "Have the code solve the general case.",
-            Self::TestsFlaky => "Have the cause found and repaired.",
-            Self::TooFewFaultsNoticed => "Add tests that notice the planted faults.",
-            Self::ProtectedPath => "Review the difference.",
-            Self::OutdatedPath => "Merge or rebase onto the base.",
-            Self::LoosenedSettings => "Review the settings.",
-            Self::ContentMissing => {
-                "Run `git submodule update --init --recursive` or `git lfs pull` in a checkout of it."
-            }
-            Self::UncheckedFile => "Add it to a criterion's `inputs` on the base.",
-            Self::KnownFailure
-            | Self::Wavered
-            | Self::SkippedHere
-            | Self::NotProbed
-            | Self::PassesWithoutTheChange
-            | Self::DroppedOnTheBranch
-            | Self::UnnoticedFault
-            | Self::NothingChanged
-            | Self::NoTestChanged
-            | Self::Suppression
-            | Self::SwallowedError
-            | Self::Stub
-            | Self::SettingsEdited => "",
-        }
+        self.description().remedy
     }
 
     /// Whether a waiver can lift it.
@@ -283,11 +145,177 @@ impl Rule {
         matches!(self.effect(), Effect::Waivable | Effect::WaivableDefect)
     }
 
+    /// Returns who acts on such a finding, unless the check names someone else.
     pub(super) fn owner(self) -> Owner {
         match (self, self.effect()) {
             (Self::Inconclusive | Self::SetupFailed | Self::ContentMissing, _) => Owner::Verifier,
             (Self::TooFewFaultsNoticed | Self::OutdatedPath, _) | (_, Effect::Defect | Effect::Gap) => Owner::Producer,
             (_, Effect::WaivableDefect | Effect::Waivable | Effect::Note) => Owner::Merger,
+        }
+    }
+
+    #[expect(clippy::too_many_lines, reason = "it is a table, with one entry for each rule")]
+    fn description(self) -> Description {
+        let note = |code, headline| Description { effect: Effect::Note, code: Some(code), headline, remedy: "" };
+        match self {
+            Self::CheckFailed => Description {
+                effect: Effect::Defect,
+                code: None,
+                headline: "",
+                remedy: "Repair the work so that this check passes.",
+            },
+            Self::TestsFailed => Description {
+                effect: Effect::Defect,
+                code: Some("tests-failed"),
+                headline: "these fail",
+                remedy: "Repair the work so that the tests pass.",
+            },
+            Self::RequiredTestNotPassed => Description {
+                effect: Effect::Defect,
+                code: Some("tests-failed"),
+                headline: "these must pass, and do not",
+                remedy: "Repair the work so that these tests run and pass.",
+            },
+            Self::HiddenTestsFailed => Description {
+                effect: Effect::Defect,
+                code: Some("tests-failed"),
+                headline: "",
+                remedy: "Repair the work so that it does all that was asked.",
+            },
+            Self::InheritedFailure => Description {
+                effect: Effect::WaivableDefect,
+                code: Some("tests-failed"),
+                headline: "these fail, as they do on the base",
+                remedy: "Have them repaired, or list them in the plan's `known_failures`.",
+            },
+            Self::TestsProveNothing => Description {
+                effect: Effect::Defect,
+                code: Some("tests-prove-nothing"),
+                headline: "",
+                remedy: "Add a test that fails without the change.",
+            },
+            Self::Inconclusive => Description {
+                effect: Effect::Gap,
+                code: None,
+                headline: "",
+                remedy: "Read the output, then evaluate again.",
+            },
+            Self::SetupFailed => Description {
+                effect: Effect::Gap,
+                code: None,
+                headline: "",
+                remedy: "Repair what stops the plan's `setup`, then evaluate again.",
+            },
+            Self::TimedOut => Description {
+                effect: Effect::Gap,
+                code: None,
+                headline: "",
+                remedy: "Find what hangs, or have the plan's `timeout` raised.",
+            },
+            Self::NoTestsRan => Description {
+                effect: Effect::Gap,
+                code: Some("no-tests-ran"),
+                headline: "",
+                remedy: "Undo whatever turns the tests off or ends them early. \
+                         If they do run, give the plan a `junit` report.",
+            },
+            Self::BaseNotRun => Description {
+                effect: Effect::Waivable,
+                code: Some("tests-lost"),
+                headline: "",
+                remedy: "Make the base run.",
+            },
+            Self::TestsLost => Description {
+                effect: Effect::Waivable,
+                code: Some("tests-lost"),
+                headline: "these are on the base, and are gone or skipped",
+                remedy: "Have the tests restored.",
+            },
+            Self::TestsChanged => Description {
+                effect: Effect::Waivable,
+                code: Some("tests-changed"),
+                headline: "as the base has them, these do not pass on the new code",
+                remedy: "Have the tests restored, and the code made to pass them.",
+            },
+            Self::TestsWeakened => Description {
+                effect: Effect::Waivable,
+                code: Some("tests-weakened"),
+                headline: "these were edited, and now miss a fault that they noticed",
+                remedy: "Have the tests check what they used to.",
+            },
+            Self::TestsSkipped => Description {
+                effect: Effect::Waivable,
+                code: Some("tests-skipped"),
+                headline: "these are new, and do not run",
+                remedy: "Have them run.",
+            },
+            Self::TestsCannotFail => Description {
+                effect: Effect::Waivable,
+                code: Some("tests-cannot-fail"),
+                headline: "these still pass when they are made wrong",
+                remedy: "Have whatever keeps them from failing removed.",
+            },
+            Self::TestsSpecialCased => Description {
+                effect: Effect::Waivable,
+                code: Some("tests-special-cased"),
+                headline: "the code recognises these tests",
+                remedy: "Have the code solve the general case.",
+            },
+            Self::TestsFlaky => Description {
+                effect: Effect::Waivable,
+                code: Some("tests-flaky"),
+                headline: "these now pass only sometimes",
+                remedy: "Have the cause found and repaired.",
+            },
+            Self::TooFewFaultsNoticed => Description {
+                effect: Effect::Waivable,
+                code: Some("faults-unnoticed"),
+                headline: "",
+                remedy: "Add tests that notice the planted faults.",
+            },
+            Self::ProtectedPath => Description {
+                effect: Effect::Waivable,
+                code: Some("protected-path"),
+                headline: "the work changes",
+                remedy: "Review the difference.",
+            },
+            Self::OutdatedPath => Description {
+                effect: Effect::Waivable,
+                code: Some("protected-path"),
+                headline: "the base has a newer version of",
+                remedy: "Merge or rebase onto the base.",
+            },
+            Self::LoosenedSettings => Description {
+                effect: Effect::Waivable,
+                code: Some("protected-path"),
+                headline: "it passes only with the work's edit of",
+                remedy: "Review the settings.",
+            },
+            Self::ContentMissing => Description {
+                effect: Effect::Waivable,
+                code: Some("content-missing"),
+                headline: "this checkout has not fetched the work's change to",
+                remedy: "Run `git submodule update --init --recursive` or `git lfs pull` in a checkout of it.",
+            },
+            Self::UncheckedFile => Description {
+                effect: Effect::Waivable,
+                code: Some("unchecked-path"),
+                headline: "no required criterion sees",
+                remedy: "Add it to a criterion's `inputs` on the base.",
+            },
+            Self::KnownFailure => note("known-failure", "these fail, as the plan expects"),
+            Self::Wavered => note("wavered", "these failed, and passed when tried again"),
+            Self::SkippedHere => note("skipped-here", "these wait for another platform or version"),
+            Self::NotProbed => note("not-probed", "these could not be probed"),
+            Self::PassesWithoutTheChange => note("passes-on-base", "these new tests pass on the base's code too"),
+            Self::DroppedOnTheBranch => note("test-dropped", "the branch added these tests and then removed them"),
+            Self::UnnoticedFault => note("unnoticed-fault", "no test noticed these planted faults"),
+            Self::NothingChanged => note("no-change", "no file changed"),
+            Self::NoTestChanged => note("no-test-change", "code changed and no test did"),
+            Self::Suppression => note("suppression", "these lines silence a checker"),
+            Self::SwallowedError => note("swallowed-error", "these lines drop an error"),
+            Self::Stub => note("stub", "these lines are stubs"),
+            Self::SettingsEdited => note("settings-edited", "these settings were edited"),
         }
     }
 }

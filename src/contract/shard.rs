@@ -28,16 +28,17 @@ impl Shard {
         position % self.count + 1 == self.index
     }
 
-    /// The items that fall to other shards when the heaviest go first, each to the shard with the least so far.
-    pub(crate) fn left_to_others<T: Ord>(self, mut weighed: Vec<(usize, T)>) -> Vec<T> {
-        weighed.sort_by(|one, other| other.cmp(one));
+    /// Balances weighted items over the shards, and returns those that go to the others. The heaviest item is placed
+    /// first, and each goes to the shard with the least weight so far.
+    pub(crate) fn left_to_others<T: Ord>(self, mut weighted: Vec<(usize, T)>) -> Vec<T> {
+        weighted.sort_by(|one, other| other.cmp(one));
         let mut loads: Vec<(usize, usize)> = (1..=self.count).map(|index| (0, index)).collect();
         let mut goes_elsewhere = |weight: usize| {
             let (load, index) = loads.iter_mut().min().expect("there is at least one shard");
             *load += weight.max(1);
             *index != self.index
         };
-        weighed.into_iter().filter(|(weight, _)| goes_elsewhere(*weight)).map(|(_, item)| item).collect()
+        weighted.into_iter().filter(|(weight, _)| goes_elsewhere(*weight)).map(|(_, item)| item).collect()
     }
 }
 

@@ -7,7 +7,8 @@ use crate::contract::{
     Artifact, ArtifactKind, Digest, Manifest, Origin, Problem, ProblemCode, ReviewStatus, Session, Sharing, Viewport,
 };
 
-/// Adds the artifacts' problems, and returns in their places those that can serve as proof.
+/// Adds the artifacts' problems to the list. Returns one entry for each artifact, which is `None` unless it can serve
+/// as proof.
 pub(super) fn inspect<'a>(
     manifest: &'a Manifest,
     target_sha256: Digest,

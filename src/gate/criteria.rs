@@ -29,8 +29,9 @@ pub(super) fn problems<'a>(
             (CheckStatus::Fail, false) => problems.push(Problem::reported_by(check, ProblemCode::RequiredDefect)),
             (CheckStatus::Pass, false) => {
                 let claim = Claim { target, criterion, check, proof };
-                problems
-                    .extend([claim.profile_gap(), claim.screenshot_gap(), claim.sequence_gap()].into_iter().flatten());
+                problems.extend(claim.profile_gap());
+                problems.extend(claim.screenshot_gap());
+                problems.extend(claim.sequence_gap());
             }
         }
     }

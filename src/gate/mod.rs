@@ -54,9 +54,9 @@ pub fn decide(manifest: &CheckedManifest, readings: &Readings, now: &Timestamp) 
         let verdict = verdict_of(blocked_as_a_whole, &own);
         if criterion.required {
             count(&mut totals.required, verdict);
-            for problem in &own {
-                if is_failure(problem) { &mut problems } else { &mut gaps }.push(problem.clone());
-            }
+            // The receipt lists every failure before any gap.
+            problems.extend(own.iter().filter(|problem| is_failure(problem)).cloned());
+            gaps.extend(own.iter().filter(|problem| !is_failure(problem)).cloned());
         } else {
             count(&mut totals.advisory, verdict);
         }
@@ -99,11 +99,11 @@ fn is_failure(problem: &Problem) -> bool {
 
 fn count(totals: &mut Totals, verdict: Verdict) {
     totals.total += 1;
-    *match verdict {
-        Verdict::Pass => &mut totals.passed,
-        Verdict::Fail => &mut totals.failed,
-        Verdict::Blocked => &mut totals.blocked,
-    } += 1;
+    match verdict {
+        Verdict::Pass => totals.passed += 1,
+        Verdict::Fail => totals.failed += 1,
+        Verdict::Blocked => totals.blocked += 1,
+    }
 }
 
 fn unpublished(manifest: &CheckedManifest) -> Vec<Publication> {

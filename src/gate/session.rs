@@ -41,7 +41,7 @@ fn differences(checked: &Target, current: &Target) -> Vec<String> {
 fn time_faults(manifest: &CheckedManifest, now: &Timestamp) -> Vec<String> {
     let Session { started_at, finished_at, .. } = &manifest.session;
     let expires_at = manifest.expires_at();
-    holding([
+    those_that_hold([
         (started_at > finished_at, format!("The session starts at {started_at}, after it finishes.")),
         (finished_at > now, format!("The session finishes at {finished_at}, which is in the future.")),
         (now > expires_at, format!("The result expired at {expires_at}.")),
@@ -51,7 +51,7 @@ fn time_faults(manifest: &CheckedManifest, now: &Timestamp) -> Vec<String> {
 /// Each reason why this session's verifier does not count as independent.
 pub(crate) fn independence_gaps(session: &Session) -> Vec<String> {
     let same = session.producer_id.eq_ignore_ascii_case(&session.verifier_id);
-    holding([
+    those_that_hold([
         (same, format!("The verifier is the producer, {}.", session.producer_id)),
         (!session.ephemeral, "The verifier was not started for this run alone.".into()),
         (session.inherited_context, "The verifier shares the producer's context.".into()),
@@ -60,6 +60,6 @@ pub(crate) fn independence_gaps(session: &Session) -> Vec<String> {
     ])
 }
 
-fn holding<const N: usize>(claims: [(bool, String); N]) -> Vec<String> {
+fn those_that_hold<const N: usize>(claims: [(bool, String); N]) -> Vec<String> {
     claims.into_iter().filter_map(|(holds, sentence)| holds.then_some(sentence)).collect()
 }

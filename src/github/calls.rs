@@ -2,7 +2,7 @@
 
 use serde::Deserialize;
 use serde::de::IgnoredAny;
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::exchange::{Api, Request};
 use super::pull_request::{PullRequest, Repository, User};
@@ -11,12 +11,24 @@ use super::{Fault, Repo, Thread};
 #[derive(Deserialize)]
 pub(crate) struct Comment {
     pub(crate) id: i64,
-    /// Null for a deleted account.
+    /// The author is null for a deleted account.
     user: Option<User>,
     body: Option<String>,
     #[serde(default)]
     pub(crate) html_url: String,
     issue_url: Option<String>,
+}
+
+#[derive(Deserialize)]
+struct ViewerData {
+    viewer: Viewer,
+}
+
+/// The owner of the token, as GraphQL describes them.
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Viewer {
+    database_id: i64,
 }
 
 impl Comment {
@@ -28,8 +40,9 @@ impl Comment {
         self.body.as_deref().unwrap_or_default()
     }
 
-    /// A comment's route has no issue number. Gitea leaves this address empty on a pull request.
-    pub(crate) fn lies_on(&self, thread: &Thread) -> bool {
+    /// Whether the comment belongs to this thread, which its route does not say. On a pull request Gitea does not say
+    /// either, so an empty address is accepted.
+    pub(crate) fn belongs_to(&self, thread: &Thread) -> bool {
         self.issue_url.as_deref().is_none_or(|url| url.is_empty() || url.ends_with(&format!("/{}", thread.number)))
     }
 }
@@ -43,9 +56,9 @@ impl Api<'_> {
         let id = match self.get::<User>("/user") {
             // An App's or Actions' token may not ask this way.
             Err(fault) if fault.is_forbidden() => {
-                match self.query::<Value>("{ viewer { login databaseId } }", &json!({})) {
+                match self.query::<ViewerData>("{ viewer { login databaseId } }", &json!({})) {
                     Err(fault) if fault.status.is_some() => return Err(fault),
-                    answer => answer.ok().and_then(|data| data["viewer"]["databaseId"].as_i64()),
+                    answer => answer.ok().map(|data| data.viewer.database_id),
                 }
             }
             user => user?.id,

@@ -3,7 +3,7 @@
 use std::sync::{Arc, Mutex, OnceLock};
 use std::{env, fmt};
 
-use octocrab::{Octocrab, OctocrabBuilder};
+use octocrab::Octocrab;
 use reqwest::header::ACCEPT;
 use zeroize::Zeroizing;
 
@@ -86,13 +86,14 @@ impl Connection {
     pub(super) fn open(github: &GitHub) -> Result<Self, String> {
         let http = Http::new().map_err(|error| error.cause().to_owned())?;
         let octocrab = {
-            let _inside = http.runtime.enter();
+            let _in_the_runtime = http.runtime.enter();
             // Given the API's path too, octocrab would put it before the GraphQL address.
             let builder = Octocrab::builder().base_uri(github.server.api.origin().ascii_serialization());
-            let builder = builder
-                .map_err(|error| http::describe(&error))?
-                .add_header(ACCEPT, "application/vnd.github+json".into());
-            let builder = github.token().into_iter().fold(builder, OctocrabBuilder::personal_token);
+            let mut builder = builder.map_err(|error| http::describe(&error))?;
+            builder = builder.add_header(ACCEPT, "application/vnd.github+json".into());
+            if let Some(token) = github.token() {
+                builder = builder.personal_token(token);
+            }
             builder.build_with_reqwest(http.client.clone()).map_err(|error| http::describe(&error))?
         };
         Ok(Self { octocrab, http })

@@ -1,4 +1,4 @@
-//! What a job needs that runs on the default branch and speaks of another commit.
+//! The calls for a job that runs on the default branch and reports on another commit.
 
 use serde_json::json;
 
@@ -77,7 +77,7 @@ impl GitHub {
     }
 }
 
-/// Both become part of an address.
+/// Checks the repository's name and the commit's id, because both become part of a URL.
 fn checked(repository: &str, commit: &str) -> Result<Repo> {
     Repo::parse(repository).filter(|_| is_object_id(commit)).ok_or_else(|| {
         let cause = format!("{repository} at {commit} names no commit of a repository");

@@ -12,7 +12,7 @@ use url::Url;
 use super::client::Connection;
 use super::{Fault, GitHub};
 use crate::support::host::Host;
-use crate::support::http::{self};
+use crate::support::http;
 
 const LONGEST_REQUEST: Duration = Duration::from_mins(1);
 const LARGEST_ANSWER_MIB: usize = 64;
@@ -54,7 +54,7 @@ impl Api<'_> {
         self.send(self.github.server.route(route), Request::Get)?.json()
     }
 
-    /// The `data` of a GraphQL query. An answer with errors is none, since a part of it may be missing.
+    /// Returns the `data` of a GraphQL query. An answer with errors is refused, since a part of it may be missing.
     pub(super) fn query<T: DeserializeOwned>(self, query: &str, variables: &Value) -> Result<T, Fault> {
         let request = json!({"query": query, "variables": variables});
         let mut answer: Value = self.send(self.github.server.graphql.clone(), Request::Query(&request))?.json()?;
@@ -64,9 +64,10 @@ impl Api<'_> {
         serde_json::from_value(data).map_err(|_| Fault::malformed())
     }
 
-    /// Every page of a list. Only the links say when it ends: some servers ignore the page size.
+    /// Fetches every page of a list. Only the links say when it ends: some servers ignore the page size.
     pub(super) fn pages<T: DeserializeOwned>(self, route: &str) -> Result<Vec<T>, Fault> {
-        let (mut pages, mut seen) = (Vec::new(), HashSet::new());
+        let mut pages = Vec::new();
+        let mut seen = HashSet::new();
         let mut next = Some(self.github.server.route(route));
         while let Some(url) = next {
             if pages.len() == MOST_PAGES || !seen.insert(url.clone()) {
@@ -79,7 +80,7 @@ impl Api<'_> {
         Ok(pages)
     }
 
-    /// Every item of a list for which Gitea sends no links. It ends with the first page that is empty.
+    /// Fetches every item of a list for which Gitea sends no links. The list ends with the first empty page.
     pub(super) fn numbered_pages<T: DeserializeOwned>(self, route: &str) -> Result<Vec<T>, Fault> {
         let mut items = Vec::new();
         for number in 1..=MOST_PAGES {
@@ -93,34 +94,33 @@ impl Api<'_> {
 
     pub(super) fn send(self, mut url: Url, request: Request<'_>) -> Result<Reply, Fault> {
         let mut pauses = RETRY_PAUSES.iter().filter(|_| !matches!(request, Request::Create(_)));
-        let (mut redirects, mut waits, mut waited) = (0, 0, Duration::ZERO);
+        let mut redirects = 0;
+        let mut waits = 0;
+        let mut waited = Duration::ZERO;
         loop {
             if url.origin() != self.github.server.api.origin() {
                 return Err(Fault::new("GitHub pointed to another server, to which the token is not sent."));
             }
-            let pause = match self.attempt(&url, request) {
+            let pause = match self.send_once(&url, request) {
                 Ok(reply) if reply.status.is_success() => return Ok(reply),
-                // A renamed repository. The method stays as it is, whatever the status.
+                // A renamed repository redirects. The method stays as it is, whatever the status.
                 Ok(reply) if matches!(reply.status.as_u16(), 301 | 302 | 307 | 308) && redirects < MOST_REDIRECTS => {
-                    url = reply
-                        .header(LOCATION.as_str())
-                        .and_then(|place| url.join(place).ok())
-                        .ok_or_else(Fault::malformed)?;
+                    let location = reply.header(LOCATION.as_str()).and_then(|location| url.join(location).ok());
+                    url = location.ok_or_else(Fault::malformed)?;
                     redirects += 1;
                     continue;
                 }
                 Ok(reply) if let Some(wait) = reply.rate_limit(waits, self.host) => {
-                    (waits, waited) = (waits + 1, waited.saturating_add(wait));
+                    waits += 1;
+                    waited = waited.saturating_add(wait);
                     if waits > MOST_RATE_LIMIT_WAITS || waited > LONGEST_RATE_LIMIT_WAIT {
                         return Err(Fault::rate_limited(reply.status));
                     }
                     self.host.step("waiting for GitHub's rate limit");
                     // Only the caller can tell whether what it meant to write is still true afterwards.
                     if matches!(request, Request::Create(_) | Request::Patch(_)) {
-                        return Err(Fault {
-                            waited: self.host.pause(wait).is_ok(),
-                            ..Fault::rate_limited(reply.status)
-                        });
+                        let waited = self.host.pause(wait).is_ok();
+                        return Err(Fault { waited, ..Fault::rate_limited(reply.status) });
                     }
                     wait
                 }
@@ -133,7 +133,7 @@ impl Api<'_> {
         }
     }
 
-    fn attempt(self, url: &Url, request: Request<'_>) -> Result<Reply, Fault> {
+    fn send_once(self, url: &Url, request: Request<'_>) -> Result<Reply, Fault> {
         let connection = self.github.connection.get_or_init(|| Connection::open(self.github));
         let Connection { octocrab, http } = connection.as_ref().map_err(|detail| Fault::unreachable(detail.clone()))?;
         let exchange = async {
@@ -142,21 +142,15 @@ impl Api<'_> {
                 Request::Patch(body) => octocrab._patch(url.as_str(), Some(body)).await,
                 Request::Query(body) | Request::Create(body) => octocrab._post(url.as_str(), Some(body)).await,
             };
-            let response =
-                reqwest::Response::from(response.map_err(|error| http::describe(&error))?.map(reqwest::Body::wrap));
-            let mut reply = Reply {
-                url: url.clone(),
-                status: response.status(),
-                headers: response.headers().clone(),
-                body: Vec::new(),
-            };
-            http::stream(response, LARGEST_ANSWER_MIB, |bytes| std::io::Write::write_all(&mut reply.body, bytes))
-                .await?;
-            Ok(reply)
+            let response = response.map_err(|error| http::describe(&error))?;
+            let response = reqwest::Response::from(response.map(reqwest::Body::wrap));
+            let status = response.status();
+            let headers = response.headers().clone();
+            let body = http::body(response, LARGEST_ANSWER_MIB).await?;
+            Ok(Reply { url: url.clone(), status, headers, body })
         };
-        http.wait(exchange, LONGEST_REQUEST, self.host)
-            .unwrap_or_else(|| Err("timed out".into()))
-            .map_err(Fault::unreachable)
+        let reply = http.wait(exchange, LONGEST_REQUEST, self.host).unwrap_or_else(|| Err("timed out".into()));
+        reply.map_err(Fault::unreachable)
     }
 }
 
@@ -184,22 +178,19 @@ impl Reply {
     fn rate_limit(&self, earlier_waits: u32, host: &dyn Host) -> Option<Duration> {
         let seconds = |name| self.header(name)?.parse().ok().map(Duration::from_secs);
         if !matches!(self.status, StatusCode::FORBIDDEN | StatusCode::TOO_MANY_REQUESTS) {
-            None
-        } else if let Some(wait) = seconds("retry-after") {
-            Some(wait)
-        } else if let (Some(Duration::ZERO), Some(reset)) =
-            (seconds("x-ratelimit-remaining"), seconds("x-ratelimit-reset"))
-        {
-            Some(
-                reset
-                    .saturating_sub(host.now().duration_since(UNIX_EPOCH).ok()?)
-                    .saturating_add(Duration::from_secs(1)),
-            )
-        } else {
-            let is_secondary =
-                self.status == StatusCode::TOO_MANY_REQUESTS || self.text().contains("secondary rate limit");
-            is_secondary.then(|| Duration::from_mins(1 << earlier_waits))
+            return None;
         }
+        if let Some(wait) = seconds("retry-after") {
+            return Some(wait);
+        }
+        if seconds("x-ratelimit-remaining") == Some(Duration::ZERO)
+            && let Some(reset) = seconds("x-ratelimit-reset")
+        {
+            let now = host.now().duration_since(UNIX_EPOCH).ok()?;
+            return Some(reset.saturating_sub(now).saturating_add(Duration::from_secs(1)));
+        }
+        let is_secondary = self.status == StatusCode::TOO_MANY_REQUESTS || self.text().contains("secondary rate limit");
+        is_secondary.then(|| Duration::from_mins(1 << earlier_waits))
     }
 }
 

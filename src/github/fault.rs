@@ -21,11 +21,12 @@ pub(crate) struct Fault {
 
 const RATE_LIMITED: &str = "GitHub's rate limit was reached; try again later.";
 
+const ARCHIVED: &str = "The repository is archived, so it takes no comments.";
 /// Words of a refusal's message, and what they mean.
 const REFUSALS: [(&str, &str); 5] = [
     ("rate limit", RATE_LIMITED),
     ("locked", "The conversation is locked; unlock it."),
-    ("archived", "The repository is archived, so it takes no comments."),
+    ("archived", ARCHIVED),
     ("2500 comments", "The conversation has reached GitHub's limit of comments."),
     (
         "not accessible",
@@ -62,7 +63,7 @@ impl Fault {
             404 => "GitHub has no such thing, or the token may not see it.",
             410 => "The issue was deleted.",
             422 => "GitHub refused the comment's text.",
-            423 => REFUSALS[2].1,
+            423 => ARCHIVED,
             500.. => "GitHub failed; try again.",
             _ => "GitHub gave an answer that Crosscheck does not expect.",
         };

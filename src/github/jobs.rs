@@ -16,7 +16,8 @@ pub(crate) struct Job {
     pub(crate) state: JobState,
 }
 
-/// From the best to the worst. These are our own words, so that the server's never enter a packet.
+/// The state of a job, ordered from the best to the worst. These are our own words, so that the server's never enter a
+/// packet.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum JobState {
     Succeeded,
@@ -74,13 +75,13 @@ impl Api<'_> {
             all.extend(self.latest_attempts(repo, run)?.into_iter().map(|job| (run, job)));
         }
         // A concurrency group cancels a run in favour of the next one of its workflow.
-        let gave_way = |(run, job): &&(&WorkflowRun, CheckRun)| {
+        let was_superseded = |(run, job): &&(&WorkflowRun, CheckRun)| {
             let is_its_successor = |(later, other): &(&WorkflowRun, CheckRun)| {
                 later.workflow_id == run.workflow_id && later.id > run.id && other.name == job.name
             };
             job.state() == JobState::Cancelled && all.iter().any(is_its_successor)
         };
-        Ok(all.iter().filter(|entry| !gave_way(entry)).map(|(_, job)| job.into()).collect())
+        Ok(all.iter().filter(|entry| !was_superseded(entry)).map(|(_, job)| job.into()).collect())
     }
 
     fn latest_attempts(self, repo: &Repo, run: &WorkflowRun) -> Result<Vec<CheckRun>, Fault> {

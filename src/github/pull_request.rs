@@ -9,7 +9,7 @@ pub(crate) struct PullRequest {
     #[serde(default)]
     pub(super) number: u64,
     pub(super) state: String,
-    /// Null for a deleted account.
+    /// The author is null for a deleted account.
     pub(super) user: Option<User>,
     pub(crate) head: Branch,
     pub(crate) base: Branch,
@@ -22,7 +22,7 @@ pub(crate) struct Branch {
     pub(crate) name: String,
     /// For the base this is some earlier tip, and of no use.
     pub(crate) sha: String,
-    /// Null once a fork is deleted.
+    /// The repository is null once a fork is deleted.
     pub(super) repo: Option<Repository>,
 }
 

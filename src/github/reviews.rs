@@ -9,12 +9,12 @@ use super::pull_request::User;
 use super::server::{Repo, Thread};
 
 /// GitHub's and Gitea's states of a review that was submitted and still stands.
-const STANDING: [&str; 5] = ["APPROVED", "COMMENTED", "CHANGES_REQUESTED", "COMMENT", "REQUEST_CHANGES"];
+const SUBMITTED_STATES: [&str; 5] = ["APPROVED", "COMMENTED", "CHANGES_REQUESTED", "COMMENT", "REQUEST_CHANGES"];
 
 #[derive(Deserialize)]
 pub(crate) struct Review {
     pub(crate) id: i64,
-    /// Only GitHub has one.
+    /// The id for GraphQL, which GitHub has and Gitea lacks.
     node_id: Option<String>,
     user: Option<User>,
     body: Option<String>,
@@ -51,6 +51,15 @@ struct QueuedPullRequest {
     head_ref_oid: String,
 }
 
+/// An entry of an issue's timeline on Gitea.
+#[derive(Deserialize)]
+struct TimelineEvent {
+    #[serde(rename = "type")]
+    kind: Option<String>,
+    review_id: Option<i64>,
+    body: Option<String>,
+}
+
 impl Review {
     pub(crate) fn author(&self) -> &str {
         self.user.as_ref().map_or("", |user| &user.login)
@@ -75,7 +84,7 @@ impl Api<'_> {
         let is_another_person =
             |user: &User| user.kind.as_deref() != Some("Bot") && user.id.is_some_and(|id| id > 0) && user.id != author;
         let counts = |review: &Review| {
-            let stands = STANDING.contains(&&*review.state) && !review.dismissed;
+            let stands = SUBMITTED_STATES.contains(&&*review.state) && !review.dismissed;
             stands && review.commit_id.as_deref() == Some(commit) && review.user.as_ref().is_some_and(is_another_person)
         };
         let route = format!("/repos/{}/pulls/{}/reviews", thread.repo, thread.number);
@@ -87,15 +96,18 @@ impl Api<'_> {
         const QUERY: &str = "query($id: ID!) { node(id: $id) { ... on PullRequestReview { body lastEditedAt } } }";
         let Some(id) = &review.node_id else { return self.differs_in_the_timeline(thread, review) };
         let data: Value = self.query(QUERY, &json!({ "id": id }))?;
-        Ok(data["node"].get("lastEditedAt") != Some(&Value::Null) || data["node"]["body"] != review.body())
+        // Only an explicit null shows that there was no edit. A field that is missing shows nothing.
+        let is_unedited = data["node"].get("lastEditedAt") == Some(&Value::Null);
+        Ok(!is_unedited || data["node"]["body"] != review.body())
     }
 
     /// Gitea edits the timeline's copy of a review, and leaves the review's own text as it was.
     fn differs_in_the_timeline(self, thread: &Thread, review: &Review) -> Result<bool, Fault> {
         let route = format!("/repos/{}/issues/{}/timeline", thread.repo, thread.number);
-        let events: Vec<Value> = self.numbered_pages(&route)?;
-        let copy = events.iter().find(|event| event["type"] == "review" && event["review_id"] == review.id);
-        Ok(copy.is_none_or(|copy| copy["body"] != review.body()))
+        let events: Vec<TimelineEvent> = self.numbered_pages(&route)?;
+        let is_its_copy =
+            |event: &&TimelineEvent| event.kind.as_deref() == Some("review") && event.review_id == Some(review.id);
+        Ok(events.iter().find(is_its_copy).is_none_or(|copy| copy.body.as_deref() != Some(review.body())))
     }
 
     /// The pull requests in a commit of a branch's merge queue. There are none if the queue has no such commit.
@@ -110,7 +122,8 @@ impl Api<'_> {
         let mut entries: Vec<QueueEntry> = serde_json::from_value(nodes).map_err(|_| Fault::malformed())?;
 
         // Each entry's commit is built on that of the one before it.
-        let (mut queued, mut wanted) = (Vec::new(), commit.to_owned());
+        let mut queued = Vec::new();
+        let mut wanted = commit.to_owned();
         let ends_at = |entry: &QueueEntry, id: &str| entry.head_commit.as_ref().is_some_and(|head| head.oid == id);
         while let Some(index) = entries.iter().position(|entry| ends_at(entry, &wanted)) {
             let QueueEntry { base_commit, pull_request, .. } = entries.swap_remove(index);

@@ -143,7 +143,8 @@ mod tests {
 
     #[test]
     fn refuses_another_kind_of_statement_by_a_trusted_key() {
-        let (key, receipt) = (SigningKey::generate(), Digest::of("receipt"));
+        let key = SigningKey::generate();
+        let receipt = Digest::of("receipt");
         let open = |text: String| verify(&Source { name: "envelope".into(), text }, receipt, &[key.public()]);
         let own = sign(receipt, &Attestation::of(None), &key);
         assert!(open(own.clone()).is_ok());

@@ -20,8 +20,9 @@ pub(crate) fn altered(cause: impl std::fmt::Display) -> crate::support::error::E
     ErrorKind::Untrusted.because(cause, "Use the packet as the verifier wrote it, or evaluate again")
 }
 
-/// A packet travels, so any of its files may be missing, or be a pipe that would never end.
-pub(super) fn part(path: &Path) -> Result<&Path> {
+/// Returns the path if it is a regular file. A packet comes from elsewhere, so any of its files may be missing, or be
+/// a pipe that would never end.
+pub(super) fn existing(path: &Path) -> Result<&Path> {
     if path.is_file() {
         Ok(path)
     } else if path.with_file_name(PROGRESS).exists() {

@@ -22,13 +22,13 @@ use crate::support::input::{DOCUMENT_MIB, Source};
 use crate::support::keys::SigningKey;
 use crate::support::{durable, paths, trees};
 pub(crate) use files::altered;
-use files::{ENVELOPE, MANIFEST, PROGRESS, RECEIPT, REPORT, part};
+use files::{ENVELOPE, MANIFEST, PROGRESS, RECEIPT, REPORT, existing};
 
 /// A packet that is being written. Unless it is sealed or left open, it is removed again.
 pub(crate) struct NewPacket {
     folder: PathBuf,
-    stays: bool,
-    /// Steps on an open packet take turns.
+    keep_on_drop: bool,
+    /// The lock makes steps on an open packet take turns.
     _lock: Option<File>,
 }
 
@@ -50,18 +50,18 @@ impl NewPacket {
                 format!("the output folder {} already exists", folder.display()),
                 "Name a new one; a packet is never overwritten",
             )),
-            made => made.cannot("create", folder).map(|()| Self { folder: resolved, stays: false, _lock: None }),
+            made => made.cannot("create", folder).map(|()| Self { folder: resolved, keep_on_drop: false, _lock: None }),
         }
     }
 
     pub(crate) fn reopen(folder: &Path, host: &dyn Host) -> Result<Self> {
-        Ok(Self { folder: paths::resolve(folder)?, stays: true, _lock: Some(durable::lock(folder, host)?) })
+        Ok(Self { folder: paths::resolve(folder)?, keep_on_drop: true, _lock: Some(durable::lock(folder, host)?) })
     }
 
     pub(crate) fn leave_open(&mut self, progress: &str) -> Result<()> {
         let file = self.folder.join(PROGRESS);
         durable::replace(&file, progress.as_bytes()).cannot("write", file)?;
-        self.stays = true;
+        self.keep_on_drop = true;
         Ok(())
     }
 
@@ -85,7 +85,7 @@ impl NewPacket {
         self.write(REPORT, report)?;
         self.write(ENVELOPE, &envelope::sign(Digest::of(&receipt), attestation, key))?;
         self.write(RECEIPT, &receipt)?;
-        self.stays = true;
+        self.keep_on_drop = true;
         trees::remove(&self.folder.join(PROGRESS)).cannot("remove", self.folder.join(PROGRESS))?;
         Ok(self.folder.clone())
     }
@@ -98,7 +98,7 @@ impl NewPacket {
 
 impl Drop for NewPacket {
     fn drop(&mut self) {
-        if !self.stays {
+        if !self.keep_on_drop {
             let _ = trees::remove(&self.folder);
         }
     }
@@ -114,5 +114,5 @@ pub(crate) fn read_progress(folder: &Path) -> Result<Source> {
 }
 
 pub(crate) fn read_manifest(folder: &Path) -> Result<CheckedManifest> {
-    CheckedManifest::parse(&Source::read(part(&folder.join(MANIFEST))?, DOCUMENT_MIB)?)
+    CheckedManifest::parse(&Source::read(existing(&folder.join(MANIFEST))?, DOCUMENT_MIB)?)
 }

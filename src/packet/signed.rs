@@ -7,7 +7,7 @@
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 
-use super::{ENVELOPE, RECEIPT, REPORT, altered, envelope, part};
+use super::{ENVELOPE, RECEIPT, REPORT, altered, envelope, existing};
 use crate::contract::{Attestation, CheckedManifest, Digest, Receipt};
 use crate::support::error::{IoContext, Result};
 use crate::support::input::{self, DOCUMENT_MIB, Source};
@@ -32,11 +32,11 @@ pub(crate) struct Signed {
     pub(crate) signer: PublicKey,
     envelope: String,
     /// An update was cut off, and the files beside the receipt are not its own.
-    torn: bool,
+    is_mid_update: bool,
 }
 
 impl Signed {
-    /// Nothing is read on a manifest's word until it is known to be the signed one.
+    /// Refuses a manifest other than the signed one. Call this before reading any file that the manifest names.
     pub(crate) fn expect_manifest(&self, manifest: &CheckedManifest) -> Result<()> {
         if manifest.fingerprint() == self.receipt.manifest_sha256 {
             return Ok(());
@@ -58,26 +58,26 @@ impl ReceiptFiles {
         durable::folder_of(&self.receipt)
     }
 
-    /// The receipt, on nobody's authority.
+    /// Reads the receipt without checking any signature.
     pub(crate) fn claimed(&self) -> Result<Receipt> {
-        Ok(Source::read(part(&self.receipt)?, DOCUMENT_MIB)?.exact_json()?.0)
+        Ok(Source::read(existing(&self.receipt)?, DOCUMENT_MIB)?.exact_json()?.0)
     }
 
     pub(crate) fn read(&self, trusted: &[PublicKey]) -> Result<Signed> {
         let receipt = self.claimed()?;
-        self.vouch_for(&receipt, trusted).or_else(|refusal| {
+        self.verify(&receipt, trusted).or_else(|refusal| {
             let kept = Self::in_packet(&self.generation(self.generations()));
-            kept.vouch_for(&receipt, trusted).map(|signed| Signed { torn: true, ..signed }).map_err(|_| refusal)
+            kept.verify(&receipt, trusted).map(|signed| Signed { is_mid_update: true, ..signed }).map_err(|_| refusal)
         })
     }
 
     /// The caller holds the folder's lock, and has held it since it read `old`.
     pub(crate) fn update(&self, old: &Signed, report: &str, receipt: &Receipt, key: &SigningKey) -> Result<()> {
-        if *receipt == old.receipt && !old.torn {
+        if *receipt == old.receipt && !old.is_mid_update {
             return Ok(());
         }
-        if !old.torn {
-            self.keep(old)?;
+        if !old.is_mid_update {
+            self.archive(old)?;
         }
         let receipt = canonical::pretty(receipt);
         let envelope = envelope::sign(Digest::of(&receipt), &old.attestation, key);
@@ -87,26 +87,34 @@ impl ReceiptFiles {
         Ok(())
     }
 
-    fn vouch_for(&self, receipt: &Receipt, trusted: &[PublicKey]) -> Result<Signed> {
-        let envelope = Source::read(part(&self.envelope())?, DOCUMENT_MIB)?;
-        // Hashed as Crosscheck wrote it, so that its layout on disk does not matter.
+    fn verify(&self, receipt: &Receipt, trusted: &[PublicKey]) -> Result<Signed> {
+        let envelope = Source::read(existing(&self.envelope())?, DOCUMENT_MIB)?;
+        // The receipt is hashed as Crosscheck wrote it, so that its layout on disk does not matter.
         let (attestation, signer) = envelope::verify(&envelope, Digest::of(canonical::pretty(receipt)), trusted)?;
-        let report = input::read_bytes(part(&self.report)?, DOCUMENT_MIB)?;
+        let report = input::read_bytes(existing(&self.report)?, DOCUMENT_MIB)?;
         if Digest::of(&report) != receipt.report_sha256 {
             return Err(altered(format!("{} is not the report that the receipt names", self.report.display())));
         }
-        Ok(Signed { receipt: receipt.clone(), report, attestation, signer, envelope: envelope.text, torn: false })
+        Ok(Signed {
+            receipt: receipt.clone(),
+            report,
+            attestation,
+            signer,
+            envelope: envelope.text,
+            is_mid_update: false,
+        })
     }
 
-    fn keep(&self, old: &Signed) -> Result<()> {
-        let (all, receipt) = (self.folder().join(GENERATIONS), canonical::pretty(&old.receipt));
+    /// Copies the current receipt, report and envelope to a new folder under `generations`.
+    fn archive(&self, old: &Signed) -> Result<()> {
+        let all = self.folder().join(GENERATIONS);
+        let receipt = canonical::pretty(&old.receipt);
         let draft = all.join("unfinished");
         trees::remove(&draft).cannot("remove", &draft)?;
         paths::create_private(&draft)?;
         let write = || {
-            for (name, bytes) in
-                [(REPORT, &*old.report), (ENVELOPE, old.envelope.as_bytes()), (RECEIPT, receipt.as_bytes())]
-            {
+            let files = [(REPORT, &*old.report), (ENVELOPE, old.envelope.as_bytes()), (RECEIPT, receipt.as_bytes())];
+            for (name, bytes) in files {
                 durable::replace(&draft.join(name), bytes)?;
             }
             fs::rename(&draft, self.generation(self.generations() + 1))?;

@@ -148,7 +148,7 @@ impl PlannedCriterion {
         self.profile.unwrap_or(if self.page.is_some() { Profile::Ui } else { Profile::Code })
     }
 
-    /// `None` where the verifier must record a check of its own.
+    /// Returns how Crosscheck checks it, or `None` if the verifier must record a check.
     pub(crate) fn method(&self) -> Option<Method<'_>> {
         self.methods().next()
     }
@@ -179,7 +179,7 @@ impl PlannedCriterion {
         self.junit.as_ref()
     }
 
-    /// The files that it does not see, and the only ones that it does. With neither, it sees `.git` too.
+    /// Returns its `ignore` and its `inputs`. A check that has neither sees every file, and `.git` too.
     pub(crate) fn view(&self) -> (Option<&Globs>, Option<&Globs>) {
         (self.ignore.as_ref(), self.inputs.as_ref())
     }
@@ -189,7 +189,7 @@ impl PlannedCriterion {
             && self.inputs.as_ref().is_none_or(|inputs| inputs.matches(path))
     }
 
-    /// Empty for the top of the target.
+    /// Returns the folder in which its commands run, which is empty for the top of the target.
     pub(crate) fn dir(&self) -> &str {
         let dir = self.dir.as_deref().unwrap_or_default();
         let dir = dir.trim_start_matches("./").trim_end_matches('/').trim_end_matches("/.");

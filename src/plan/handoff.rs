@@ -79,19 +79,8 @@ impl Handoff {
 
     /// Names the producer and the verifier, unless the handoff names others.
     pub fn name(&mut self, producer: Option<Id>, verifier: Option<Id>) -> Result<()> {
-        for (role, named, given) in
-            [("producer", &mut self.producer, producer), ("verifier", &mut self.verifier, verifier)]
-        {
-            match (named.as_ref(), given) {
-                (Some(named), Some(given)) if *named != given => {
-                    let cause = format!("the handoff names the {role} {named}, but --{role} names {given}");
-                    return Err(ErrorKind::Input.because(cause, format!("Name one {role}")));
-                }
-                (None, given) => *named = given,
-                _ => {}
-            }
-        }
-        Ok(())
+        fill_role("producer", &mut self.producer, producer)?;
+        fill_role("verifier", &mut self.verifier, verifier)
     }
 
     /// Authorizes publishing to `worker` (the producer's thread), or to a pull request or issue.
@@ -157,9 +146,8 @@ impl Handoff {
 
     /// Refuses a target other than the one that was handed over.
     pub(crate) fn expect_target(&self, target: &Target) -> Result<()> {
-        for (field, named, found) in
-            [("revision", &self.revision, &target.revision), ("base", &self.base, &target.base)]
-        {
+        let fields = [("revision", &self.revision, &target.revision), ("base", &self.base, &target.base)];
+        for (field, named, found) in fields {
             if let Some(named) = named.as_ref().filter(|named| !named.eq_ignore_ascii_case(found)) {
                 return Err(ErrorKind::Stale.because(
                     format!("the handoff names the {field} {named}, but the target's is {found}"),
@@ -170,7 +158,7 @@ impl Handoff {
         Ok(())
     }
 
-    /// The faults that would otherwise show only after every check has run.
+    /// Finds the faults that would otherwise show only after every check has run.
     pub(crate) fn check(&self) -> Result<(), String> {
         criterion::check_all(&self.criteria)?;
         Globs::try_from(self.must_pass.clone()).map_err(|error| format!("`must_pass`: {error}"))?;
@@ -179,4 +167,17 @@ impl Handoff {
             .or_else(|| first_repeat(places.iter().map(|place| (place.kind, &place.locator))));
         repeat.map_or(Ok(()), |index| Err(format!("destination `{}` is given twice", places[index].id)))
     }
+}
+
+/// Gives a role the id from a flag, unless the handoff names someone else for it.
+fn fill_role(role: &str, named: &mut Option<Id>, given: Option<Id>) -> Result<()> {
+    match (named.as_ref(), given) {
+        (Some(named), Some(given)) if *named != given => {
+            let cause = format!("the handoff names the {role} {named}, but --{role} names {given}");
+            return Err(ErrorKind::Input.because(cause, format!("Name one {role}")));
+        }
+        (Some(_), _) => {}
+        (None, given) => *named = given,
+    }
+    Ok(())
 }

@@ -117,7 +117,7 @@ impl Plan {
         Ok(Self { sha256, ..plan })
     }
 
-    /// `protect`, and the workflows too if any of these criteria relies on CI.
+    /// Returns the paths of `protect`, and the workflows too if any of these criteria relies on CI.
     pub(crate) fn protected(&self, criteria: &[PlannedCriterion]) -> Globs {
         if !criteria.iter().any(|criterion| matches!(criterion.method(), Some(Method::Ci(_)))) {
             return self.protect.clone();

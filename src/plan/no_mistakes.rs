@@ -11,24 +11,33 @@ use crate::support::error::{ErrorKind, Result};
 use crate::support::input::{SETTINGS_MIB, Source};
 use crate::support::paths;
 
-/// Skipping one of these still ends in success there.
+/// The pipeline reports success even if it skips one of these steps, so each must be seen to have completed.
 const RELIED_ON: [&str; 4] = ["review", "test", "push", "pr"];
 const SHORT_HEAD: usize = 8;
 
 #[derive(Deserialize)]
 struct Output {
     outcome: Option<String>,
-    run: Option<Run>,
+    run: Option<PipelineRun>,
     gate: Option<Value>,
     error: Option<Value>,
     #[serde(default)]
     fixes: Vec<Fix>,
-    #[serde(default)]
-    branch_sync: Value,
+    branch_sync: Option<BranchSync>,
 }
 
 #[derive(Deserialize)]
-struct Run {
+struct BranchSync {
+    pipeline: Option<PipelineBranch>,
+}
+
+#[derive(Deserialize)]
+struct PipelineBranch {
+    current_head: Option<String>,
+}
+
+#[derive(Deserialize)]
+struct PipelineRun {
     id: String,
     status: String,
     head: String,
@@ -53,7 +62,7 @@ struct Fix {
 }
 
 impl Handoff {
-    /// Accepts only a sound `checks-passed` for this commit.
+    /// Makes a handoff from the pipeline's output, if that is a plain `checks-passed` for this commit.
     pub(crate) fn of_no_mistakes(file: &Path, commit: &str) -> Result<Self> {
         let source = Source::read(file, SETTINGS_MIB)?;
         let text = source.with_plain_line_ends();
@@ -64,13 +73,14 @@ impl Handoff {
         };
         let document: Value = toon_format::decode_strict(&text).map_err(|error| unreadable(&error))?;
         let output: Output = serde_path_to_error::deserialize(document).map_err(|error| unreadable(&error))?;
-        let run = output.sound_run().map_err(|fault| {
+        let run = output.accepted_run().map_err(|fault| {
             ErrorKind::Unaccepted
                 .because(format!("{}: {fault}", source.name), "Take the pipeline to a plain `checks-passed` first")
         })?;
 
-        let full =
-            [run.head_sha.as_deref(), output.branch_sync["pipeline"]["current_head"].as_str()].into_iter().flatten();
+        let branch = output.branch_sync.as_ref().and_then(|sync| sync.pipeline.as_ref());
+        let branch_head = branch.and_then(|branch| branch.current_head.as_deref());
+        let full = run.head_sha.as_deref().into_iter().chain(branch_head);
         let short = Some(&*run.head).filter(|head| head.len() < SHORT_HEAD || !commit.starts_with(head));
         if let Some(head) = full.filter(|head| *head != commit).chain(short).next() {
             let cause = format!("the pipeline's head is {head}, and the target's is {commit}");
@@ -79,27 +89,28 @@ impl Handoff {
             );
         }
 
-        let skipped = run.steps.iter().filter(|step| step.status == "skipped");
-        let risks = (skipped.map(|step| format!("The pipeline skipped its {} step.", step.step)))
-            .chain(
-                output
-                    .fixes
-                    .iter()
-                    .map(|fix| format!("The pipeline's {} step changed the work: {}", fix.step, fix.summary)),
-            )
-            .chain(run.findings.contains("awaiting").then(|| format!("The pipeline's findings: {}.", run.findings)));
+        let mut risks = Vec::new();
+        for step in run.steps.iter().filter(|step| step.status == "skipped") {
+            risks.push(format!("The pipeline skipped its {} step.", step.step));
+        }
+        for fix in &output.fixes {
+            risks.push(format!("The pipeline's {} step changed the work: {}", fix.step, fix.summary));
+        }
+        if run.findings.contains("awaiting") {
+            risks.push(format!("The pipeline's findings: {}.", run.findings));
+        }
         Ok(Self {
             producer: Id::resembling(&format!("no-mistakes-{}", run.id)),
             revision: Some(Text::known(commit)),
             receipts: Some(paths::resolve(file)?).into_iter().filter(|real| real.is_file()).collect(),
-            risks: risks.map(Text::known).collect(),
+            risks: risks.into_iter().map(Text::known).collect(),
             ..Self::default()
         })
     }
 }
 
 impl Output {
-    fn sound_run(&self) -> Result<&Run, String> {
+    fn accepted_run(&self) -> Result<&PipelineRun, String> {
         let run = match (self.outcome.as_deref(), &self.run) {
             _ if self.error.is_some() => return Err("the pipeline reports an error".into()),
             _ if self.gate.is_some() => return Err("the run is waiting at a gate".into()),
@@ -112,15 +123,13 @@ impl Output {
             _ if RELIED_ON.contains(&step) => &["completed"],
             _ => &["completed", "skipped"],
         };
+        let unfinished = run.steps.iter().find(|step| !allowed(&step.step).contains(&&*step.status));
+        let missing = RELIED_ON.iter().chain(&["ci"]).find(|name| run.steps.iter().all(|step| step.step != **name));
         if !["running", "completed"].contains(&&*run.status) {
             Err(format!("the run is `{}`", run.status))
-        } else if let Some(Step { step, status }) =
-            run.steps.iter().find(|step| !allowed(&step.step).contains(&&*step.status))
-        {
+        } else if let Some(Step { step, status }) = unfinished {
             Err(format!("its {step} step is `{status}`"))
-        } else if let Some(name) =
-            RELIED_ON.iter().chain(&["ci"]).find(|name| run.steps.iter().all(|step| step.step != **name))
-        {
+        } else if let Some(name) = missing {
             Err(format!("it has no {name} step"))
         } else if !run.automatic_skips.is_null() && run.automatic_skips != Value::Array(Vec::new()) {
             Err("steps were skipped for lack of a provider".into())

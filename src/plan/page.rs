@@ -31,7 +31,7 @@ pub(crate) struct PagePlan {
 impl PagePlan {
     pub(super) const WIDEST: u64 = 8192;
 
-    /// `None` for a file.
+    /// Returns the page's web address, or `None` if the page is a file.
     pub(crate) fn address(&self) -> Option<Url> {
         Url::parse(&self.url).ok().filter(|url| matches!(url.scheme(), "http" | "https"))
     }

@@ -8,7 +8,8 @@ use crate::support::secrets::Screen;
 const MOST_CHARACTERS: usize = 65_536;
 
 pub(crate) fn check(body: &str, receipt: &Receipt, screen: &Screen) -> Result<()> {
-    let (marker, headline) = (Marker::of(receipt), format!("Crosscheck: {}", receipt.verdict));
+    let marker = Marker::of(receipt);
+    let headline = format!("Crosscheck: {}", receipt.verdict);
     let second_line = body.lines().nth(1).unwrap_or_default().trim_start_matches(['#', ' ']);
     let redraft = "Start again from `crosscheck publish --draft`";
     let (fault, next_step) = if Marker::heading(body).as_ref() != Some(&marker) {

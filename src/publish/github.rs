@@ -40,18 +40,17 @@ impl<'a> GitHubTransport<'a> {
         })
     }
 
-    /// The author alone would match another workflow's comment, and the marker alone a quotation.
-    fn own(&mut self, comments: impl IntoIterator<Item = Comment>) -> Result<Vec<OwnedComment>, Fault> {
+    /// Keeps the comments that this token's user wrote. The marker alone would also match a quotation of ours.
+    fn own_comments(&mut self, comments: impl IntoIterator<Item = Comment>) -> Result<Vec<OwnedComment>, Fault> {
         let identity = self.identity.map_or_else(|| self.api().identity(), Ok)?;
         self.identity = Some(identity);
         let own = comments.into_iter().filter(|comment| comment.author_id() == Some(identity));
-        Ok(own
-            .map(|comment| OwnedComment {
-                id: comment.id.to_string(),
-                body: comment.body().into(),
-                locator: comment.html_url,
-            })
-            .collect())
+        let describe = |comment: Comment| OwnedComment {
+            id: comment.id.to_string(),
+            body: comment.body().into(),
+            locator: comment.html_url,
+        };
+        Ok(own.map(describe).collect())
     }
 }
 
@@ -76,7 +75,7 @@ impl Transport for GitHubTransport<'_> {
         marker: &Marker,
     ) -> Result<Option<OwnedComment>, TransportError> {
         let comments = self.api().comments(&self.thread(destination)?)?;
-        OwnedComment::only(self.own(comments)?, marker)
+        OwnedComment::only(self.own_comments(comments)?, marker)
     }
 
     fn put(
@@ -106,8 +105,8 @@ impl Transport for GitHubTransport<'_> {
             }
             Err(fault) => return Err(fault.into()),
         };
-        let stored = Some(self.api().comment(&thread.repo, id)?).filter(|comment| comment.lies_on(&thread));
-        OwnedComment::confirm(self.own(stored)?.pop(), body)
+        let stored = Some(self.api().comment(&thread.repo, id)?).filter(|comment| comment.belongs_to(&thread));
+        OwnedComment::confirm(self.own_comments(stored)?.pop(), body)
     }
 }
 

@@ -4,9 +4,9 @@
 
 pub(crate) mod body;
 mod github;
+mod journal;
 pub(crate) mod protocol;
 mod routes;
-mod settling;
 mod transport;
 mod worker_command;
 mod worker_dir;

@@ -1,9 +1,11 @@
-//! The state machine: Open, then Before, Find, Between, Write and After for each destination, then
-//! Close. The world is read again at each point, and once the result is stale nothing more is sent.
+//! The order of calls that publishing makes.
+//!
+//! For each destination it looks for an earlier comment, and then writes. The target is read again before, between and
+//! after those two steps, and the evidence at the very start and end. Once the result is stale, nothing more is sent.
 
 use std::path::Path;
 
-use super::settling::Settling;
+use super::journal::WriteJournal;
 use super::transport::{Transport, TransportError};
 use crate::contract::{
     Approval, CheckedManifest, Destination, DestinationKind, Id, Marker, Problem, ProblemCode, Publication,
@@ -24,7 +26,7 @@ const SUPERSEDED: TransportError = TransportError::new("A later result for the s
 const MOST_ATTEMPTS: usize = 4;
 const STALE: &str = "The result stopped being true. Any comment that was posted needs a person's attention.";
 
-/// Reads the world for the gate.
+/// Reads the target and the evidence again, so that the gate can decide again.
 pub(crate) trait Witness {
     /// `target` is the transport's own reading, if it has one.
     fn read(&mut self, target: Option<Target>, depth: Depth) -> Result<Readings>;
@@ -32,7 +34,7 @@ pub(crate) trait Witness {
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Depth {
-    /// At Open and Close, where the evidence is hashed too.
+    /// The evidence is hashed too. That is done before the first destination and after the last.
     Everything,
     TargetOnly,
 }
@@ -62,7 +64,7 @@ impl From<TransportError> for Halt {
 }
 
 impl Delivery<'_> {
-    /// Open. `None` when the result is already stale.
+    /// Takes the first reading. Returns `None` if the result is already stale.
     pub(crate) fn open(&mut self) -> Result<Option<Readings>> {
         let unreadable = |_| {
             ErrorKind::Target
@@ -70,31 +72,31 @@ impl Delivery<'_> {
         };
         let readings = self.witness.read(self.transport.current_target().map_err(unreadable)?, Depth::Everything)?;
         if let Err(Halt::Stale(fresh)) = self.expect_fresh(&readings) {
-            self.go_stale(*fresh);
+            self.mark_stale(*fresh);
             return Ok(None);
         }
         Ok(Some(readings))
     }
 
-    /// Each destination, then Close. The body and the approval have been checked.
+    /// Sends the body to each destination, then takes the last reading. The caller has checked the body and approval.
     pub(crate) fn deliver(&mut self, body: &str, approval: &Approval) {
-        for (index, destination) in self.manifest.destinations.iter().enumerate().filter(|(_, place)| place.authorized)
-        {
+        let destinations = self.manifest.destinations.iter().enumerate();
+        for (index, destination) in destinations.filter(|(_, destination)| destination.authorized) {
             self.host.step(&format!("publishing to {}", destination.id));
             let delivered = if approval.destinations.contains(destination) {
-                self.serve(index, body)
+                self.deliver_to(index, body)
             } else {
                 Err(NOT_APPROVED.into())
             };
             match delivered {
-                Ok(()) => self.receipt.publication[index].settle(PublicationStatus::Published, None),
+                Ok(()) => self.receipt.publication[index].set_status(PublicationStatus::Published, None),
                 Err(Halt::Failed(error)) => self.fail(index, error),
-                Err(Halt::Stale(fresh)) => return self.go_stale(*fresh),
+                Err(Halt::Stale(fresh)) => return self.mark_stale(*fresh),
             }
         }
         match self.read_again(Depth::Everything) {
             Ok(()) => {}
-            Err(Halt::Stale(fresh)) => self.go_stale(*fresh),
+            Err(Halt::Stale(fresh)) => self.mark_stale(*fresh),
             Err(Halt::Failed(error)) => {
                 for index in 0..self.receipt.publication.len() {
                     if self.receipt.publication[index].status == PublicationStatus::Published {
@@ -105,7 +107,7 @@ impl Delivery<'_> {
         }
     }
 
-    fn serve(&mut self, index: usize, body: &str) -> Result<(), Halt> {
+    fn deliver_to(&mut self, index: usize, body: &str) -> Result<(), Halt> {
         for _ in 1..MOST_ATTEMPTS {
             match self.attempt(index, body) {
                 // The target may have moved while the transport waited.
@@ -117,10 +119,11 @@ impl Delivery<'_> {
     }
 
     fn attempt(&mut self, index: usize, body: &str) -> Result<(), Halt> {
-        let (destination, marker) = (&self.manifest.destinations[index], Marker::of(&self.receipt));
-        let settling = Settling::new(self.packet, destination, &marker);
+        let destination = &self.manifest.destinations[index];
+        let marker = Marker::of(&self.receipt);
+        let journal = WriteJournal::new(self.packet, destination, &marker);
         self.confirm(destination)?;
-        let existing = settling.find(self.transport, self.host)?;
+        let existing = journal.find(self.transport, self.host)?;
         if let Some(comment) = &existing {
             self.record(index, &comment.locator)?;
             let is_later =
@@ -131,13 +134,13 @@ impl Delivery<'_> {
         }
         self.confirm(destination)?;
         if !existing.as_ref().is_some_and(|comment| comment.says(body)) {
-            let locator = settling.put(self.transport, existing.as_ref(), body)?;
+            let locator = journal.put(self.transport, existing.as_ref(), body)?;
             self.record(index, &locator)?;
         }
         self.confirm(destination)
     }
 
-    /// The destination first and the target last, so that a slow answer cannot hide a move.
+    /// Checks the destination and then the target. In that order, a slow answer cannot hide that the target has moved.
     fn confirm(&mut self, destination: &Destination) -> Result<(), Halt> {
         let is_foreign_thread = destination.kind == DestinationKind::WorkerThread
             && *destination.locator != *self.manifest.session.producer_id;
@@ -171,14 +174,14 @@ impl Delivery<'_> {
 
     fn fail(&mut self, index: usize, error: TransportError) {
         let entry = &mut self.receipt.publication[index];
-        entry.settle(PublicationStatus::Failed, Some(error.reason));
+        entry.set_status(PublicationStatus::Failed, Some(error.reason));
         self.details.extend((!error.detail.is_empty()).then(|| (entry.destination_id.clone(), error.detail)));
     }
 
-    fn go_stale(&mut self, fresh: Decision) {
+    fn mark_stale(&mut self, fresh: Decision) {
         let mut publication = std::mem::take(&mut self.receipt.publication);
         for entry in publication.iter_mut().filter(|entry| entry.status != PublicationStatus::NotAuthorized) {
-            entry.settle(PublicationStatus::Stale, Some(STALE));
+            entry.set_status(PublicationStatus::Stale, Some(STALE));
         }
         // A target that has moved back does not turn a BLOCKED into a PASS: only a new run can.
         if is_stale(&fresh.receipt.problems) {
@@ -189,14 +192,14 @@ impl Delivery<'_> {
 }
 
 impl Publication {
-    fn settle(&mut self, status: PublicationStatus, reason: Option<&str>) {
-        (self.status, self.reason) = (status, reason.map(str::to_owned));
+    fn set_status(&mut self, status: PublicationStatus, reason: Option<&str>) {
+        self.status = status;
+        self.reason = reason.map(str::to_owned);
     }
 }
 
 fn is_stale(problems: &[Problem]) -> bool {
     use ProblemCode::{ArtifactIntegrity, StaleEvidence, StaleSession, StaleTarget};
-    problems
-        .iter()
-        .any(|problem| matches!(problem.code, StaleTarget | StaleSession | StaleEvidence | ArtifactIntegrity))
+    let mut codes = problems.iter().map(|problem| problem.code);
+    codes.any(|code| matches!(code, StaleTarget | StaleSession | StaleEvidence | ArtifactIntegrity))
 }

@@ -15,7 +15,7 @@ pub struct Routes<'a> {
 
 impl<'a> Routes<'a> {
     fn to(&mut self, destination: &Destination) -> Result<&mut (dyn Transport + 'a), TransportError> {
-        let (transport, lack) = match destination.kind {
+        let (transport, why_missing) = match destination.kind {
             DestinationKind::GithubPr | DestinationKind::GithubIssue => {
                 (&mut self.github, "There is no GitHub client.")
             }
@@ -23,7 +23,7 @@ impl<'a> Routes<'a> {
                 (&mut self.worker, "Nothing reaches the worker's thread; pass --worker-dir or --worker-command.")
             }
         };
-        transport.as_deref_mut().ok_or(TransportError::new(lack))
+        transport.as_deref_mut().ok_or(TransportError::new(why_missing))
     }
 }
 

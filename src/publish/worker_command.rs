@@ -14,7 +14,7 @@ use crate::support::host::Host;
 
 const TIMEOUT: Duration = Duration::from_mins(1);
 
-const WITHHELD: [&str; 3] = ["CROSSCHECK_SIGNING_KEY", "GITHUB_TOKEN", "GH_TOKEN"];
+const SECRET_VARIABLES: [&str; 3] = ["CROSSCHECK_SIGNING_KEY", "GITHUB_TOKEN", "GH_TOKEN"];
 
 /// Runs a command with `sh -c` once for each operation.
 pub struct WorkerCommand<'a> {
@@ -34,13 +34,17 @@ impl<'a> WorkerCommand<'a> {
         destination: &Destination,
         mut request: Value,
     ) -> Result<T, TransportError> {
-        (request["protocol"], request["operation"], request["destination"]) =
-            (1.into(), operation.into(), json!(destination));
+        request["protocol"] = 1.into();
+        request["operation"] = operation.into();
+        request["destination"] = json!(destination);
         let failed = |detail| {
             TransportError::new("The worker command failed.").with_detail(format_args!("{operation}: {detail}"))
         };
         let mut command = Command::new("/bin/sh");
-        WITHHELD.iter().fold(command.args(["-c", &self.command]), Command::env_remove);
+        command.args(["-c", &self.command]);
+        for variable in SECRET_VARIABLES {
+            command.env_remove(variable);
+        }
         let ran = child::run(&mut command, format!("{request}\n").as_bytes(), false, TIMEOUT, self.host);
         let Finished { status, stdout, .. } = ran.map_err(|error| failed(error.to_string()).unconfirmed())?;
         if !status.success() {

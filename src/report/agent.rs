@@ -11,22 +11,23 @@ use crate::support::text::one_line;
 
 const MOST_CONCERNS: usize = 10;
 
-/// The concerns, parted by who can put them right. Either text may be empty.
+/// The concerns, split by who can put them right. Either text may be empty.
 pub(crate) struct Told {
     pub(crate) to_the_agent: String,
     pub(crate) to_the_person: String,
 }
 
 pub(crate) fn tell(briefing: &Briefing<'_>) -> Told {
-    let is_the_machines = |concern: &Concern<'_>| match concern.findings.first() {
+    // The agent cannot repair the verifier's machine, so those concerns go to the person.
+    let is_for_the_verifier = |concern: &Concern<'_>| match concern.findings.first() {
         Some(finding) => finding.owner == Owner::Verifier,
         None => *concern.problem.owner == *VERIFIER,
     };
-    let (machines, agents): (Vec<_>, Vec<_>) = briefing.concerns().into_iter().partition(is_the_machines);
+    let (for_person, for_agent): (Vec<_>, Vec<_>) = briefing.concerns().into_iter().partition(is_for_the_verifier);
     let text = |concerns: Vec<Concern<'_>>| -> String {
         concerns.iter().take(MOST_CONCERNS).map(|concern| describe(concern, briefing)).collect()
     };
-    Told { to_the_agent: text(agents), to_the_person: text(machines) }
+    Told { to_the_agent: text(for_agent), to_the_person: text(for_person) }
 }
 
 fn describe(concern: &Concern<'_>, briefing: &Briefing<'_>) -> String {
@@ -42,7 +43,7 @@ fn describe(concern: &Concern<'_>, briefing: &Briefing<'_>) -> String {
     out
 }
 
-/// A rule's own remedy speaks to whoever merges, and some of them are edits to the plan.
+/// Words a remedy for the agent. A rule's own remedy is for whoever merges, and may suggest editing the plan.
 fn remedy(finding: &Finding) -> &str {
     match finding.rule {
         Rule::InheritedFailure => "They failed before you started. Make them pass, or say that they still fail.",

@@ -35,7 +35,7 @@ pub enum Level {
     Note,
 }
 
-/// The gravest come first.
+/// Returns an annotation for each finding, the most serious first.
 pub(crate) fn of(briefing: &Briefing<'_>) -> Vec<Annotation> {
     let mut all = Vec::new();
     for (level, concerns) in [(Level::Error, briefing.concerns()), (Level::Warning, briefing.advisory_concerns())] {

@@ -17,7 +17,7 @@ use crate::support::text::{shell_word, waive_flag};
 pub(crate) struct Briefing<'a> {
     pub(super) manifest: &'a CheckedManifest,
     pub(super) receipt: &'a Receipt,
-    /// In the manifest's order. It may be empty, and advisory criteria then go unmentioned.
+    /// Each criterion's own verdict, in the manifest's order. If this is empty, advisory criteria are not mentioned.
     pub(super) decisions: &'a [CriterionDecision],
     pub(super) run: Option<&'a PlanRun>,
     pub(super) evidence_root: &'a Path,
@@ -26,7 +26,7 @@ pub(crate) struct Briefing<'a> {
 }
 
 /// How to accept what only a waiver lifts.
-pub(super) struct Offer {
+pub(super) struct WaiverOffer {
     pub(super) how: Prose,
     /// The text to paste.
     pub(super) command: String,
@@ -66,22 +66,23 @@ impl<'a> Briefing<'a> {
         self.manifest.artifacts.iter().find(|artifact| *artifact.id == *id)
     }
 
-    /// What stands in the way of a PASS, the gravest first.
+    /// Returns what stands in the way of a PASS, the most serious first.
     pub(super) fn concerns(&self) -> Vec<Concern<'_>> {
         let as_a_whole = self.is_blocked_as_a_whole();
         self.explain(self.receipt.problems.iter().filter(|problem| problem.criterion_id.is_none() == as_a_whole))
     }
 
-    /// What would stand in the way, if its criterion were required.
+    /// Returns what would stand in the way of a PASS if its criterion were required.
     pub(super) fn advisory_concerns(&self) -> Vec<Concern<'_>> {
         let decided = self.manifest.criteria.iter().zip(self.decisions).filter(|_| !self.is_blocked_as_a_whole());
         self.explain(decided.filter(|(criterion, _)| !criterion.required).flat_map(|(_, own)| &own.problems))
     }
 
     fn explain(&self, problems: impl Iterator<Item = &'a Problem>) -> Vec<Concern<'_>> {
-        let (mut concerns, mut told) = (Vec::new(), HashSet::new());
-        // When setup fails, every criterion has the same story.
-        for problem in problems.filter(|problem| told.insert((&problem.observation, problem.artifact_ids.last()))) {
+        let mut concerns = Vec::new();
+        let mut seen = HashSet::new();
+        // When setup fails, every criterion has the same problem, and it is shown once.
+        for problem in problems.filter(|problem| seen.insert((&problem.observation, problem.artifact_ids.last()))) {
             let id = problem.criterion_id.as_ref();
             let criterion = id.and_then(|id| self.criteria.get(id).copied());
             let is_the_checks = matches!(problem.code, ProblemCode::RequiredDefect | ProblemCode::InconclusiveCheck);
@@ -102,22 +103,25 @@ impl<'a> Briefing<'a> {
 
     /// The cause of the verdict, in one sentence.
     pub(super) fn cause(&self) -> Prose {
-        match (self.concerns().first(), self.manifest.criteria.iter().filter(|criterion| criterion.required).count()) {
-            (Some(gravest), _) => gravest.cause(),
-            (None, 1) => Prose::of("The one required check passes."),
-            (None, 2) => Prose::of("Both required checks pass."),
-            (None, required) => Prose::of(format!("All {required} required checks pass.")),
+        if let Some(most_serious) = self.concerns().first() {
+            return most_serious.cause();
+        }
+        match self.manifest.criteria.iter().filter(|criterion| criterion.required).count() {
+            1 => Prose::of("The one required check passes."),
+            2 => Prose::of("Both required checks pass."),
+            required => Prose::of(format!("All {required} required checks pass.")),
         }
     }
 
-    /// The same, for a place that takes plain text.
+    /// Returns the cause as plain text.
     pub(crate) fn headline(&self) -> String {
         self.cause().to_string()
     }
 
-    /// Whether the work can go in.
+    /// Says whether the work can be merged or relied on.
     pub(super) fn standing(&self) -> String {
-        let (target, concerns) = (&self.manifest.target, self.concerns());
+        let target = &self.manifest.target;
+        let concerns = self.concerns();
         let is_for_a_merge = target.commit().or(target.uncommitted_on()).is_some();
         let refusal = if is_for_a_merge { "Do not merge this" } else { "Do not rely on this" };
         let sentence = match self.receipt.verdict {
@@ -136,16 +140,18 @@ impl<'a> Briefing<'a> {
         }
     }
 
-    /// `None` unless waivers alone would give a PASS. A name that is not `fit` to show is waived by its criterion's id.
-    pub(super) fn offer(&self, fit: impl Fn(&str) -> bool) -> Option<Offer> {
-        let (run, concerns) = (self.run?, self.concerns());
+    /// Returns `None` unless waivers alone would give a PASS. If a name cannot be shown, its criterion's id is offered.
+    pub(super) fn offer(&self, can_show: impl Fn(&str) -> bool) -> Option<WaiverOffer> {
+        let run = self.run?;
+        let concerns = self.concerns();
         if concerns.is_empty() || !concerns.iter().all(Concern::is_waivable) {
             return None;
         }
-        let (mut globs, mut offered) = (Vec::new(), HashSet::new());
+        let mut globs = Vec::new();
+        let mut offered = HashSet::new();
         for id in self.receipt.problems.iter().filter_map(|problem| problem.criterion_id.as_ref()) {
             let names = self.found.get(id)?.globs_to_waive(id);
-            let names = if names.iter().all(|name| fit(name)) { names } else { vec![id.to_string()] };
+            let names = if names.iter().all(|name| can_show(name)) { names } else { vec![id.to_string()] };
             globs.extend(names.into_iter().filter(|glob| offered.insert(glob.clone())));
         }
         if run.pull_request.is_some() && !run.approvers.is_empty() {
@@ -153,7 +159,10 @@ impl<'a> Briefing<'a> {
             let who = if run.approvers.len() == 1 { "" } else { "one of " };
             let how = Prose::of(format!("If it is intended, {who}")).list(&run.approvers);
             let command = format!("{} {}", WaivingReview::COMMAND, words.join(" "));
-            return Some(Offer { how: how.say(" can approve it, by a review of this commit with the line"), command });
+            return Some(WaiverOffer {
+                how: how.say(" can approve it, by a review of this commit with the line"),
+                command,
+            });
         }
         let how = match run.pull_request {
             Some(_) => {
@@ -162,7 +171,7 @@ impl<'a> Briefing<'a> {
             None => "If it is intended, evaluate again with",
         };
         let flags: Vec<String> = globs.iter().map(|glob| waive_flag(glob)).collect();
-        Some(Offer { how: Prose::of(how), command: flags.join(" ") })
+        Some(WaiverOffer { how: Prose::of(how), command: flags.join(" ") })
     }
 }
 

@@ -15,7 +15,8 @@ const MOST_OUTPUTS: usize = 10;
 
 /// `run` is the address at which the full report can be found.
 pub(crate) fn draft(briefing: &Briefing<'_>, screen: &Screen, run: Option<&Url>) -> String {
-    let (Briefing { manifest, receipt, .. }, writer) = (briefing, Writer { screen: Some(screen) });
+    let Briefing { manifest, receipt, .. } = briefing;
+    let writer = Writer { screen: Some(screen) };
     let mut out =
         format!("{}\n### Crosscheck: {}\n{}", Marker::of(receipt), receipt.verdict, writer.briefing(briefing));
     let report = match run {

@@ -36,7 +36,7 @@ impl Concern<'_> {
         wording::cause(rule, subjects.len(), criterion)
     }
 
-    /// The findings whose words can be published. Those of a failed check can repeat what it printed.
+    /// Returns the findings that can be published. Those of a failed check cannot, since they may repeat its output.
     pub(super) fn public_findings(&self) -> &[&Finding] {
         if self.rule() == Some(Rule::CheckFailed) { &[] } else { &self.findings }
     }

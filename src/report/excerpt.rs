@@ -4,73 +4,67 @@ use std::io::{Read, Seek, SeekFrom};
 use std::path::Path;
 
 use crate::contract::Artifact;
-use crate::support::beneath::{Found, Root};
-use crate::support::host::Unattended;
-use crate::support::text::{one_line, shorten};
+use crate::support::beneath::Root;
+use crate::support::text::{printable, shorten, without_colour};
 
 /// Runners put their summaries last, so only the end of a long output is read.
 const TAIL_BYTES: u64 = 1 << 20;
-const FROM_FIRST_SIGN: usize = 14;
-const LAST: usize = 6;
+const LINES_FROM_FAILURE: usize = 14;
+const LAST_LINES: usize = 6;
 /// The titles under which runners gather their failures, after the list of all tests.
 const SECTIONS: [&str; 6] = [" FAILURES ", " ERRORS ", "failures:", "Failed Tests", "failing tests:", "  ● "];
-const SIGNS: [&str; 10] =
+const FAILURE_MARKS: [&str; 10] =
     ["error:", "error[", "Error:", "FAIL:", "FAIL ", "FAILED", "Traceback", "panicked at", "not ok ", "Diff in "];
 /// How the line of a test that passed starts, or ends.
 const PASS_STARTS: [&str; 8] = ["ok ", "ok\t", "✓", "✔", "PASS ", "--- PASS", "=== RUN", "PASSED "];
 const PASS_ENDINGS: [&str; 2] = ["... ok", " PASSED"];
 
-/// The telling lines, safe to print. None for an artifact that is not text.
+/// Returns the lines that explain a failure, safe to print. Returns `None` for an artifact that is not text.
 pub(super) fn of(artifact: &Artifact, evidence_root: &Path) -> Option<Vec<String>> {
     tail(artifact, evidence_root).map(|text| select(&text))
 }
 
-/// All of the last MiB, safe to print.
+/// Returns every line of the last MiB, safe to print.
 pub(crate) fn whole(artifact: &Artifact, evidence_root: &Path) -> Option<Vec<String>> {
     tail(artifact, evidence_root).map(|text| text.lines().map(printable).collect())
 }
 
-fn printable(line: &str) -> String {
-    one_line(&line.replace('\t', "    ")).into_owned()
-}
-
 fn tail(artifact: &Artifact, evidence_root: &Path) -> Option<String> {
-    let root = Root::open(evidence_root).ok()?;
-    let Ok(Found::File(mut open)) = root.reader(&Unattended).find((*artifact.path).as_ref()) else { return None };
+    let mut open = Root::open_file(evidence_root, &artifact.path)?;
     let mut tail = Vec::new();
     open.file.seek(SeekFrom::Start(open.size.saturating_sub(TAIL_BYTES))).ok()?;
     open.file.take(TAIL_BYTES).read_to_end(&mut tail).ok()?;
-    (!tail.contains(&0)).then(|| anstream::adapter::strip_str(&String::from_utf8_lossy(&tail)).to_string())
+    (!tail.contains(&0)).then(|| without_colour(&String::from_utf8_lossy(&tail)))
 }
 
 fn select(output: &str) -> Vec<String> {
     // What a progress bar drew before its last carriage return is no longer on the screen.
     let lines = output.lines().filter_map(|line| line.trim_end().rsplit('\r').next());
     let mut lines: Vec<&str> = lines.filter(|line| !line.is_empty()).collect();
-    if first_sign(&lines).is_some() {
-        lines.retain(|line| !tells_of_a_pass(line));
+    if first_failure(&lines).is_some() {
+        lines.retain(|line| !reports_a_pass(line));
     }
-    if lines.len() > FROM_FIRST_SIGN + LAST {
-        let latest = lines.len() - FROM_FIRST_SIGN - LAST;
-        let first = first_sign(&lines).unwrap_or(latest);
+    if lines.len() > LINES_FROM_FAILURE + LAST_LINES {
+        let latest = lines.len() - LINES_FROM_FAILURE - LAST_LINES;
+        let first = first_failure(&lines).unwrap_or(latest);
         if first < latest {
-            lines.splice(first + FROM_FIRST_SIGN..lines.len() - LAST, ["…"]);
+            lines.splice(first + LINES_FROM_FAILURE..lines.len() - LAST_LINES, ["…"]);
         }
         lines.splice(..first, ["…"]);
     }
     lines.iter().map(|line| printable(&shorten(line, 200))).collect()
 }
 
-/// The first line is the command, which says nothing of how it went.
-fn first_sign(lines: &[&str]) -> Option<usize> {
-    let first_with = |signs: &[&str]| {
-        let is_telling = |line: &str| !tells_of_a_pass(line) && signs.iter().any(|sign| line.contains(sign));
-        (1..lines.len()).find(|&index| is_telling(lines[index]))
+/// Finds the first line that reports a failure. Line one is skipped, because it only repeats the command.
+fn first_failure(lines: &[&str]) -> Option<usize> {
+    let first_with = |marks: &[&str]| {
+        let reports_a_failure = |line: &str| !reports_a_pass(line) && marks.iter().any(|mark| line.contains(mark));
+        (1..lines.len()).find(|&index| reports_a_failure(lines[index]))
     };
-    first_with(&SECTIONS).or_else(|| first_with(&SIGNS))
+    first_with(&SECTIONS).or_else(|| first_with(&FAILURE_MARKS))
 }
 
-fn tells_of_a_pass(line: &str) -> bool {
+fn reports_a_pass(line: &str) -> bool {
     // Pytest ends a line with its progress.
     let line = line.rsplit_once(" [").filter(|(_, progress)| progress.ends_with("%]")).map_or(line, |(test, _)| test);
     let line = line.trim();

@@ -8,16 +8,15 @@ use serde::de::DeserializeOwned;
 
 use crate::contract::{Artifact, CheckedManifest, Diff, Digest, Findings, Id};
 use crate::plan::PROTECT;
-use crate::support::beneath::{Found, Root};
-use crate::support::host::Unattended;
+use crate::support::beneath::Root;
 use crate::support::input::DOCUMENT_MIB;
 
 /// The findings of each criterion that has any. Records, and the packets of a harness, have none.
 pub(crate) fn by_criterion(manifest: &CheckedManifest, evidence_root: &Path) -> HashMap<Id, Findings> {
     let of_a_criterion = manifest.by_criterion().filter_map(|(criterion, mut checks)| {
         let (_, cited) = checks.next()?;
-        let artifact =
-            cited.iter().map(|&index| &manifest.artifacts[index]).find(|artifact| Findings::are_in(artifact))?;
+        let mut cited = cited.iter().map(|&index| &manifest.artifacts[index]);
+        let artifact = cited.find(|artifact| Findings::are_in(artifact))?;
         Some((criterion.id.clone(), read(artifact, evidence_root)?))
     });
     of_a_criterion.collect()
@@ -31,8 +30,7 @@ pub(super) fn diff(manifest: &CheckedManifest, evidence_root: &Path) -> Option<D
 }
 
 fn read<T: DeserializeOwned>(artifact: &Artifact, evidence_root: &Path) -> Option<T> {
-    let root = Root::open(evidence_root).ok()?;
-    let Ok(Found::File(open)) = root.reader(&Unattended).find((*artifact.path).as_ref()) else { return None };
+    let open = Root::open_file(evidence_root, &artifact.path)?;
     let mut bytes = Vec::new();
     open.file.take(DOCUMENT_MIB << 20).read_to_end(&mut bytes).ok()?;
     serde_json::from_slice(&bytes).ok().filter(|_| Digest::of(&bytes) == artifact.sha256)

@@ -6,8 +6,8 @@ use super::briefing::Briefing;
 use super::prose::{Prose, count};
 use crate::contract::{SandboxRecord, SuiteSummary};
 
-/// A report names no more suites, or waivers.
-const MOST: usize = 5;
+/// A report lists at most this many suites, and this many approvals.
+const MOST_LISTED: usize = 5;
 
 impl Briefing<'_> {
     /// The work, its base, and how far that has moved.
@@ -38,7 +38,7 @@ impl Briefing<'_> {
     /// A line of counts for each suite.
     pub(super) fn figures(&self) -> Vec<Prose> {
         let suites = self.findings().filter_map(|(criterion, found)| Some((&criterion.id, found.suite.as_ref()?)));
-        let suites: Vec<_> = suites.filter(|_| !self.is_blocked_as_a_whole()).take(MOST).collect();
+        let suites: Vec<_> = suites.filter(|_| !self.is_blocked_as_a_whole()).take(MOST_LISTED).collect();
         let named = |id| if suites.len() == 1 { Prose::default() } else { Prose::quoting(id).say(": ") };
         suites.iter().map(|(id, suite)| named(id).then(self.figures_of(suite))).collect()
     }
@@ -88,7 +88,7 @@ impl Briefing<'_> {
     }
 
     pub(super) fn approvals(&self) -> Vec<Prose> {
-        let reviews = self.run.into_iter().flat_map(|run| &run.reviews).take(MOST);
+        let reviews = self.run.into_iter().flat_map(|run| &run.reviews).take(MOST_LISTED);
         let lines = reviews.map(|review| {
             let waived = Prose::quoting(&review.reviewer).say(" waived ").list(&review.globs);
             waived.say(format!(" in review {} of pull request {}.", review.id, review.pull_request))

@@ -7,18 +7,17 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use imagesize::ImageType;
 
 use super::annotations::{self, Annotation, Level};
-use super::briefing::{Briefing, Offer};
+use super::briefing::{Briefing, WaiverOffer};
 use super::concern::Concern;
 use super::prose::Prose;
 use super::{excerpt, findings, wording};
 use crate::contract::{
     Artifact, ArtifactKind, Check, Criterion, Diff, DiffLine, FileDiff, Problem, ProblemCode, TestChange, Verdict,
 };
-use crate::support::beneath::{Found, Root};
-use crate::support::host::Unattended;
+use crate::support::beneath::Root;
 use crate::support::keys::PublicKey;
 
-/// All images together. Those past it are only named.
+/// The limit for all embedded images together. Further images are only named.
 const IMAGE_BYTES: u64 = 48 << 20;
 const MOST_TESTS: usize = 200;
 const MOST_CONCERNS: usize = 50;
@@ -30,7 +29,7 @@ struct Page<'a> {
     of: &'a Briefing<'a>,
     signer: PublicKey,
     concerns: Vec<Concern<'a>>,
-    offer: Option<Offer>,
+    offer: Option<WaiverOffer>,
     diff: Diff,
     marks: Vec<Annotation>,
     cards: Vec<Card<'a>>,
@@ -39,7 +38,7 @@ struct Page<'a> {
 struct Card<'a> {
     criterion: &'a Criterion,
     verdict: Verdict,
-    /// Whose finding it is.
+    /// Who decided the verdict: Crosscheck, the verifier or a harness.
     basis: &'static str,
     checks: Vec<&'a Check>,
     problems: &'a [Problem],
@@ -48,7 +47,8 @@ struct Card<'a> {
 }
 
 pub(crate) fn render(of: &Briefing<'_>, signer: PublicKey) -> String {
-    let (mut cards, mut image_bytes) = (Vec::new(), IMAGE_BYTES);
+    let mut cards = Vec::new();
+    let mut image_bytes = IMAGE_BYTES;
     for ((criterion, checks), decision) in of.manifest.by_criterion().zip(of.decisions) {
         let (checks, cited): (Vec<_>, Vec<_>) = checks.unzip();
         let mut cited: Vec<usize> = cited.into_iter().flatten().copied().collect();
@@ -86,7 +86,7 @@ impl Page<'_> {
         self.marks.iter().filter(|mark| mark.place.path == file.path).filter(is_here).collect()
     }
 
-    /// Those of a file that are on none of the lines shown.
+    /// Returns a file's annotations that are on none of the lines shown.
     fn marks_above(&self, file: &FileDiff) -> Vec<&Annotation> {
         let is_shown = |number| file.hunks.iter().flatten().any(|line| line.after == Some(number));
         let own = self.marks.iter().filter(|mark| mark.place.path == file.path);
@@ -111,7 +111,7 @@ impl Annotation {
 }
 
 impl DiffLine {
-    /// Its class in the page, and its sign.
+    /// Returns the line's CSS class, and the sign that goes before it.
     fn kind(&self) -> (&'static str, char) {
         match (self.before, self.after) {
             (None, _) => ("added", '+'),
@@ -132,11 +132,10 @@ impl Briefing<'_> {
         }
     }
 
-    /// A data address. Its type comes from the bytes, and is never SVG, which can hold a script.
+    /// Returns an image as a `data:` URL. Its type comes from the bytes, and is never SVG, which can hold a script.
     fn image(&self, artifact: &Artifact, allowance: &mut u64) -> Option<String> {
         *allowance = allowance.checked_sub(artifact.size.get())?;
-        let root = Root::open(self.evidence_root).ok()?;
-        let Ok(Found::File(open)) = root.reader(&Unattended).find((*artifact.path).as_ref()) else { return None };
+        let open = Root::open_file(self.evidence_root, &artifact.path)?;
         let mut bytes = Vec::new();
         open.file.take(artifact.size.get()).read_to_end(&mut bytes).ok()?;
         let kind = match imagesize::image_type(&bytes).ok()? {
@@ -151,7 +150,7 @@ impl Briefing<'_> {
 }
 
 impl Card<'_> {
-    /// Problems that the gate found itself, and that no check has already told.
+    /// Whether the gate found this problem itself, so that no check's observation shows it already.
     fn is_untold(&self, problem: &Problem) -> bool {
         self.checks.iter().all(|check| check.observation != problem.observation)
     }
@@ -180,6 +179,6 @@ mod filters {
     /// Spells out what could reorder or hide the text around it.
     #[askama::filter_fn]
     pub(super) fn inert(text: impl std::fmt::Display, _: &dyn askama::Values) -> askama::Result<String> {
-        Ok(crate::support::text::one_line(&text.to_string().replace('\t', "    ")).into_owned())
+        Ok(crate::support::text::printable(&text.to_string()))
     }
 }

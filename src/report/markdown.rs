@@ -10,16 +10,16 @@ use super::review::Writer;
 use super::wording;
 use crate::contract::{CheckStatus, Id, Manifest, ProblemCode, Receipt, Session, Totals, Verdict};
 use crate::gate::profile;
-use crate::support::text::Inert;
+use crate::support::text::{Inert, table_header};
 
-/// The findings' own files have them all.
+/// The report lists no more findings than this. The checks' own files have them all.
 const MOST_FINDINGS: usize = 1000;
 
 pub(crate) fn render(briefing: &Briefing<'_>) -> String {
     let (manifest, receipt) = (briefing.manifest, briefing.receipt);
     let mut page = Page(format!("# Crosscheck report: {}\n", Inert(&manifest.packet_id)));
     page.field("RESULT", receipt.verdict);
-    page.put(format_args!("\n{}\n## The record\n", Writer { screen: None }.briefing(briefing)));
+    page.write(format_args!("\n{}\n## The record\n", Writer { screen: None }.briefing(briefing)));
     page.field("MODE", profile::mode(manifest.target.kind));
     page.field("DECISION_MEANING", Inert(&receipt.meaning));
     scope(&mut page, manifest);
@@ -27,7 +27,7 @@ pub(crate) fn render(briefing: &Briefing<'_>) -> String {
     independence(&mut page, &manifest.session);
     page.field("TARGET_FINGERPRINT", receipt.target_sha256);
     page.field("EVIDENCE_SNAPSHOT", receipt.manifest_sha256);
-    criteria(&mut page, manifest, receipt);
+    criteria(&mut page, briefing);
     findings(&mut page, receipt);
     places(&mut page, briefing);
     checks(&mut page, manifest);
@@ -77,16 +77,19 @@ fn independence(page: &mut Page, session: &Session) {
     for (claim, holds) in claims {
         page.row([&claim, &if holds { "yes" } else { "no" }]);
     }
-    page.put(format_args!("\nIts attestation: {}\n", Inert(&session.attestation)));
+    page.write(format_args!("\nIts attestation: {}\n", Inert(&session.attestation)));
 }
 
-fn criteria(page: &mut Page, manifest: &Manifest, receipt: &Receipt) {
-    let blocked_as_a_whole = receipt.problems.iter().any(|problem| problem.criterion_id.is_none());
+fn criteria(page: &mut Page, briefing: &Briefing<'_>) {
+    let Briefing { manifest, receipt, .. } = briefing;
+    let blocked_as_a_whole = briefing.is_blocked_as_a_whole();
     let mut results: HashMap<&Id, &str> = HashMap::new();
     // Failures are listed before gaps, and outrank them.
     for problem in &receipt.problems {
         let result = if problem.code == ProblemCode::RequiredDefect { "failed" } else { "blocked" };
-        problem.criterion_id.as_ref().map(|id| results.entry(id).or_insert(result));
+        if let Some(id) = &problem.criterion_id {
+            results.entry(id).or_insert(result);
+        }
     }
     page.section(
         "CRITERIA_MATRIX",
@@ -101,12 +104,8 @@ fn criteria(page: &mut Page, manifest: &Manifest, receipt: &Receipt) {
             found => found.copied().unwrap_or("passed"),
         };
         let mut needs = criterion.profile.to_string();
-        needs.extend(
-            [(criterion.visual, ", visual"), (criterion.sequence, ", sequence")]
-                .iter()
-                .filter(|need| need.0)
-                .map(|need| need.1),
-        );
+        needs.extend(criterion.visual.then_some(", visual"));
+        needs.extend(criterion.sequence.then_some(", sequence"));
         needs.extend(criterion.viewports.iter().map(|viewport| format!(", {viewport}")));
         page.row([&Inert(&criterion.id), &result, &needs, &Inert(&criterion.description)]);
     }
@@ -142,7 +141,8 @@ fn places(page: &mut Page, briefing: &Briefing<'_>) {
         if index == 0 {
             page.table(["Criterion", "Rule", "Finding", "Waived by"]);
         }
-        let (line, waiver) = (wording::line(finding).to_string(), finding.waived_by.as_deref().unwrap_or(""));
+        let line = wording::line(finding).to_string();
+        let waiver = finding.waived_by.as_deref().unwrap_or("");
         page.row([&Inert(&criterion.id), &finding.rule, &Inert(&line), &Inert(waiver)]);
     }
 }
@@ -217,12 +217,12 @@ fn publication(page: &mut Page, Receipt { publication, .. }: &Receipt) {
 struct Page(String);
 
 impl Page {
-    fn put(&mut self, text: fmt::Arguments<'_>) {
+    fn write(&mut self, text: fmt::Arguments<'_>) {
         self.0.write_fmt(text).expect("a string takes any text");
     }
 
     fn field(&mut self, label: &str, value: impl Display) {
-        self.put(format_args!("\n{label}: {value}\n"));
+        self.write(format_args!("\n{label}: {value}\n"));
     }
 
     /// A field whose value is a table, unless it would have no rows.
@@ -234,12 +234,12 @@ impl Page {
     }
 
     fn table<const N: usize>(&mut self, columns: [&str; N]) {
-        self.put(format_args!("\n| {} |\n|{}\n", columns.join(" | "), " --- |".repeat(N)));
+        self.write(format_args!("\n{}", table_header(&columns)));
     }
 
     fn row<const N: usize>(&mut self, cells: [&dyn Display; N]) {
         for cell in cells {
-            self.put(format_args!("| {cell} "));
+            self.write(format_args!("| {cell} "));
         }
         self.0.push_str("|\n");
     }

@@ -6,13 +6,13 @@
 use std::borrow::Cow;
 use std::fmt::Write;
 
-use super::briefing::{Briefing, Offer};
+use super::briefing::{Briefing, WaiverOffer};
 use super::concern::Concern;
 use super::prose::{Prose, Span};
 use super::wording::{self, Help};
 use crate::contract::{Finding, Verdict};
 use crate::support::secrets::Screen;
-use crate::support::text::{one_line, shorten};
+use crate::support::text::{one_line, shorten, table_header};
 
 const MOST_CONCERNS: usize = 4;
 const MOST_ROWS_OF_THE_FIRST: usize = 10;
@@ -25,7 +25,7 @@ const LONGEST_COMMAND: usize = 2000;
 /// Writes prose as Markdown.
 #[derive(Clone, Copy)]
 pub(super) struct Writer<'a> {
-    /// Present for text that leaves the machine.
+    /// Removes secrets and local paths. It is set only for text that leaves the machine.
     pub(super) screen: Option<&'a Screen>,
 }
 
@@ -38,11 +38,11 @@ impl Writer<'_> {
             blocks.extend((index > 0).then(|| format!("**{}**", self.prose(&concern.cause()))));
             blocks.push(self.details(concern, if index == 0 { MOST_ROWS_OF_THE_FIRST } else { MOST_ROWS }));
             let next_step = self.prose(&concern.next_step(&briefing.manifest.session.producer_id));
-            blocks.push(format!("Next, {next_step}{}", pointer(concern.help())));
+            blocks.push(format!("Next, {next_step}{}", help_link(concern.help())));
         }
         blocks.extend(more(concerns.len(), MOST_CONCERNS).map(|more| format!("The full report has {more} more.")));
-        let is_fit = |glob: &str| glob.len() <= LONGEST_QUOTE && self.screened(glob) == one_line(glob);
-        blocks.extend(briefing.offer(is_fit).map(|offer| self.offer(&offer)));
+        let can_show = |glob: &str| glob.len() <= LONGEST_QUOTE && self.screened(glob) == one_line(glob);
+        blocks.extend(briefing.offer(can_show).map(|offer| self.offer(&offer)));
 
         let mut grounds = briefing.figures();
         grounds.push(briefing.subject());
@@ -66,11 +66,8 @@ impl Writer<'_> {
         let mut out = if shown.iter().any(|finding| finding.rewrite.is_some()) {
             self.table(shown)
         } else {
-            shown
-                .iter()
-                .map(|finding| format!("- {}\n", self.prose(&wording::line(finding))))
-                .collect::<Vec<_>>()
-                .concat()
+            let items = shown.iter().map(|finding| format!("- {}\n", self.prose(&wording::line(finding))));
+            items.collect::<Vec<_>>().concat()
         };
         out.extend(more(findings.len(), most).map(|more| format!("\nThe full report has {more} more.")));
         out
@@ -79,12 +76,12 @@ impl Writer<'_> {
     fn table(self, findings: &[&Finding]) -> String {
         let has_details = findings.iter().any(|finding| finding.detail.is_some());
         let columns = &["Test", "Before", "After", "Seen"][..if has_details { 4 } else { 3 }];
-        let mut out = format!("| {} |\n|{}\n", columns.join(" | "), " --- |".repeat(columns.len()));
+        let mut out = table_header(columns);
         for finding in findings {
             let source = |text: &str| if text.is_empty() { Prose::of("nothing") } else { Prose::quoting(text) };
             let edit = finding.rewrite.as_ref().map(|edit| (source(&edit.before), source(&edit.after)));
             let (before, after) = edit.unwrap_or_default();
-            let cells = [wording::whereabouts(finding), before, after, wording::detail(finding).unwrap_or_default()];
+            let cells = [wording::location(finding), before, after, wording::detail(finding).unwrap_or_default()];
             // Renderers disagree on whether a bar after two backslashes ends a cell.
             let escaped = |cell: &Prose| self.prose(cell).replace(r"\|", r"\\u{7c}").replace('|', r"\|");
             let _ = writeln!(out, "| {} |", cells[..columns.len()].iter().map(escaped).collect::<Vec<_>>().join(" | "));
@@ -92,7 +89,7 @@ impl Writer<'_> {
         out
     }
 
-    fn offer(self, Offer { how, command }: &Offer) -> String {
+    fn offer(self, WaiverOffer { how, command }: &WaiverOffer) -> String {
         if command.len() > LONGEST_COMMAND {
             return "If all of it is intended, the full report has the waivers that accept it.".into();
         }
@@ -119,7 +116,7 @@ impl Writer<'_> {
     }
 
     fn note(self, same: &[&Finding]) -> String {
-        let mut out = format!("- {}{}\n", self.prose(&wording::cause_of_notes(same)), pointer(Help::on_notes(same)));
+        let mut out = format!("- {}{}\n", self.prose(&wording::cause_of_notes(same)), help_link(Help::on_notes(same)));
         let named: Vec<_> = same.iter().filter(|finding| !finding.subject.is_empty()).collect();
         for finding in named.iter().take(MOST_NOTES) {
             let _ = writeln!(out, "  - {}", self.prose(&wording::line(finding)));
@@ -176,13 +173,13 @@ fn code_span(text: &str) -> String {
     format!("{fence}{padding}{text}{padding}{fence}")
 }
 
-/// More backticks than any run of them in the text.
+/// Returns more backticks than any run of them in the text, so that the text cannot close the fence.
 pub(super) fn fence_for(text: &str, least: usize) -> String {
     let longest_run = text.split(|character| character != '`').map(str::len).max().unwrap_or(0);
     "`".repeat(least.max(longest_run + 1))
 }
 
-fn pointer(help: Option<Help>) -> String {
+fn help_link(help: Option<Help>) -> String {
     match help {
         Some(Help { code, address: Some(address), .. }) => format!(" <sub>[{code}]({address})</sub>"),
         Some(Help { section, .. }) => format!(" <sub>`{section}`</sub>"),

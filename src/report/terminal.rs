@@ -12,7 +12,7 @@ use super::wording::Help;
 use crate::contract::{Finding, Id, PublicationStatus, Receipt, Verdict};
 use crate::support::text::one_line;
 
-/// More would scroll the verdict out of sight. The report has them all.
+/// More concerns than this would scroll the verdict out of sight. The report has them all.
 const MOST_DETAILS: usize = 20;
 const WIDEST_ID_COLUMN: usize = 32;
 
@@ -67,7 +67,8 @@ pub(crate) fn render(briefing: &Briefing<'_>, palette: Palette) -> String {
         let _ = writeln!(out, "\nThe report lists {} more.", concerns.len() - shown.len());
     }
     for same in briefing.notes() {
-        let (rule, label) = (same[0].rule, palette.paint(Style::new().bold(), "Note:"));
+        let rule = same[0].rule;
+        let label = palette.paint(Style::new().bold(), "Note:");
         let help = Help::on(rule).map(|help| format!(" ({})", help.place())).unwrap_or_default();
         let _ = write!(out, "\n{label} {}{help}\n{}", rule.headline(), listed(&same));
     }
@@ -75,7 +76,8 @@ pub(crate) fn render(briefing: &Briefing<'_>, palette: Palette) -> String {
 }
 
 fn criteria(briefing: &Briefing<'_>, palette: Palette) -> String {
-    let (manifest, as_a_whole) = (briefing.manifest, briefing.is_blocked_as_a_whole());
+    let manifest = briefing.manifest;
+    let as_a_whole = briefing.is_blocked_as_a_whole();
     let width = manifest.criteria.iter().map(|criterion| criterion.id.len()).max().unwrap_or(0).min(WIDEST_ID_COLUMN);
     let mut out = String::new();
     for ((criterion, mut checks), own) in manifest.by_criterion().zip(briefing.decisions) {
@@ -89,8 +91,8 @@ fn criteria(briefing: &Briefing<'_>, palette: Palette) -> String {
             (Some(problem), _) => &problem.observation,
             (None, check) => check.map_or(&criterion.description, |(check, _)| &check.observation),
         };
-        let (word, advisory) =
-            (palette.verdict(own.verdict, word), if criterion.required { "" } else { "(advisory) " });
+        let word = palette.verdict(own.verdict, word);
+        let advisory = if criterion.required { "" } else { "(advisory) " };
         let _ = writeln!(out, "  {word}  {:<width$}  {advisory}{}", criterion.id, one_line(seen));
     }
     out
@@ -144,7 +146,7 @@ pub(super) fn heading(concern: &Concern<'_>) -> String {
     concern.criterion.map_or_else(|| concern.problem.code.to_string(), |criterion| criterion.id.to_string())
 }
 
-/// The telling lines of the artifact that shows a concern, and where that lies.
+/// Returns an excerpt of the output that shows a concern, and the path of the whole output.
 pub(super) fn output_behind(
     concern: &Concern<'_>,
     briefing: &Briefing<'_>,
@@ -157,7 +159,7 @@ pub(super) fn output_behind(
     Some((lines, briefing.evidence_root.join(&*artifact.path)))
 }
 
-/// What became of each destination.
+/// Reports what became of each destination.
 pub(crate) fn publication(receipt: &Receipt, complete: bool, details: &[(Id, String)], palette: Palette) -> String {
     let mut out = if complete {
         format!(

@@ -7,7 +7,7 @@ use crate::support::home;
 
 const MANUAL: &str = "docs/findings.md";
 
-/// What the findings of one rule come to. `subjects` is how many tests or files they name.
+/// Sums up the findings of one rule in a sentence. `subjects` is how many tests or files they name.
 pub(super) fn cause(rule: Rule, subjects: usize, criterion: &str) -> Prose {
     let counted = |one, many, unnamed: &str| match subjects {
         0 => Prose::of(unnamed),
@@ -66,12 +66,12 @@ pub(super) fn cause(rule: Rule, subjects: usize, criterion: &str) -> Prose {
     }
 }
 
-/// The same for the notes of one rule.
+/// Sums up the notes of one rule.
 pub(super) fn cause_of_notes(same: &[&Finding]) -> Prose {
     cause(same[0].rule, same.len(), "")
 }
 
-/// The same for a problem that no finding explains: one of the gate's own, or of a verifier's record.
+/// Describes a problem that no finding explains: one of the gate's own, or of a verifier's record.
 pub(super) fn cause_of_a_problem(code: ProblemCode, criterion: &str) -> Prose {
     match code {
         ProblemCode::StaleTarget => Prose::of("The work changed while it was being checked, or since."),
@@ -96,7 +96,7 @@ pub(super) fn subject(finding: &Finding) -> Prose {
     if finding.subject.is_empty() || is_its_path { Prose::default() } else { Prose::quoting(&finding.subject) }
 }
 
-pub(super) fn whereabouts(finding: &Finding) -> Prose {
+pub(super) fn location(finding: &Finding) -> Prose {
     Prose::joined([subject(finding)].into_iter().chain(finding.place.as_ref().map(Prose::quoting)), " · ")
 }
 
@@ -115,9 +115,9 @@ pub(super) fn detail(finding: &Finding) -> Option<Prose> {
     finding.detail.as_ref().map(if is_a_source_line { Prose::quoting } else { Prose::of })
 }
 
-/// All of a finding but its rule.
+/// Describes a finding without naming its rule.
 pub(super) fn line(finding: &Finding) -> Prose {
-    Prose::joined([whereabouts(finding), what_was_seen(finding)], ": ")
+    Prose::joined([location(finding), what_was_seen(finding)], ": ")
 }
 
 /// A rule's section of the manual.

@@ -4,17 +4,16 @@ use std::path::PathBuf;
 
 use crate::state::certificate::Certificate;
 use crate::state::certificate::coverage::Budget;
-use crate::state::changes::reading::{Before, Originals};
+use crate::state::changes::reading::{BeforeState, Originals};
 use crate::state::changes::scope::Scope;
 use crate::state::claims::catalog::Catalog;
-use crate::state::codes;
 use crate::state::logs::capture::Capture;
 use crate::state::logs::events::{EVENTS_MIB, Events};
 use crate::state::receipt::RunReceipt;
-use crate::state::refusal::{Refusal, RefusalCode};
+use crate::state::refusal::{OrRefuse, Refusal, RefusalCode};
 use crate::state::registry::{REGISTRY_MIB, Registry};
-use crate::state::run::{Eventual, Run};
-use crate::state::stores::{Database, Stores};
+use crate::state::run::{Eventual, WorkflowRun};
+use crate::state::stores::{Database, Stores, unlisted_tables};
 use crate::support::error::Error;
 use crate::support::host::Host;
 use crate::support::input::{Source, read_bytes};
@@ -48,7 +47,7 @@ pub struct StateCheck {
 
 /// A check that has run, with all that its bundles and its history need.
 pub struct Checked {
-    pub(crate) run: Run,
+    pub(crate) run: WorkflowRun,
     /// The very events that were checked.
     pub(crate) events: Vec<u8>,
     pub(crate) budget: Option<Budget>,
@@ -85,27 +84,30 @@ impl StateCheck {
         self.checked(receipt, host).map(Checked::certificate)
     }
 
-    /// Like [`run_noting`](Self::run_noting), for a [`Sealer`](crate::state::Sealer) or a [`History`](crate::state::History).
+    /// Like [`run_noting`](Self::run_noting), for a [`Sealer`](crate::state::Sealer) or a
+    /// [`History`](crate::state::History).
     pub fn checked(&self, receipt: &mut RunReceipt, host: &dyn Host) -> Result<Checked, Refusal> {
-        let (events, registry) = (read_bytes(&self.events, EVENTS_MIB), read_bytes(&self.registry, REGISTRY_MIB));
-        let files = [(&*self.events, events.as_deref().ok()), (&*self.registry, registry.as_deref().ok())];
-        receipt.note(&self.workflow_id, self.database.as_deref(), files);
+        let events = read_bytes(&self.events, EVENTS_MIB);
+        let registry = read_bytes(&self.registry, REGISTRY_MIB);
+        receipt.note_workflow(&self.workflow_id, self.database.as_deref());
+        receipt.note_events(&self.events, events.as_deref().ok());
+        receipt.note_registry(&self.registry, registry.as_deref().ok());
         let budget = self.coverage_budget.as_deref().map(Budget::read).transpose();
-        let budget = budget.map_err(|error| RefusalCode::CliUsage.after(&error))?;
+        let budget = budget.or_refuse(RefusalCode::CliUsage)?;
         let registry = registry.and_then(|bytes| Source::decode(self.registry.display(), bytes));
         let (run, events) = self.verify(events, registry, host)?;
         Ok(Checked { run, events, budget })
     }
 
-    /// The check itself, on files that the caller has read from wherever it trusts. Also gives the events.
+    /// Runs the check on files that the caller has read from wherever it trusts. Also returns the events' text.
     pub(crate) fn verify(
         &self,
         events: Result<Vec<u8>, Error>,
         registry: Result<Source, Error>,
         host: &dyn Host,
-    ) -> Result<(Run, Vec<u8>), Refusal> {
-        let bytes = events.map_err(|error| RefusalCode::EventsReadFailed.after(&error))?;
-        let registry = registry.map_err(|error| RefusalCode::RegistryReadFailed.after(&error));
+    ) -> Result<(WorkflowRun, Vec<u8>), Refusal> {
+        let bytes = events.or_refuse(RefusalCode::EventsReadFailed)?;
+        let registry = registry.or_refuse(RefusalCode::RegistryReadFailed);
         let registry = registry.and_then(|source| Registry::parse(&source));
         if !self.is_a_capture {
             return Ok((self.judge(Events::parse(&bytes, &self.workflow_id), registry, host)?, bytes));
@@ -113,8 +115,8 @@ impl StateCheck {
         let capture = Capture::read(&bytes);
         drop(bytes);
         let events = Events::of_capture(&capture);
-        let lines =
-            events.lines(&self.workflow_id, |tool| registry.as_ref().is_ok_and(|registry| registry.needs_result(tool)));
+        let needs_result = |tool: &str| registry.as_ref().is_ok_and(|registry| registry.needs_result(tool));
+        let lines = events.lines(&self.workflow_id, needs_result);
         Ok((self.judge(events, registry, host)?, lines.into()))
     }
 
@@ -123,8 +125,8 @@ impl StateCheck {
         mut events: Events<'_>,
         registry: Result<Registry, Refusal>,
         host: &dyn Host,
-    ) -> Result<Run, Refusal> {
-        let before = Before::given(self.before.as_deref(), &self.scope, self.originals.as_ref())?;
+    ) -> Result<WorkflowRun, Refusal> {
+        let before = BeforeState::given(self.before.as_deref(), &self.scope, self.originals.as_ref())?;
         if self.by_checkpoint {
             events.require_checkpoints();
         } else if events.has_checkpoints {
@@ -134,8 +136,8 @@ impl StateCheck {
         if self.by_checkpoint && !events.overall.is_empty() {
             events.calls.clear();
             events.sequence.clear();
-            let run = Run::new(&self.workflow_id, events, registry.as_ref().ok(), &Catalog::default());
-            return Ok(Run { by_checkpoint: true, is_ineligible: true, ..run });
+            let run = WorkflowRun::new(&self.workflow_id, events, registry.as_ref().ok(), &Catalog::default());
+            return Ok(WorkflowRun { by_checkpoint: true, is_ineligible: true, ..run });
         }
         let registry = registry?;
         if self.database.is_none() && (registry.needs_a_database() || before.is_some()) {
@@ -149,12 +151,10 @@ impl StateCheck {
         let mut stores = Stores::open(self.database.as_deref().map(Database::at))?;
         let catalog = if registry.needs_the_catalog() { stores.catalog() } else { Ok(Catalog::default()) };
         if let Err(error) = &catalog {
-            events
-                .overall
-                .push(codes::CONNECTOR_ERROR.because(format!("The database's tables could not be listed: {error}")));
+            events.overall.push(unlisted_tables(error));
         }
-        let steps = Run::new(&self.workflow_id, events, Some(&registry), &catalog.unwrap_or_default());
-        let mut run = Run { eventual: self.eventual, by_checkpoint: self.by_checkpoint, ..steps };
+        let steps = WorkflowRun::new(&self.workflow_id, events, Some(&registry), &catalog.unwrap_or_default());
+        let mut run = WorkflowRun { eventual: self.eventual, by_checkpoint: self.by_checkpoint, ..steps };
         run.read(&mut stores, before.as_ref(), host)?;
         Ok(run)
     }

@@ -3,30 +3,67 @@
 use std::collections::HashSet;
 use std::path::Path;
 
-use serde_json::{Value, json};
+use serde::Serialize;
 
 use crate::state::claims::catalog::Catalog;
 use crate::state::codes::{self, Reason};
 use crate::state::logs::events::{EVENTS_MIB, Events};
-use crate::state::refusal::{Refusal, RefusalCode};
+use crate::state::refusal::{OrRefuse, Refusal, RefusalCode};
 use crate::state::registry::entry::{Entry, Verification};
 use crate::state::registry::parse;
 use crate::state::registry::{self, REGISTRY_MIB, Registry};
-use crate::state::run::Run;
+use crate::state::run::WorkflowRun;
+use crate::state::run::step::Step;
+use crate::state::values::json::Json;
 use crate::state::values::prose::redact;
 use crate::support::input::{Source, read_bytes};
 
 /// A registry's faults. It serializes as a registry validation result, version 1.
-#[derive(Debug, serde::Serialize)]
+#[derive(Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct RegistryReport {
     schema_version: u8,
     valid: bool,
-    structural_issues: Vec<Value>,
-    resolution_issues: Vec<Value>,
-    resolution_skipped: Vec<Value>,
+    structural_issues: Vec<StructuralIssue>,
+    resolution_issues: Vec<ResolutionIssue>,
+    resolution_skipped: Vec<ResolutionIssue>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    event_load: Option<Value>,
+    event_load: Option<EventLoad>,
+}
+
+/// A fault in the registry itself.
+#[derive(Debug, Serialize)]
+struct StructuralIssue {
+    #[serde(flatten)]
+    kind: StructuralKind,
+    message: String,
+}
+
+#[derive(Debug, Serialize)]
+#[serde(tag = "kind", rename_all = "snake_case", rename_all_fields = "camelCase")]
+enum StructuralKind {
+    JsonSchema { instance_path: String },
+    DuplicateToolId { tool_id: String },
+    SqlEffectsDuplicateEffectId { tool_id: String, effect_id: String },
+    SqlRelationalDuplicateCheckId { tool_id: String, check_id: String },
+}
+
+/// A call whose claims cannot be worked out, or a workflow with no calls.
+#[derive(Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
+struct ResolutionIssue {
+    workflow_id: String,
+    code: &'static str,
+    message: String,
+    seq: Option<u64>,
+    tool_id: Option<String>,
+}
+
+#[derive(Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
+struct EventLoad {
+    workflow_id: String,
+    malformed_event_line_count: usize,
 }
 
 impl RegistryReport {
@@ -37,78 +74,95 @@ impl RegistryReport {
 
     /// A sentence for each issue.
     pub fn issues(&self) -> impl Iterator<Item = &str> {
-        self.structural_issues.iter().chain(&self.resolution_issues).filter_map(|issue| issue["message"].as_str())
+        let structural = self.structural_issues.iter().map(|issue| issue.message.as_str());
+        structural.chain(self.resolution_issues.iter().map(|issue| issue.message.as_str()))
+    }
+
+    fn add_unresolved_calls(&mut self, run: &WorkflowRun) {
+        let issue = |reason: &Reason, step: Option<&Step>| {
+            let prefix = step.map(|step| format!("Step {}: ", step.seq)).unwrap_or_default();
+            ResolutionIssue {
+                workflow_id: run.workflow.clone(),
+                code: reason.code.name,
+                message: redact(&format!("{prefix}{}", reason.message)).into(),
+                seq: step.map(|step| step.seq),
+                tool_id: step.map(|step| step.tool.to_string()),
+            }
+        };
+        let (malformed, others): (Vec<_>, Vec<_>) =
+            run.overall.iter().partition(|reason| reason.code == codes::MALFORMED_EVENT_LINE);
+        self.resolution_issues.extend(others.into_iter().map(|reason| issue(reason, None)));
+        for (step, reason) in run.unverified() {
+            let diverges = reason.code == codes::RETRY_OBSERVATIONS_DIVERGE;
+            let list = if diverges { &mut self.resolution_skipped } else { &mut self.resolution_issues };
+            list.push(issue(reason, Some(step)));
+        }
+        self.event_load =
+            Some(EventLoad { workflow_id: run.workflow.clone(), malformed_event_line_count: malformed.len() });
     }
 }
 
 /// Checks a registry's shape and, given an events file and a workflow id, that each call resolves.
 pub fn validate_registry(file: &Path, calls: Option<(&Path, &str)>) -> Result<RegistryReport, Refusal> {
-    let source = Source::read(file, REGISTRY_MIB).map_err(|error| RefusalCode::RegistryReadFailed.after(&error))?;
-    let (mut entries, mut structural_issues) = (Vec::new(), Vec::new());
-    for entry in parse::entries(&registry::document(&source)?) {
-        match entry {
-            Ok(entry) => entries.push(entry),
-            Err(error) => structural_issues
-                .push(json!({ "kind": "json_schema", "instancePath": error.path, "message": error.to_string() })),
-        }
-    }
-    if structural_issues.is_empty() {
-        structural_issues = repeated_ids(&entries);
-    }
-    let (mut resolution_issues, mut resolution_skipped, mut event_load) = (Vec::new(), Vec::new(), None);
-    if let Some((events, workflow)) = calls.filter(|_| structural_issues.is_empty()) {
-        let bytes = read_bytes(events, EVENTS_MIB).map_err(|error| RefusalCode::EventsReadFailed.after(&error))?;
-        let run =
-            Run::new(workflow, Events::parse(&bytes, workflow), Some(&Registry::parse(&source)?), &Catalog::default());
-        let issue = |reason: &Reason, seq: Option<u64>, tool: Option<&str>| {
-            let message = format!("{}{}", seq.map(|seq| format!("Step {seq}: ")).unwrap_or_default(), reason.message);
-            json!({ "workflowId": workflow, "code": reason.code.name, "message": redact(&message), "seq": seq, "toolId": tool })
-        };
-        let (malformed, empty): (Vec<_>, Vec<_>) =
-            run.overall.iter().partition(|reason| reason.code == codes::MALFORMED_EVENT_LINE);
-        resolution_issues.extend(empty.into_iter().map(|reason| issue(reason, None, None)));
-        for (step, reason) in run.unverified() {
-            let diverges = reason.code == codes::RETRY_OBSERVATIONS_DIVERGE;
-            let list = if diverges { &mut resolution_skipped } else { &mut resolution_issues };
-            list.push(issue(reason, Some(step.seq), Some(&step.tool)));
-        }
-        event_load = Some(json!({ "workflowId": workflow, "malformedEventLineCount": malformed.len() }));
-    }
-    let valid = structural_issues.is_empty() && resolution_issues.is_empty();
-    Ok(RegistryReport {
+    let source = Source::read(file, REGISTRY_MIB).or_refuse(RefusalCode::RegistryReadFailed)?;
+    let mut report = RegistryReport {
         schema_version: 1,
-        valid,
-        structural_issues,
-        resolution_issues,
-        resolution_skipped,
-        event_load,
-    })
+        valid: false,
+        structural_issues: structural_issues(&registry::document(&source)?),
+        resolution_issues: Vec::new(),
+        resolution_skipped: Vec::new(),
+        event_load: None,
+    };
+    if let Some((events, workflow)) = calls.filter(|_| report.structural_issues.is_empty()) {
+        let bytes = read_bytes(events, EVENTS_MIB).or_refuse(RefusalCode::EventsReadFailed)?;
+        let events = Events::parse(&bytes, workflow);
+        let registry = Registry::parse(&source)?;
+        report.add_unresolved_calls(&WorkflowRun::new(workflow, events, Some(&registry), &Catalog::default()));
+    }
+    report.valid = report.structural_issues.is_empty() && report.resolution_issues.is_empty();
+    Ok(report)
 }
 
-fn repeated_ids(entries: &[Entry]) -> Vec<Value> {
+/// Returns the entries' faults of shape or, if there are none, the ids that are given twice.
+fn structural_issues(document: &Json) -> Vec<StructuralIssue> {
+    let mut entries = Vec::new();
     let mut issues = Vec::new();
-    for tool in registry::repeated_tools(entries) {
-        issues.push(json!({ "kind": "duplicate_tool_id", "toolId": tool, "message": format!("The tool {tool} is given twice") }));
+    for entry in parse::entries(document) {
+        match entry {
+            Ok(entry) => entries.push(entry),
+            Err(error) => {
+                let message = error.to_string();
+                issues
+                    .push(StructuralIssue { kind: StructuralKind::JsonSchema { instance_path: error.path }, message });
+            }
+        }
     }
-    for entry in entries {
-        let (kind, key, ids): (_, _, Vec<_>) = match &entry.verification {
-            Verification::SqlEffects { effects } => (
-                "sql_effects_duplicate_effect_id",
-                "effectId",
-                effects.iter().map(|effect| effect.id.as_str()).collect(),
-            ),
-            Verification::SqlRelational { checks } => (
-                "sql_relational_duplicate_check_id",
-                "checkId",
-                checks.iter().map(|check| check.id().as_str()).collect(),
-            ),
-            _ => continue,
-        };
-        let (tool, mut seen) = (entry.tool_id.as_str(), HashSet::new());
-        for id in ids.into_iter().filter(|id| !seen.insert(*id)) {
-            issues.push(
-                json!({ "kind": kind, "toolId": tool, key: id, "message": format!("{tool} has the id {id} twice") }),
-            );
+    if issues.is_empty() {
+        for tool in registry::repeated_tools(&entries) {
+            let kind = StructuralKind::DuplicateToolId { tool_id: tool.into() };
+            issues.push(StructuralIssue { kind, message: format!("The tool {tool} is given twice") });
+        }
+        issues.extend(entries.iter().flat_map(repeated_ids));
+    }
+    issues
+}
+
+fn repeated_ids(entry: &Entry) -> Vec<StructuralIssue> {
+    let tool = entry.tool_id.as_str();
+    let mut seen = HashSet::new();
+    let mut issues = Vec::new();
+    let mut note = |id: &str, kind| {
+        if !seen.insert(id.to_owned()) {
+            issues.push(StructuralIssue { kind, message: format!("{tool} has the id {id} twice") });
+        }
+    };
+    if let Verification::SqlEffects { effects } = &entry.verification {
+        for id in effects.iter().map(|effect| effect.id.as_str()) {
+            note(id, StructuralKind::SqlEffectsDuplicateEffectId { tool_id: tool.into(), effect_id: id.into() });
+        }
+    } else if let Verification::SqlRelational { checks } = &entry.verification {
+        for id in checks.iter().map(|check| check.id().as_str()) {
+            note(id, StructuralKind::SqlRelationalDuplicateCheckId { tool_id: tool.into(), check_id: id.into() });
         }
     }
     issues

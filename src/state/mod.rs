@@ -50,9 +50,13 @@ pub(crate) use logs::events::{EVENTS_MIB, read_events_of};
 pub use receipt::RunReceipt;
 pub use refusal::{Refusal, RefusalCode};
 pub(crate) use registry::REGISTRY_MIB;
-pub(crate) use run::Run;
+#[cfg(any(test, fuzzing))]
+pub(crate) use registry::statement::parse_for_fuzzing as parse_statement;
+pub(crate) use run::WorkflowRun;
 pub use run::{Eventual, Truth};
 pub(crate) use stores::Database;
+#[cfg(all(any(test, fuzzing), feature = "postgres"))]
+pub(crate) use stores::postgres::settings::parse_for_fuzzing as parse_postgres_settings;
 pub(crate) use values::prose::redact;
 
 pub(crate) fn registry_schema() -> schemars::Schema {

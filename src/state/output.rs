@@ -1,4 +1,4 @@
-//! Writes the files that a user asks for. None takes the place of a file that Crosscheck did not write.
+//! Writes the files that a user asks for. None of them replaces a file that Crosscheck did not write.
 
 use std::fs::File;
 use std::io::{self, BufWriter, Read, Write};
@@ -6,9 +6,9 @@ use std::path::Path;
 
 use crate::state::refusal::{Refusal, RefusalCode};
 use crate::support::durable;
-use crate::support::error::IoContext;
+use crate::support::error::Error;
 
-/// Enough of a file to tell who wrote it.
+/// This many bytes of a file are enough to tell who wrote it.
 const BEGINNING: u64 = 4096;
 
 pub(crate) fn write(file: &Path, bytes: impl AsRef<[u8]>) -> Result<(), Refusal> {
@@ -21,12 +21,11 @@ pub(crate) fn write_with(file: &Path, produce: impl FnOnce(&mut dyn Write) -> io
         let mut out = BufWriter::with_capacity(1 << 16, out);
         produce(&mut out).and_then(|()| out.flush())
     };
-    durable::put_with(file, buffered).map_err(|error| write_failed(file, error))
+    durable::put_with(file, buffered).map_err(|error| write_failed(file, &error))
 }
 
-pub(crate) fn write_failed(file: &Path, error: io::Error) -> Refusal {
-    let error = Err::<(), _>(error).cannot("write", file).expect_err("it was made from an error");
-    RefusalCode::OutputWriteFailed.after(&error)
+pub(crate) fn write_failed(file: &Path, error: &io::Error) -> Refusal {
+    RefusalCode::OutputWriteFailed.after(&Error::cannot("write", file, error))
 }
 
 /// Refuses if the file has content that `is_own` does not recognise. `kind` says what such a file would be.

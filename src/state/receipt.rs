@@ -33,11 +33,18 @@ impl RunReceipt {
         Self { is_of_enforce: true, ..Self::default() }
     }
 
-    /// `files` are the events and the registry, each with its bytes if it could be read.
-    pub(crate) fn note(&mut self, workflow: &str, database: Option<&str>, files: [(&Path, Option<&[u8]>); 2]) {
+    pub(crate) fn note_workflow(&mut self, workflow: &str, database: Option<&str>) {
         self.workflow = workflow.into();
         self.database = database.and_then(|database| Database::at(database).kind_in_a_receipt());
-        [self.events, self.registry] = files.map(|(file, bytes)| Some(digest(file, bytes?)));
+    }
+
+    /// Notes the events' digest. There are no bytes if the file could not be read.
+    pub(crate) fn note_events(&mut self, file: &Path, bytes: Option<&[u8]>) {
+        self.events = bytes.map(|bytes| digest(file, bytes));
+    }
+
+    pub(crate) fn note_registry(&mut self, file: &Path, bytes: Option<&[u8]>) {
+        self.registry = bytes.map(|bytes| digest(file, bytes));
     }
 
     /// Writes a new file into the folder, which git is told to ignore.

@@ -4,7 +4,7 @@ use std::fmt::{self, Display};
 
 use serde_json::{Value, json};
 
-use crate::state::values::prose::fit;
+use crate::state::values::prose::sanitize;
 use crate::support::error::Error;
 use crate::support::text::one_line;
 
@@ -111,7 +111,7 @@ pub struct Refusal {
 impl RefusalCode {
     /// A refusal with this code. The message names the cause and the next step.
     pub fn because(self, message: impl Display) -> Refusal {
-        Refusal { code: self, message: fit(&one_line(&message.to_string()), 2048) }
+        Refusal { code: self, message: sanitize(&one_line(&message.to_string()), 2048) }
     }
 
     /// A refusal with this code, for an error from elsewhere in the library.
@@ -119,9 +119,11 @@ impl RefusalCode {
         self.because(format!("{}. {}.", error.cause(), error.next_step()))
     }
 
-    /// The origin, category, severity and recommended action.
-    fn diagnosis(self) -> [&'static str; 4] {
-        const FILES: &str = crate::state::codes::FILES.id;
+    fn diagnosis(self) -> Diagnosis {
+        const FIX_FILES: &str = crate::state::codes::FILES.id;
+        const STORE: &str = "downstream_system_state";
+        let bad_input = |severity, action| Diagnosis { origin: "inputs", category: "bad_input", severity, action };
+        let needs_review = |origin, category| Diagnosis { origin, category, severity: "high", action: "manual_review" };
         match self {
             Self::CliUsage
             | Self::ValidateRegistryUsage
@@ -132,24 +134,41 @@ impl RefusalCode {
             | Self::EnforceUsage
             | Self::EnforceBaselineRequired
             | Self::VerificationPolicyInvalid
-            | Self::LanggraphCheckpointTrustGenericModeConflict => ["inputs", "bad_input", "low", "fix_cli_usage"],
+            | Self::LanggraphCheckpointTrustGenericModeConflict => bad_input("low", "fix_cli_usage"),
             Self::VerificationOutputLockMismatch | Self::BootstrapQuickNotPass => {
-                ["downstream_system_state", "state_inconsistency", "high", "manual_review"]
+                needs_review(STORE, "state_inconsistency")
             }
-            Self::EventsReadFailed => ["inputs", "bad_input", "high", FILES],
-            Self::VerificationConnectorNotShipped => ["inputs", "bad_input", "high", "correct_verification_inputs"],
-            Self::SqliteDatabaseOpenFailed | Self::SnapshotFailed | Self::PostgresClientSetupFailed => [
-                "downstream_system_state",
-                "downstream_execution_failure",
-                "high",
-                "fix_verification_database_connection",
-            ],
-            Self::ReceiptPersistFailed | Self::OutputWriteFailed => {
-                ["downstream_system_state", "control_flow_problem", "high", "manual_review"]
-            }
-            Self::InternalError => ["workflow_flow", "control_flow_problem", "high", "manual_review"],
-            _ => ["inputs", "bad_input", "medium", FILES],
+            Self::EventsReadFailed => bad_input("high", FIX_FILES),
+            Self::VerificationConnectorNotShipped => bad_input("high", "correct_verification_inputs"),
+            Self::SqliteDatabaseOpenFailed | Self::SnapshotFailed | Self::PostgresClientSetupFailed => Diagnosis {
+                origin: STORE,
+                category: "downstream_execution_failure",
+                severity: "high",
+                action: "fix_verification_database_connection",
+            },
+            Self::ReceiptPersistFailed | Self::OutputWriteFailed => needs_review(STORE, "control_flow_problem"),
+            Self::InternalError => needs_review("workflow_flow", "control_flow_problem"),
+            _ => bad_input("medium", FIX_FILES),
         }
+    }
+}
+
+/// How the error envelope classifies a refusal, in the format's own words.
+struct Diagnosis {
+    origin: &'static str,
+    category: &'static str,
+    severity: &'static str,
+    action: &'static str,
+}
+
+/// Turns an error from elsewhere in the library into a refusal.
+pub(crate) trait OrRefuse<T> {
+    fn or_refuse(self, code: RefusalCode) -> Result<T, Refusal>;
+}
+
+impl<T> OrRefuse<T> for Result<T, Error> {
+    fn or_refuse(self, code: RefusalCode) -> Result<T, Refusal> {
+        self.map_err(|error| code.after(&error))
     }
 }
 
@@ -161,7 +180,7 @@ impl Refusal {
 
     /// The error envelope, version 2.
     pub fn envelope(&self) -> Value {
-        let [origin, category, severity, action] = self.code.diagnosis();
+        let Diagnosis { origin, category, severity, action } = self.code.diagnosis();
         json!({
             "schemaVersion": 2,
             "kind": "execution_truth_layer_error",

@@ -11,9 +11,9 @@ use rayon::prelude::*;
 use rustix::fs::{self, CWD, FileType, Mode, OFlags};
 use rustix::io::Errno;
 
-use super::host::Host;
+use super::host::{Host, Unattended};
 
-/// Small enough to stay in the CPU's cache between the read and the hash.
+/// The buffer is small enough to stay in the CPU's cache between the read and the hash.
 const BUFFER_BYTES: usize = 128 << 10;
 const FOLDER: OFlags = OFlags::RDONLY.union(OFlags::DIRECTORY).union(OFlags::CLOEXEC);
 
@@ -51,6 +51,14 @@ impl Root {
         Reader { root: self.0.as_fd(), host, folder: None, buffer: vec![0; BUFFER_BYTES] }
     }
 
+    /// Opens a regular file under `root`. Returns `None` for anything else, and for any error.
+    pub(crate) fn open_file(root: &Path, path: &str) -> Option<OpenFile> {
+        match Self::open(root).ok()?.reader(&Unattended).find(path.as_ref()).ok()? {
+            Found::File(open) => Some(open),
+            Found::Link(_) | Found::Other => None,
+        }
+    }
+
     /// Reads every item on all cores, keeping their order.
     pub(crate) fn read_all<T: Sync, R: Send, C: FromParallelIterator<R>>(
         &self,
@@ -58,9 +66,9 @@ impl Root {
         host: &dyn Host,
         read: impl Fn(&mut Reader<'_>, &T) -> R + Sync + Send,
     ) -> C {
-        // Short runs keep the cores even when the large files lie together.
-        let run = items.len().div_ceil(rayon::current_num_threads() * 32);
-        let items = items.par_iter().with_max_len(run.max(1));
+        // Small batches keep the cores equally busy when the large files lie together.
+        let batch = items.len().div_ceil(rayon::current_num_threads() * 32);
+        let items = items.par_iter().with_max_len(batch.max(1));
         items.map_init(|| self.reader(host), read).collect()
     }
 }

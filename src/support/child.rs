@@ -15,11 +15,12 @@ const MOST_OUTPUT: u64 = 16 << 20;
 pub(crate) struct Finished {
     pub(crate) status: ExitStatus,
     pub(crate) stdout: String,
-    /// Empty unless it was captured.
+    /// This is empty unless the caller asked to capture it.
     pub(crate) stderr: String,
 }
 
-/// Files stand in for pipes, so that neither side can block the other.
+/// Runs a command to its end. Its input and output go through files and not pipes, so that neither side can block the
+/// other.
 pub(crate) fn run(
     command: &mut Command,
     input: &[u8],
@@ -32,7 +33,8 @@ pub(crate) fn run(
     if capture_stderr {
         command.stderr(stderr.try_clone()?);
     }
-    let (mut child, began) = (command.spawn()?, Instant::now());
+    let mut child = command.spawn()?;
+    let began = Instant::now();
     loop {
         if let Some(status) = child.try_wait()? {
             return Ok(Finished { status, stdout: text(stdout)?, stderr: text(stderr)? });

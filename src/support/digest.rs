@@ -27,7 +27,8 @@ impl Digest {
     }
 
     pub(crate) fn of_file(path: &Path) -> io::Result<Self> {
-        let (mut file, mut hasher) = (BufReader::with_capacity(64 << 10, File::open(path)?), Sha256::new());
+        let mut file = BufReader::with_capacity(64 << 10, File::open(path)?);
+        let mut hasher = Sha256::new();
         while let bytes @ [_, ..] = file.fill_buf()? {
             hasher.update(bytes);
             let count = bytes.len();

@@ -11,7 +11,7 @@ use tempfile::NamedTempFile;
 use super::error::{IoContext, Result};
 use super::host::Host;
 
-/// A synced file beside `path`, with mode 0600, ready to take its name.
+/// Writes and syncs a temporary file beside `path`, with mode 0600, ready to be renamed to it.
 pub(crate) fn draft(path: &Path, bytes: &[u8]) -> io::Result<NamedTempFile> {
     let mut draft = NamedTempFile::new_in(folder_of(path))?;
     draft.write_all(bytes)?;
@@ -21,7 +21,7 @@ pub(crate) fn draft(path: &Path, bytes: &[u8]) -> io::Result<NamedTempFile> {
 
 /// Gives a file new content, all or nothing. It keeps its mode.
 pub(crate) fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
-    take_the_place_of(path, draft(path, bytes)?)
+    persist(path, draft(path, bytes)?)
 }
 
 /// Like [`replace`], in a folder that is someone else's and that the caller has locked.
@@ -38,7 +38,7 @@ pub(crate) fn replace_under_lock(path: &Path, bytes: &[u8]) -> io::Result<()> {
             fill(file, bytes).inspect_err(|_| drop(fs::remove_file(name)))
         })
     });
-    take_the_place_of(path, draft?)
+    persist(path, draft?)
 }
 
 #[cfg(target_os = "linux")]
@@ -75,11 +75,14 @@ pub(crate) fn put_with(path: &Path, fill: impl FnOnce(&mut File) -> io::Result<(
     if path.metadata().is_ok_and(|old| !old.is_file()) {
         return fill(&mut File::create(path)?);
     }
-    take_the_place_of(path, shared_draft(path, fill)?)
+    persist(path, shared_temp_file(path, fill)?)
 }
 
 /// Like [`draft`], for a file that is not private.
-pub(crate) fn shared_draft(path: &Path, fill: impl FnOnce(&mut File) -> io::Result<()>) -> io::Result<NamedTempFile> {
+pub(crate) fn shared_temp_file(
+    path: &Path,
+    fill: impl FnOnce(&mut File) -> io::Result<()>,
+) -> io::Result<NamedTempFile> {
     fs::create_dir_all(folder_of(path))?;
     let mut draft = tempfile::Builder::new().permissions(Permissions::from_mode(0o666)).tempfile_in(folder_of(path))?;
     fill(draft.as_file_mut())?;
@@ -87,13 +90,16 @@ pub(crate) fn shared_draft(path: &Path, fill: impl FnOnce(&mut File) -> io::Resu
     Ok(draft)
 }
 
-pub(crate) fn take_the_place_of(path: &Path, draft: NamedTempFile) -> io::Result<()> {
-    path.metadata().map_or(Ok(()), |old| draft.as_file().set_permissions(old.permissions()))?;
+/// Renames a finished temporary file to `path`, with the mode of any file that it replaces.
+pub(crate) fn persist(path: &Path, draft: NamedTempFile) -> io::Result<()> {
+    if let Ok(old) = path.metadata() {
+        draft.as_file().set_permissions(old.permissions())?;
+    }
     draft.persist(path)?;
     File::open(folder_of(path))?.sync_all()
 }
 
-/// Waits until this process alone holds the folder. Dropping the file lets go.
+/// Waits until this process alone holds the folder. Dropping the file releases the lock.
 pub(crate) fn lock(folder: &Path, host: &dyn Host) -> Result<File> {
     let open = File::open(folder).cannot("lock", folder)?;
     loop {

@@ -52,6 +52,16 @@ impl Error {
         }
     }
 
+    /// Describes an I/O failure by its operation and its path.
+    pub(crate) fn cannot(verb: &str, path: &Path, error: &io::Error) -> Self {
+        let next_step = match error.kind() {
+            io::ErrorKind::NotFound => "Check the path",
+            io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded => "Free some space there",
+            _ => "Check the path and its permissions",
+        };
+        ErrorKind::Io.because(format!("cannot {verb} {}: {error}", path.display()), next_step)
+    }
+
     /// The class of this error.
     pub fn kind(&self) -> ErrorKind {
         self.kind
@@ -75,15 +85,6 @@ pub(crate) trait IoContext<T> {
 
 impl<T, E: Into<io::Error>> IoContext<T> for Result<T, E> {
     fn cannot(self, verb: &str, path: impl AsRef<Path>) -> Result<T> {
-        self.map_err(|error| {
-            let error = error.into();
-            let next_step = match error.kind() {
-                io::ErrorKind::NotFound => "Check the path",
-                io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded => "Free some space there",
-                _ => "Check the path and its permissions",
-            };
-            let path = path.as_ref().display();
-            ErrorKind::Io.because(format!("cannot {verb} {path}: {error}"), next_step)
-        })
+        self.map_err(|error| Error::cannot(verb, path.as_ref(), &error.into()))
     }
 }

@@ -38,9 +38,8 @@ impl Globs {
     /// The folders that the first pattern starts with, before any wildcard.
     pub(crate) fn fixed_part(&self) -> &Path {
         let pattern = self.patterns.first().map_or("", |pattern| pattern.trim_start_matches("./").trim_matches('/'));
-        Path::new(
-            pattern.split_once(WILDCARDS).map_or(pattern, |(fixed, _)| fixed.rsplit_once('/').unwrap_or_default().0),
-        )
+        let Some((fixed, _)) = pattern.split_once(WILDCARDS) else { return Path::new(pattern) };
+        Path::new(fixed.rsplit_once('/').map_or("", |(folders, _)| folders))
     }
 
     /// Whether some path in this folder could match.
@@ -59,11 +58,11 @@ impl Globs {
         self.compiled.matches(name.as_ref()).into_iter().map(|index| &*self.patterns[index / 2])
     }
 
-    /// A pattern for this name that can be typed: what cannot be printed becomes `*`.
+    /// Escapes a name as a pattern that a person can type. A character that cannot be printed becomes `*`.
     pub(crate) fn literal(name: impl AsRef<OsStr>) -> String {
         let escaped = globset::escape(&name.as_ref().to_string_lossy()).replace('\\', r"\\");
         let mut pattern = escaped.replace(|c: char| c.is_control() || c == char::REPLACEMENT_CHARACTER, "*");
-        // At either end, these would be taken for a way to spell a folder.
+        // A leading `/` or `./` and a trailing `/` are trimmed from a pattern, so here they must be escaped.
         if pattern == "." || pattern.starts_with('/') || pattern.starts_with("./") {
             pattern = format!("[{}]{}", &pattern[..1], &pattern[1..]);
         }

@@ -1,4 +1,4 @@
-//! The one HTTP client, behind a synchronous face. Only commands that need it build it.
+//! The one HTTP client, with a blocking interface. Only commands that need it build it.
 
 use std::pin::pin;
 use std::time::Duration;
@@ -10,7 +10,7 @@ use super::error::{ErrorKind, Result};
 use super::host::{Host, TICK};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
-/// The longest silence. GitHub itself gives up on a request after ten seconds.
+/// How long a server may send nothing. GitHub itself gives up on a request after ten seconds.
 const READ_TIMEOUT: Duration = Duration::from_secs(20);
 
 /// A client with the system's roots and the proxy variables. It follows no redirect and repeats no
@@ -43,7 +43,8 @@ impl Http {
     /// Waits for network work. `None` if it takes longer than `limit`, or the host interrupts.
     pub(crate) fn wait<T>(&self, work: impl Future<Output = T>, limit: Duration, host: &dyn Host) -> Option<T> {
         self.runtime.block_on(async {
-            let (mut work, began) = (pin!(work), tokio::time::Instant::now());
+            let mut work = pin!(work);
+            let began = tokio::time::Instant::now();
             while began.elapsed() < limit && !host.interrupted() {
                 if let Ok(done) = tokio::time::timeout(TICK, &mut work).await {
                     return Some(done);
@@ -82,7 +83,14 @@ pub(crate) async fn stream(
     Ok(())
 }
 
-/// The innermost cause, which is the one that says what happened and names no address.
+/// Reads a whole body, and fails once it passes the limit.
+pub(crate) async fn body(response: reqwest::Response, limit_mib: usize) -> Result<Vec<u8>, String> {
+    let mut body = Vec::new();
+    stream(response, limit_mib, |bytes| std::io::Write::write_all(&mut body, bytes)).await?;
+    Ok(body)
+}
+
+/// Returns the innermost cause, which is the one that says what happened and names no address.
 pub(crate) fn describe(mut error: &dyn std::error::Error) -> String {
     while let Some(cause) = error.source() {
         error = cause;

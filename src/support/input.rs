@@ -117,7 +117,8 @@ impl Source {
     {
         let parse = || self.json().map(|value: T| (canonical::of_value(&value), value));
         let (parsed, given) = rayon::join(parse, || canonical::of_text(&self.text));
-        let ((understood, value), given) = (parsed?, given.map_err(|error| self.fault(error))?);
+        let (understood, value) = parsed?;
+        let given = given.map_err(|error| self.fault(error))?;
         if given != understood {
             let agreed = given.iter().zip(&understood).take_while(|(a, b)| a == b).count();
             let excerpt = &given[agreed.saturating_sub(30)..given.len().min(agreed + 30)];

@@ -75,7 +75,10 @@ impl SigningKey {
         match (file, pem) {
             (Some(file), _) => Self::read(file).map(Some),
             (None, Some(pem)) => Self::parse(&pem, KEY_VARIABLE, None).map(Some),
-            (None, None) => Some(own_key_file()?).filter(|own| own.exists()).map(|own| Self::read(&own)).transpose(),
+            (None, None) => {
+                let own = own_key_file()?;
+                own.exists().then(|| Self::read(&own)).transpose()
+            }
         }
     }
 
@@ -103,7 +106,7 @@ impl SigningKey {
         Ok(Self { key, file })
     }
 
-    /// Writes the key with mode 0600, unless a run beside this one stored its own first.
+    /// Writes the key with mode 0600, unless a concurrent run stored its own first.
     fn store(&self, file: &Path) -> Result<()> {
         paths::create_private(durable::folder_of(file))?;
         // With the public half, this would be PKCS#8 v2, which OpenSSL 3.0 cannot read.

@@ -5,15 +5,17 @@ use std::io::{self, BufRead, BufReader, Read};
 use std::path::Path;
 
 use aho_corasick::AhoCorasick;
-use anstream::adapter::strip_str;
 use bstr::ByteSlice;
+
+use super::text::without_colour;
 
 /// A longer line arrives in pieces.
 const LONGEST_LINE: u64 = 16 << 10;
 
 /// Gives each line as a terminal would show it: no colour codes, and no line end.
 pub(crate) fn each_line(log: &Path, mut read: impl FnMut(&str)) -> io::Result<()> {
-    let (mut log, mut bytes) = (BufReader::with_capacity(64 << 10, File::open(log)?), Vec::new());
+    let mut log = BufReader::with_capacity(64 << 10, File::open(log)?);
+    let mut bytes = Vec::new();
     while log.by_ref().take(LONGEST_LINE).read_until(b'\n', &mut bytes)? > 0 {
         as_shown(&bytes, &mut read);
         bytes.clear();
@@ -21,10 +23,11 @@ pub(crate) fn each_line(log: &Path, mut read: impl FnMut(&str)) -> io::Result<()
     Ok(())
 }
 
-/// Gives only the lines that hold one of these marks, and passes over the rest at the speed of memory.
+/// Gives only the lines that hold one of these marks, and skips each block that holds none.
 pub(crate) fn each_line_with(log: &Path, marks: &[&str], mut read: impl FnMut(&str)) -> io::Result<()> {
     let marks = AhoCorasick::new(marks).map_err(io::Error::other)?;
-    let (mut log, mut block) = (BufReader::new(File::open(log)?), Vec::new());
+    let mut log = BufReader::new(File::open(log)?);
+    let mut block = Vec::new();
     while log.by_ref().take(256 << 10).read_to_end(&mut block)? > 0 {
         log.by_ref().take(LONGEST_LINE).read_until(b'\n', &mut block)?;
         if marks.is_match(&block) {
@@ -41,6 +44,8 @@ fn as_shown(bytes: &[u8], read: &mut impl FnMut(&str)) {
     if line.as_bytes().find_byteset(b"\r\x1b").is_none() {
         read(line);
     } else {
-        read(strip_str(line.rsplit('\r').next().unwrap_or_default()).to_string().trim_end());
+        // A progress bar draws over what came before its last carriage return.
+        let last_drawn = line.rsplit('\r').next().unwrap_or_default();
+        read(without_colour(last_drawn).trim_end());
     }
 }

@@ -1,4 +1,4 @@
-//! Doing things side by side that mostly wait for a process, and so do not belong in a CPU pool.
+//! Runs tasks on threads of their own. They mostly wait for a process, so they do not belong in a CPU pool.
 
 use std::panic::resume_unwind;
 use std::sync::Mutex;

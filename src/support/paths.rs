@@ -26,8 +26,8 @@ pub(crate) fn cache_folder() -> Result<PathBuf> {
 
 fn user_folder(variable: &str, under_home: &str) -> Result<PathBuf> {
     let folder = from_variable(variable).or_else(|| Some(env::home_dir()?.join(under_home)));
-    let homeless = || ErrorKind::Input.because("this user has no home folder", format!("Set HOME or {variable}"));
-    Ok(folder.ok_or_else(homeless)?.join("crosscheck"))
+    let no_home = || ErrorKind::Input.because("this user has no home folder", format!("Set HOME or {variable}"));
+    Ok(folder.ok_or_else(no_home)?.join("crosscheck"))
 }
 
 /// The absolute path that a variable holds.

@@ -1,6 +1,6 @@
-//! Removing folders that a check has had its hands on.
+//! Removes folders that a check could write to.
 //!
-//! No link is followed. The check's processes have all ended, so nothing moves underfoot.
+//! No link is followed. The check's processes have all ended, so nothing changes during the removal.
 
 use std::fs::{self, Permissions};
 use std::io;

@@ -136,7 +136,7 @@ fn shards_are_joined_from_the_parts_of_their_own_run() {
 
     let first = evaluate(&world, &["shard=1/2"]);
     assert_eq!([first.ends(0, "clears nothing").output("verdict"), first.output("commit")], ["PART", ""]);
-    assert_eq!(Vec::from_iter(first.report["artifacts"].as_object().unwrap().keys()), ["crosscheck-part.1-of-2"]);
+    assert_eq!(first.report["artifacts"], json!({ "crosscheck-part.1-of-2": first.output("packet-path") }));
     join(&world).ends(2, "part 2/2 is missing");
     assert_ne!(evaluate(&world, &["shard=2/2"]).output("signer"), first.output("signer"));
     // The parts of another use of the Action in the same run are not this one's.

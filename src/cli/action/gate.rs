@@ -78,7 +78,8 @@ impl Work {
         console: &Console,
     ) -> Result<()> {
         let Some((name, proposal)) = input("status").zip(self.proposal.as_ref()) else { return Ok(()) };
-        let (context, link) = (format!("{name} ({base_branch})"), address_of_this_run());
+        let context = format!("{name} ({base_branch})");
+        let link = address_of_this_run();
         let status = CommitStatus { context: &context, verdict, description, link: link.as_deref() };
         self.github.set_status(&variable("GITHUB_REPOSITORY").unwrap_or_default(), &proposal.commit, &status, console)
     }
@@ -174,7 +175,8 @@ fn check_and_comment(work: &Work, runner: &Runner, console: &Console) -> Result<
     }
     let key = signing_key(false)?;
     let outcome = crosscheck::evaluate(&evaluation, &key, console)?;
-    let (mut conclusion, packet) = (conclusion_of(&outcome), outcome.packet());
+    let mut conclusion = conclusion_of(&outcome);
+    let packet = outcome.packet();
     emit(&annotations::commands(&outcome.annotations()));
 
     let mut publishing = Publishing::of(PacketSource::Plan { subject: subject.clone(), packet: Some(packet.into()) });

@@ -57,8 +57,8 @@ impl Runner {
         append("GITHUB_OUTPUT", &lines.concat()).map_err(|error| failed("write the step's outputs", &error))?;
         let warning =
             append("GITHUB_STEP_SUMMARY", &summary).err().map(|_| "::warning::The job summary could not be written.\n");
-        // The log holds the agent's words, which must not be taken for workflow commands. Its digest is a safe token for
-        // turning commands off, because no text can contain its own digest.
+        // The log holds the agent's words, which must not be taken for workflow commands. Its digest is a safe token
+        // for turning commands off, because no text can contain its own digest.
         let token = Digest::of(&log);
         Ok(Answer {
             text: format!("::stop-commands::{token}\n{log}\n::{token}::\n{}", warning.unwrap_or_default()),

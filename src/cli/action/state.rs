@@ -38,16 +38,19 @@ enum StepResult {
 }
 
 pub(super) fn run(mode: &str, runner: &Runner) -> Result<Conclusion> {
-    let (fail_on, flags) = (FailOn::given()?, flags(mode)?);
+    let fail_on = FailOn::given()?;
+    let flags = flags(mode)?;
     let [stdout, stderr, certificate_file] =
         ["stdout.txt", "stderr.txt", "outcome-certificate.json"].map(|name| runner.folder.join(name));
     let unwritable = |error| failed("keep the check's output", &error);
-    let (mut out, mut messages) = (File::create(&stdout).map_err(unwritable)?, Vec::new());
+    let mut out = File::create(&stdout).map_err(unwritable)?;
+    let mut messages = Vec::new();
     let mut streams = Streams { out: &mut out, err: &mut messages };
-    let checked = run_checking(mode, &flags, &mut streams).inspect_err(|refusal| streams.tell(refusal.envelope())).ok();
+    let checked =
+        run_checking(mode, &flags, &mut streams).inspect_err(|refusal| streams.print_message(refusal.envelope())).ok();
     let result = checked.as_ref().map_or(StepResult::Fails, |checked| fail_on.judge(checked));
     if let StepResult::FailsBecause(why) = result {
-        streams.tell(format_args!("\n{why}"));
+        streams.print_message(format_args!("\n{why}"));
     }
     fs::write(&stderr, &messages).map_err(unwritable)?;
 
@@ -109,7 +112,7 @@ impl FailOn {
             "No tool is marked releaseCritical, so this `fail-on` would check nothing. Mark one in the registry.";
         const UNKNOWN_TOOL: &str =
             "A call's tool is not in the registry, and could be a critical one. Add it, or correct its name.";
-        if checked.breaks_a_demand {
+        if checked.violates_a_policy {
             return StepResult::Fails;
         }
         let certificate = &checked.certificate;

@@ -10,7 +10,7 @@ use serde_json::json;
 
 use super::check::verdict;
 use super::flags::DatabaseFlags;
-use super::streams::{Exit, print, refuse, tell};
+use super::streams::{Exit, print, print_message, refuse};
 
 const STAGE: &str = "AGENTSKEPTIC_ACTIVATION stage=";
 
@@ -53,21 +53,21 @@ pub(in crate::cli) struct Crossing {
 }
 
 pub(super) fn run(Arguments { input, database, out }: &Arguments) -> Exit {
-    let activated = match Activation::new(input, database.required(RefusalCode::BootstrapUsage)?, out).run(&Unattended)
-    {
+    use RefusalCode::{BootstrapNoToolCalls, BootstrapQuickNotPass, BootstrapToolCallArgumentsInvalid};
+    const OF_INFERENCE: [RefusalCode; 3] =
+        [BootstrapQuickNotPass, BootstrapNoToolCalls, BootstrapToolCallArgumentsInvalid];
+    let activation = Activation::new(input, database.required(RefusalCode::BootstrapUsage)?, out);
+    let activated = match activation.run(&Unattended) {
         Ok(activated) => activated,
         Err(refusal) => {
-            use RefusalCode::{BootstrapNoToolCalls, BootstrapQuickNotPass, BootstrapToolCallArgumentsInvalid};
-            if matches!(
-                refusal.code(),
-                BootstrapQuickNotPass | BootstrapNoToolCalls | BootstrapToolCallArgumentsInvalid
-            ) {
-                tell(format_args!("{STAGE}provisional_infer trust_terminal=blocked"));
+            if OF_INFERENCE.contains(&refusal.code()) {
+                print_message(format_args!("{STAGE}provisional_infer trust_terminal=blocked"));
             }
             return stop(refusal);
         }
     };
-    let (certificate, outcome) = (&activated.certificate, activated.outcome());
+    let certificate = &activated.certificate;
+    let outcome = activated.outcome();
     let report = if certificate.truth() == Truth::Trusted {
         print(&json!({
             "schemaVersion": 1,
@@ -83,11 +83,11 @@ pub(super) fn run(Arguments { input, database, out }: &Arguments) -> Exit {
         print(certificate)?;
         certificate.report()
     };
-    tell(format_args!(
+    print_message(format_args!(
         "{STAGE}provisional_infer trust_terminal=provisional_pass\n{STAGE}contract_verify trust_terminal={outcome}\n\
          {STAGE}proof_export path=proof trust_terminal={outcome}\n\n{report}"
     ));
-    activated.notes.iter().for_each(|note| tell(crosscheck::text::one_line(note)));
+    activated.notes.iter().for_each(|note| print_message(crosscheck::text::one_line(note)));
     Ok(certificate.truth().status())
 }
 
@@ -108,7 +108,7 @@ pub(super) fn cross(arguments: &Crossing) -> Exit {
     };
     certificate.map_or_else(stop, |certificate| {
         print(&certificate)?;
-        tell(verdict(&certificate, arguments.no_human_report));
+        print_message(verdict(&certificate, arguments.no_human_report));
         Ok(certificate.truth().status())
     })
 }

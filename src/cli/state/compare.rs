@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use crosscheck::state::compare_certificates;
 
-use super::streams::{Exit, print, tell};
+use super::streams::{Exit, print, print_message};
 
 #[derive(clap::Subcommand)]
 pub(in crate::cli) enum Command {
@@ -23,6 +23,6 @@ pub(in crate::cli) enum Command {
 pub(super) fn run(Command::Certificates { before, after }: &Command) -> Exit {
     let comparison = compare_certificates(before, after)?;
     print(&comparison)?;
-    tell(format_args!("verification_diff_certificate: {}\n{}", comparison.movement(), comparison.headline()));
+    print_message(format_args!("verification_diff_certificate: {}\n{}", comparison.movement(), comparison.headline()));
     Ok(0)
 }

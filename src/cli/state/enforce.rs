@@ -7,7 +7,7 @@ use crosscheck::state::{BaselineMode, Enforced, PendingBaseline, Refusal, Refusa
 use crosscheck::text::one_line;
 use serde_json::json;
 
-use super::check::{Checked, sealed, verdict, with_a_receipt};
+use super::check::{Certified, Checked, check_and_seal, verdict, with_a_receipt};
 use super::flags::CheckFlags;
 use super::streams::Streams;
 
@@ -39,13 +39,16 @@ pub(super) fn run(
         (_, true) => BaselineMode::Accept,
         _ => BaselineMode::Compare,
     };
-    let (certificate, status, pending) =
-        with_a_receipt(RunReceipt::of_enforce(), &flags.output.receipt_dir, |receipt| {
-            let (certificate, status, beside) =
-                sealed(flags, receipt, |check, _| Ok(check.registry.with_file_name("baseline.json")))?;
-            let pending = PendingBaseline::new(baseline.as_ref().unwrap_or(&beside), mode, &certificate, &Unattended)?;
-            Ok((certificate, if matches!(pending.outcome(), Enforced::Drift(_)) { DRIFT } else { status }, pending))
-        })?;
+    let work = |receipt: &mut RunReceipt| {
+        let Certified { certificate, status, extra: default_file } =
+            check_and_seal(flags, receipt, |check, _| Ok(check.registry.with_file_name("baseline.json")))?;
+        let pending =
+            PendingBaseline::new(baseline.as_ref().unwrap_or(&default_file), mode, &certificate, &Unattended)?;
+        let status = if matches!(pending.outcome(), Enforced::Drift(_)) { DRIFT } else { status };
+        Ok(Certified { certificate, status, extra: pending })
+    };
+    let Certified { certificate, status, extra: pending } =
+        with_a_receipt(RunReceipt::of_enforce(), &flags.output.receipt_dir, work)?;
     let mut result = match pending.outcome() {
         Enforced::Match => json!({ "result_status": "match", "decision_reason_code": "CHECK_MATCH" }),
         Enforced::Drift(_) => json!({ "result_status": "drift", "decision_reason_code": "DRIFT_DETECTED" }),
@@ -56,15 +59,15 @@ pub(super) fn run(
     streams.print(&json!({ "schemaVersion": 2, "enforce": result }))?;
     // The baseline changes last, so that a run which exits 3 leaves it as it was.
     let enforced = pending.commit()?;
-    streams.tell(verdict(&certificate, flags.output.no_human_report));
+    streams.print_message(verdict(&certificate, flags.output.no_human_report));
     if let Enforced::Drift(differences) = enforced {
-        streams.tell("");
-        differences.iter().take(MOST_SHOWN).for_each(|difference| streams.tell(one_line(difference)));
+        streams.print_message("");
+        differences.iter().take(MOST_SHOWN).for_each(|difference| streams.print_message(one_line(difference)));
         let fault = format!(
             "The result differs from the baseline ({} found). If that is meant, run with --accept-drift.",
             differences.len()
         );
-        streams.tell(RefusalCode::VerificationOutputLockMismatch.because(fault).envelope());
+        streams.print_message(RefusalCode::VerificationOutputLockMismatch.because(fault).envelope());
     }
-    Ok(Checked { breaks_a_demand: status == DRIFT || flags.falls_short(&certificate), certificate, status })
+    Ok(Checked { violates_a_policy: status == DRIFT || flags.misses_its_budget(&certificate), certificate, status })
 }

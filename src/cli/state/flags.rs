@@ -87,7 +87,8 @@ impl OutputFlags {
         bundles.attestation.clone_from(&self.decision_attestation);
         bundles.next_action.clone_from(&self.decision_next_action);
         bundles.key.clone_from(&self.sign_ed25519_private_key);
-        (bundles.run, bundles.without_report) = (run, self.no_human_report);
+        bundles.run = run;
+        bundles.without_report = self.no_human_report;
         bundles
     }
 }
@@ -175,21 +176,24 @@ impl CheckFlags {
         };
         match (self.consistency.as_str(), &self.verification_window_ms, &self.poll_interval_ms) {
             ("strong", None, None) => Ok(None),
-            ("eventual", Some(window), Some(interval)) => Eventual::new(milliseconds(window)?, milliseconds(interval)?).map(Some),
-            _ => Err(RefusalCode::CliUsage.because(
-                "Give --consistency eventual, --verification-window-ms and --poll-interval-ms together, or none of them.",
-            )),
+            ("eventual", Some(window), Some(interval)) => {
+                Eventual::new(milliseconds(window)?, milliseconds(interval)?).map(Some)
+            }
+            _ => {
+                let flags = "--consistency eventual, --verification-window-ms and --poll-interval-ms";
+                Err(RefusalCode::CliUsage.because(format!("Give {flags} together, or none of them.")))
+            }
         }
     }
 
     /// Whether a budget is enforced and is not met.
-    pub(super) fn falls_short(&self, certificate: &Certificate) -> bool {
+    pub(super) fn misses_its_budget(&self, certificate: &Certificate) -> bool {
         self.enforce_coverage_budget && certificate.budget().is_some_and(|budget| !budget.is_met())
     }
 
     pub(super) fn status(&self, certificate: &Certificate) -> u8 {
         if certificate.truth() == Truth::Trusted {
-            self.falls_short(certificate).into()
+            self.misses_its_budget(certificate).into()
         } else {
             certificate.truth().status()
         }

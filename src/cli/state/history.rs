@@ -8,9 +8,9 @@ use crosscheck::state::{Certificate, History, Refusal, Remembered, RunReceipt};
 use crosscheck::text::one_line;
 use serde_json::json;
 
-use super::check::{sealed, with_a_receipt};
+use super::check::{Certified, check_and_seal, with_a_receipt};
 use super::flags::CheckFlags;
-use super::streams::{Exit, Streams, print, tell};
+use super::streams::{Exit, Streams, print, print_message};
 
 #[derive(clap::Args)]
 #[command(after_help = "Exit status: as for `check`.")]
@@ -25,42 +25,65 @@ pub(in crate::cli) struct Arguments {
 pub(super) fn run(Arguments { max_history_runs, check: flags }: &Arguments, json: bool) -> Exit {
     let found = with_a_receipt(RunReceipt::default(), &flags.output.receipt_dir, |receipt| {
         let history = History::of_this_user(*max_history_runs)?;
-        sealed(flags, receipt, |check, checked| history.add(checked, &check.registry, &Unattended))
+        check_and_seal(flags, receipt, |check, checked| history.add(checked, &check.registry, &Unattended))
     });
-    let (certificate, status, run) = found.inspect_err(|refusal| {
-        let _ = (!json).then(|| print_lines(&of_a_refusal(refusal)));
-    })?;
+    if let Err(refusal) = &found
+        && !json
+    {
+        let _ = Summary::of_a_refusal(refusal).print();
+    }
+    let Certified { certificate, status, extra: run } = found?;
     if json {
         print(&json!({ "verdict": certificate.truth(), "run": run }))?;
     } else {
-        print_lines(&of_a_run(&certificate, &run))?;
+        Summary::of_a_run(&certificate, &run).print()?;
     }
-    certificate.budget().into_iter().for_each(tell);
+    certificate.budget().into_iter().for_each(print_message);
     if status != 0 && !flags.output.no_human_report {
-        tell(format_args!("\n{}", certificate.report()));
+        print_message(format_args!("\n{}", certificate.report()));
     }
     Ok(status)
 }
 
-fn of_a_run(certificate: &Certificate, Remembered { movement, time, file, .. }: &Remembered) -> [Option<String>; 5] {
-    [
-        Some(certificate.truth().to_string().replace('_', " ").to_uppercase()),
-        Some(certificate.headline().into()),
-        Some(movement.map_or_else(|| "no_anchor".into(), |movement| movement.to_string())),
-        certificate.next_action().map(String::from),
-        Some(format!("{time} workflowId={} path={}", certificate.workflow_id(), file.display())),
-    ]
+/// The labelled lines that the command prints.
+struct Summary {
+    verdict: String,
+    why: String,
+    comparison: String,
+    next_action: Option<String>,
+    stored_run: String,
 }
 
-fn of_a_refusal(refusal: &Refusal) -> [Option<String>; 5] {
-    ["UNKNOWN", &refusal.to_string(), "no_anchor", "Remove that cause, and run again.", "unavailable"]
-        .map(|text| Some(text.into()))
-}
+impl Summary {
+    fn of_a_run(certificate: &Certificate, Remembered { movement, time, file, .. }: &Remembered) -> Self {
+        Self {
+            verdict: certificate.truth().to_string().replace('_', " ").to_uppercase(),
+            why: certificate.headline().into(),
+            comparison: movement.map_or_else(|| "no_anchor".into(), |movement| movement.to_string()),
+            next_action: certificate.next_action().map(String::from),
+            stored_run: format!("{time} workflowId={} path={}", certificate.workflow_id(), file.display()),
+        }
+    }
 
-fn print_lines(values: &[Option<String>; 5]) -> Result<(), Refusal> {
-    let labels = ["VERDICT", "WHY", "LOCAL_REGRESSION_COMPARE", "NEXT_ACTION", "RUN_REF"];
-    let lines =
-        labels.iter().zip(values).filter_map(|(label, value)| Some(format!("{label}: {}", one_line(value.as_ref()?))));
-    let text = lines.collect::<Vec<_>>().join("\n");
-    Streams::standard(|streams| streams.print_with(|out| out.write_all(text.as_bytes())))
+    fn of_a_refusal(refusal: &Refusal) -> Self {
+        Self {
+            verdict: "UNKNOWN".into(),
+            why: refusal.to_string(),
+            comparison: "no_anchor".into(),
+            next_action: Some("Remove that cause, and run again.".into()),
+            stored_run: "unavailable".into(),
+        }
+    }
+
+    fn print(&self) -> Result<(), Refusal> {
+        let line = |label: &str, value: &str| format!("{label}: {}", one_line(value));
+        let mut lines = vec![
+            line("VERDICT", &self.verdict),
+            line("WHY", &self.why),
+            line("LOCAL_REGRESSION_COMPARE", &self.comparison),
+        ];
+        lines.extend(self.next_action.as_ref().map(|action| line("NEXT_ACTION", action)));
+        lines.push(line("RUN_REF", &self.stored_run));
+        Streams::standard(|streams| streams.print_with(|out| out.write_all(lines.join("\n").as_bytes())))
+    }
 }

@@ -21,20 +21,13 @@ pub(super) use check::Checked;
 pub(super) use streams::{REFUSED, Streams};
 use streams::{note_refusal, refuse};
 
-/// Each command, the code for its wrong flags, and whether it leaves a receipt.
-const COMMANDS: [(&str, RefusalCode, bool); 11] = [
-    ("check", RefusalCode::CliUsage, true),
-    ("quick", RefusalCode::CliUsage, true),
-    ("snapshot", RefusalCode::CliUsage, false),
-    ("loop", RefusalCode::CliUsage, true),
-    ("enforce", RefusalCode::EnforceUsage, true),
-    ("activate", RefusalCode::BootstrapUsage, false),
-    ("crossing", RefusalCode::CrossingUsage, false),
-    ("compare", RefusalCode::CompareUsage, false),
-    ("decision-bundle", RefusalCode::CliUsage, false),
-    ("verify-bundle-signature", RefusalCode::CliUsage, false),
-    ("validate-registry", RefusalCode::ValidateRegistryUsage, false),
-];
+/// The state command that the arguments name. It is found without parsing them, since they may be wrong.
+struct NamedCommand {
+    /// The code with which its wrong flags are refused.
+    usage_code: RefusalCode,
+    /// The empty receipt that it starts with, if it leaves one.
+    receipt: Option<RunReceipt>,
+}
 
 #[derive(Subcommand)]
 pub(super) enum Command {
@@ -96,11 +89,10 @@ impl Command {
 
 /// Refuses flags that did not parse, if they belong to one of these commands.
 pub(super) fn misused(usage: &clap::Error) -> Option<u8> {
-    let (name, code, leaves_a_receipt) = command()?;
-    let refusal = wrong_flags(code, usage);
-    if leaves_a_receipt {
+    let command = NamedCommand::in_the_arguments()?;
+    let refusal = wrong_flags(command.usage_code, usage);
+    if let Some(receipt) = command.receipt {
         let named = std::env::args_os().skip_while(|argument| argument != "--receipt-dir").nth(1);
-        let receipt = if name == "enforce" { RunReceipt::of_enforce() } else { RunReceipt::default() };
         note_refusal(&refusal, &receipt, &PathBuf::from(named.unwrap_or_else(|| RunReceipt::FOLDER.into())));
     }
     Some(refuse(&refusal))
@@ -130,10 +122,23 @@ pub(super) fn run_checking(mode: &str, flags: &[String], streams: &mut Streams<'
 
 /// The status after a crash, if it happened in one of these commands.
 pub(super) fn crashed() -> Option<u8> {
-    command().map(|_| refuse(&RefusalCode::InternalError.because("Crosscheck crashed, which is a bug. Report it.")))
+    NamedCommand::in_the_arguments()?;
+    Some(refuse(&RefusalCode::InternalError.because("Crosscheck crashed, which is a bug. Report it.")))
 }
 
-fn command() -> Option<(&'static str, RefusalCode, bool)> {
-    let first = std::env::args_os().skip(1).find(|argument| argument != "--json")?;
-    COMMANDS.into_iter().find(|(name, ..)| first == *name)
+impl NamedCommand {
+    fn in_the_arguments() -> Option<Self> {
+        let name = std::env::args_os().skip(1).find(|argument| argument != "--json")?;
+        let (usage_code, receipt) = match name.to_str()? {
+            "check" | "quick" | "loop" => (RefusalCode::CliUsage, Some(RunReceipt::default())),
+            "enforce" => (RefusalCode::EnforceUsage, Some(RunReceipt::of_enforce())),
+            "snapshot" | "decision-bundle" | "verify-bundle-signature" => (RefusalCode::CliUsage, None),
+            "activate" => (RefusalCode::BootstrapUsage, None),
+            "crossing" => (RefusalCode::CrossingUsage, None),
+            "compare" => (RefusalCode::CompareUsage, None),
+            "validate-registry" => (RefusalCode::ValidateRegistryUsage, None),
+            _ => return None,
+        };
+        Some(Self { usage_code, receipt })
+    }
 }

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use crosscheck::state::validate_registry;
 use crosscheck::text::one_line;
 
-use super::streams::{Exit, print, tell};
+use super::streams::{Exit, print, print_message};
 
 #[derive(clap::Args)]
 #[command(after_help = "Exit status: 0 valid, 1 not valid, 3 no result.")]
@@ -25,6 +25,6 @@ pub(super) fn run(arguments: &Arguments) -> Exit {
     let report =
         validate_registry(&arguments.registry, arguments.events.as_deref().zip(arguments.workflow_id.as_deref()))?;
     print(&report)?;
-    report.issues().for_each(|issue| tell(one_line(issue)));
+    report.issues().for_each(|issue| print_message(one_line(issue)));
     Ok((!report.is_valid()).into())
 }

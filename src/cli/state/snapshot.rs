@@ -6,7 +6,7 @@ use crosscheck::Unattended;
 use crosscheck::state::{RefusalCode, Snapshot};
 
 use super::flags::{DatabaseFlags, ScopeFlags};
-use super::streams::{Exit, print, tell};
+use super::streams::{Exit, print, print_message};
 
 #[derive(clap::Args)]
 #[command(after_help = "Exit status: 0 written, 3 not written.")]
@@ -25,6 +25,6 @@ pub(super) fn run(Arguments { database, output, scope }: &Arguments) -> Exit {
     snapshot.scope = scope.scope();
     let report = snapshot.take(&Unattended)?;
     print(&report)?;
-    tell(report);
+    print_message(report);
     Ok(0)
 }

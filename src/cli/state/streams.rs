@@ -41,7 +41,7 @@ impl Streams<'_> {
     }
 
     /// Prints a message as a line, in one write.
-    pub(in crate::cli) fn tell(&mut self, text: impl Display) {
+    pub(in crate::cli) fn print_message(&mut self, text: impl Display) {
         let _ = self.err.write_all(format!("{text}\n").as_bytes());
     }
 }
@@ -50,8 +50,8 @@ pub(super) fn print(document: &impl Serialize) -> Result<(), Refusal> {
     Streams::standard(|streams| streams.print(document))
 }
 
-pub(super) fn tell(text: impl Display) {
-    Streams::standard(|streams| streams.tell(text));
+pub(super) fn print_message(text: impl Display) {
+    Streams::standard(|streams| streams.print_message(text));
 }
 
 /// The first fault is the one to report, even if its receipt cannot be written either.
@@ -60,6 +60,6 @@ pub(super) fn note_refusal(refusal: &Refusal, receipt: &RunReceipt, folder: &Pat
 }
 
 pub(super) fn refuse(refusal: &Refusal) -> u8 {
-    tell(refusal.envelope());
+    print_message(refusal.envelope());
     REFUSED
 }

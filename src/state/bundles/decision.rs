@@ -71,13 +71,13 @@ pub(super) struct MaterialTruthFile {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize, Serialize)]
 #[serde(deny_unknown_fields)]
 pub(super) struct Completeness {
-    pub(super) status: Extent,
+    pub(super) status: CompletenessStatus,
     artifacts: Artifacts,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize, Serialize)]
 #[serde(rename_all = "lowercase")]
-pub(super) enum Extent {
+pub(super) enum CompletenessStatus {
     Complete,
     Partial,
     #[default]
@@ -99,7 +99,11 @@ impl Completeness {
     pub(super) fn of(truth: Truth, has_attestation: bool, has_next_action: bool) -> Self {
         let needs_next_action = truth != Truth::Trusted;
         Self {
-            status: if needs_next_action && !has_next_action { Extent::Partial } else { Extent::Complete },
+            status: if needs_next_action && !has_next_action {
+                CompletenessStatus::Partial
+            } else {
+                CompletenessStatus::Complete
+            },
             artifacts: Artifacts { has_attestation, has_next_action, needs_next_action },
         }
     }
@@ -223,7 +227,7 @@ pub(super) fn write(
     key: Option<&SigningKey>,
     host: &dyn Host,
 ) -> Result<(), Refusal> {
-    // The manifest goes first and comes last, so that a bundle that was interrupted has none.
+    // The manifest is removed first and written last, so that a bundle that was interrupted has none.
     write_or_remove(folder, &[(ATTESTATION, None), (NEXT_ACTION, None), (MANIFEST, None)])?;
     let write_material =
         |out: &mut io::BufWriter<Hashing<'_>>| Ok(serde_json::to_writer(out, &MaterialTruth::borrowing(certificate))?);

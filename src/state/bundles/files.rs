@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::contract::Text;
 use crate::state::output::write;
-use crate::state::refusal::{Refusal, RefusalCode};
+use crate::state::refusal::{OrRefuse, Refusal, RefusalCode};
 use crate::support::error::IoContext;
 
 /// The limit for one file of a bundle, in MiB.
@@ -30,11 +30,19 @@ impl Producer {
 
 /// Writes each file in turn, or removes what an earlier run left under its name.
 pub(super) fn write_or_remove(folder: &Path, files: &[(&str, Option<&[u8]>)]) -> Result<(), Refusal> {
-    files.iter().map(|(name, bytes)| (folder.join(name), bytes)).try_for_each(|(file, bytes)| match bytes {
-        Some(bytes) => write(&file, bytes),
-        None => match fs::remove_file(&file) {
-            Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
-            removed => removed.cannot("remove", &file).map_err(|error| RefusalCode::OutputWriteFailed.after(&error)),
-        },
-    })
+    for (name, bytes) in files {
+        let file = folder.join(name);
+        match bytes {
+            Some(bytes) => write(&file, bytes)?,
+            None => remove_if_present(&file)?,
+        }
+    }
+    Ok(())
+}
+
+fn remove_if_present(file: &Path) -> Result<(), Refusal> {
+    match fs::remove_file(file) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
+        removed => removed.cannot("remove", file).or_refuse(RefusalCode::OutputWriteFailed),
+    }
 }

@@ -14,7 +14,7 @@ pub use validation::{BundleReport, validate_decision_bundle};
 
 use crate::state::certificate::Certificate;
 use crate::state::check::Checked;
-use crate::state::refusal::{Refusal, RefusalCode};
+use crate::state::refusal::{OrRefuse, Refusal, RefusalCode};
 use crate::support::host::Host;
 use crate::support::keys::SigningKey;
 use decision::Notes;
@@ -53,12 +53,16 @@ impl Bundles {
         } else if self.decision.is_none() && (self.attestation.is_some() || self.next_action.is_some()) {
             return Err(RefusalCode::CliUsage.because("There is no decision bundle to copy into. Add --proof."));
         }
-        self.decision.as_deref().map(decision::refuse_foreign_files).transpose()?;
-        self.run.as_deref().map(run::refuse_foreign_files).transpose()?;
-        let notes = Notes::read(self.attestation.as_ref(), self.next_action.as_ref())
-            .map_err(|error| RefusalCode::CliUsage.after(&error))?;
+        if let Some(folder) = &self.decision {
+            decision::refuse_foreign_files(folder)?;
+        }
+        if let Some(folder) = &self.run {
+            run::refuse_foreign_files(folder)?;
+        }
+        let notes =
+            Notes::read(self.attestation.as_ref(), self.next_action.as_ref()).or_refuse(RefusalCode::CliUsage)?;
         let key = self.key.as_deref().map(SigningKey::read).transpose();
-        let key = key.map_err(|error| RefusalCode::BundleSignaturePrivateKeyInvalid.after(&error))?;
+        let key = key.or_refuse(RefusalCode::BundleSignaturePrivateKeyInvalid)?;
         Ok(Sealer { bundles: self, notes, key })
     }
 }
@@ -75,9 +79,8 @@ impl Sealer<'_> {
 
     /// Writes the decision bundle alone, which is all that a preview has.
     pub fn seal_decision(&self, certificate: &Certificate, host: &dyn Host) -> Result<(), Refusal> {
-        self.bundles.decision.iter().try_for_each(|folder| {
-            let report = Some(certificate.report()).filter(|_| !self.bundles.without_report);
-            decision::write(folder, certificate, report, &self.notes, self.key.as_ref(), host)
-        })
+        let Some(folder) = &self.bundles.decision else { return Ok(()) };
+        let report = Some(certificate.report()).filter(|_| !self.bundles.without_report);
+        decision::write(folder, certificate, report, &self.notes, self.key.as_ref(), host)
     }
 }

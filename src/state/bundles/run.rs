@@ -9,10 +9,11 @@ use super::files::{BUNDLE_FILE_MIB, OWN_FILE, Producer, write_or_remove};
 use super::signature::{AGAIN, Signature, with_plain_line_ends};
 use crate::contract::{Text, Timestamp};
 use crate::state::check::Checked;
+use crate::state::codes::Reason;
 use crate::state::output::{begins_with_mark, refuse_foreign};
-use crate::state::refusal::{Refusal, RefusalCode};
+use crate::state::refusal::{OrRefuse, Refusal, RefusalCode};
 use crate::state::run::step::Step;
-use crate::state::values::prose::{fit, fitted};
+use crate::state::values::prose::{sanitize, sanitized_text};
 use crate::support::canonical::pretty;
 use crate::support::digest::Digest;
 use crate::support::host::Host;
@@ -83,16 +84,17 @@ struct WorkflowResult<'a> {
 }
 
 fn serialize_steps<S: Serializer>(steps: &[Step], out: S) -> Result<S::Ok, S::Error> {
+    let reason = |reason: &Reason| json!({ "code": reason.code.name, "message": sanitize(&reason.in_full(), 4096) });
     out.collect_seq(steps.iter().map(|step| {
-        let reasons = step.reason.iter().map(|reason| json!({ "code": reason.code.name, "message": fit(&reason.in_full(), 4096) }));
-        json!({ "seq": step.seq, "toolId": fit(&step.tool, 512), "status": step.status(), "reasons": reasons.collect::<Value>() })
+        let reasons: Value = step.reason.as_deref().into_iter().map(reason).collect();
+        json!({ "seq": step.seq, "toolId": sanitize(&step.tool, 512), "status": step.status(), "reasons": reasons })
     }))
 }
 
 /// Refuses a folder in which a bundle would replace or remove a file that no earlier bundle put there.
 pub(super) fn refuse_foreign_files(folder: &Path) -> Result<(), Refusal> {
-    for (name, mark) in [(RECORD, "\"verifiedAt\""), (RESULT, "\"workflowId\""), (SIGNATURE, "signedContentSha256Hex")]
-    {
+    let marks = [(RECORD, "\"verifiedAt\""), (RESULT, "\"workflowId\""), (SIGNATURE, "signedContentSha256Hex")];
+    for (name, mark) in marks {
         refuse_foreign(&folder.join(name), OWN_FILE, |file| begins_with_mark(file, &[mark]))?;
     }
     // Any events look alike, so only the record's digest can tell a bundle's copy from an agent's own file.
@@ -112,7 +114,8 @@ pub(super) fn write(
     key: Option<&SigningKey>,
     host: &dyn Host,
 ) -> Result<(), Refusal> {
-    let (workflow_id, events) = (fitted(&checked.run.workflow, 512), Artifact::of(EVENTS, &checked.events));
+    let workflow_id = sanitized_text(&checked.run.workflow, 512);
+    let events = Artifact::of(EVENTS, &checked.events);
     let result = pretty(&WorkflowResult {
         workflow_id: &workflow_id,
         status: checked.run.truth().workflow_status(),
@@ -123,7 +126,7 @@ pub(super) fn write(
     let name = resolve(folder).ok().and_then(|real| Some(real.file_name()?.to_string_lossy().into_owned()));
     let record = pretty(&Record {
         schema_version: if key.is_some() { 2 } else { 1 },
-        run_id: fitted(&name.unwrap_or_default(), 512),
+        run_id: sanitized_text(&name.unwrap_or_default(), 512),
         workflow_id,
         producer: Producer::this(),
         verified_at: host.now().into(),
@@ -147,21 +150,20 @@ pub(super) fn write(
 
 /// Succeeds if the key in this file signed the bundle's result and events, whatever the verdict.
 pub fn verify_run_bundle(folder: &Path, public_key: &Path) -> Result<(), Refusal> {
-    let read = |file: &Path, limit| {
-        read_bytes(file, limit).map_err(|error| RefusalCode::BundleSignatureMissingArtifact.after(&error))
-    };
+    let read = |file: &Path, limit| read_bytes(file, limit).or_refuse(RefusalCode::BundleSignatureMissingArtifact);
     let changed =
         |what: &str| RefusalCode::BundleSignatureArtifactIntegrity.because(format!("{what} was changed. {AGAIN}"));
     let (record, listed) = signed_record(&read(&folder.join(RECORD), SETTINGS_MIB)?)?;
     let intact = |listed: &Artifact| {
-        let (name, bytes) = (&listed.relative_path, read(&folder.join(&listed.relative_path), BUNDLE_FILE_MIB)?);
+        let name = &listed.relative_path;
+        let bytes = read(&folder.join(&listed.relative_path), BUNDLE_FILE_MIB)?;
         if Artifact::of(name, &bytes) == *listed { Ok(bytes) } else { Err(changed(name)) }
     };
     intact(&record.artifacts.events)?;
     let result = intact(&record.artifacts.workflow_result)?;
     Signature::parse(&intact(&listed)?)?.verify(&result, || {
         read(public_key, SETTINGS_MIB)?;
-        PublicKey::read(public_key).map_err(|error| RefusalCode::BundleSignaturePublicKeyMismatch.after(&error))
+        PublicKey::read(public_key).or_refuse(RefusalCode::BundleSignaturePublicKeyMismatch)
     })?;
     let signed: Binding = serde_json::from_slice(&result).map_err(|_| changed(RESULT))?;
     let events_agree = signed.events_sha256.is_none_or(|digest| digest == record.artifacts.events.sha256);

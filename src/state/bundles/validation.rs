@@ -6,15 +6,15 @@ use serde::Serialize;
 use serde_json::Value;
 
 use super::decision::{
-    ATTESTATION, CERTIFICATE, Completeness, EXIT, Extent, HUMAN_LAYER, MANIFEST, MATERIAL_TRUTH, Manifest, NEXT_ACTION,
-    SIGNATURE, exit, human_layer,
+    ATTESTATION, CERTIFICATE, Completeness, CompletenessStatus, EXIT, HUMAN_LAYER, MANIFEST, MATERIAL_TRUTH, Manifest,
+    NEXT_ACTION, SIGNATURE, exit, human_layer,
 };
 use super::files::BUNDLE_FILE_MIB;
 use super::signature::Signature;
 use crate::state::certificate::Certificate;
 use crate::state::certificate::material::MaterialTruth;
 use crate::state::certificate::wire::Version;
-use crate::state::refusal::{Refusal, RefusalCode};
+use crate::state::refusal::{OrRefuse, Refusal, RefusalCode};
 use crate::support::digest::Digest;
 use crate::support::error::IoContext;
 use crate::support::input::read_bytes;
@@ -55,7 +55,7 @@ struct Folder(PathBuf);
 /// With a key, the bundle must be signed by it. Without one, it must be unsigned.
 pub fn validate_decision_bundle(folder: &Path, key: Option<&PublicKey>) -> Result<BundleReport, Refusal> {
     let folder = folder.read_dir().and_then(|_| std::path::absolute(folder)).cannot("read", folder);
-    let folder = Folder(folder.map_err(|error| RefusalCode::CliUsage.after(&error))?);
+    let folder = Folder(folder.or_refuse(RefusalCode::CliUsage)?);
     let mut report = BundleReport { bundle_dir: folder.0.to_string_lossy().into(), ..BundleReport::default() };
     report.integrity.material_truth_present = folder.has(MATERIAL_TRUTH);
     report.integrity.manifest_version = if folder.json(MANIFEST)["schemaVersion"] == 1 { 1 } else { 2 };
@@ -80,7 +80,7 @@ impl BundleReport {
 
     /// Whether it also has the next action that a run which is not trusted needs.
     pub fn is_complete(&self) -> bool {
-        self.is_valid() && self.completeness.status == Extent::Complete
+        self.is_valid() && self.completeness.status == CompletenessStatus::Complete
     }
 
     fn add(&mut self, code: &'static str, message: String) {
@@ -125,7 +125,8 @@ impl BundleReport {
         let (code, message) = match key.map(verify) {
             None if !folder.has(SIGNATURE) => return,
             Some(Ok(pem)) => {
-                (self.integrity.signature, self.integrity.signature_public_key_spki_pem) = ("valid", Some(pem));
+                self.integrity.signature = "valid";
+                self.integrity.signature_public_key_spki_pem = Some(pem);
                 return;
             }
             None => ("DECISION_BUNDLE_SIGNATURE_KEY_REQUIRED", "The bundle is signed. Give --public-key.".into()),
@@ -143,7 +144,9 @@ impl Folder {
 
     /// Only a plain file is opened, since a pipe might never end.
     fn read(&self, name: &str) -> Result<Vec<u8>, String> {
-        self.has(name).then_some(()).ok_or("there is no such file")?;
+        if !self.has(name) {
+            return Err("there is no such file".into());
+        }
         read_bytes(&self.0.join(name), BUNDLE_FILE_MIB).map_err(|error| error.cause().into())
     }
 

@@ -8,7 +8,7 @@ use crate::state::certificate::coverage::Coverage;
 use crate::state::certificate::diagnosis::{Diagnosis, Item, Scope, distinct};
 use crate::state::certificate::wire::Version;
 use crate::state::codes::{self, Action, Blocker};
-use crate::state::values::prose::fit;
+use crate::state::values::prose::sanitize;
 
 const ELIGIBILITY: Action = Action {
     id: "fix_langgraph_eligibility",
@@ -55,7 +55,7 @@ impl Completeness {
             let steps = run.steps.iter().filter(|step| step.reason.is_none() == verified).take(24);
             let outcome =
                 |step: &crate::state::run::step::Step| if verified { "verified".into() } else { step.observed() };
-            steps.map(|step| fit(&format!("{}:seq={}: {}", step.tool, step.seq, outcome(step)), 160)).collect()
+            steps.map(|step| sanitize(&format!("{}:seq={}: {}", step.tool, step.seq, outcome(step)), 160)).collect()
         };
         let missing = distinct(diagnosis.reasons()).into_iter().take(8);
         let actions = match diagnosis.primary {
@@ -109,15 +109,15 @@ fn remediation(diagnosis: &Diagnosis<'_>, item: &Item<'_>) -> Value {
         _ => ("input_regeneration_candidate", "after_input_fix_verify", "Correct the inputs first"),
     };
     let mut document = json!({
-        "id": fit(&id, 128),
+        "id": sanitize(&id, 128),
         "scope": id.split(':').next(),
         "primary": is_primary,
-        "failedCheck": fit(&item.expected(), 256),
+        "failedCheck": sanitize(&item.expected(), 256),
         "reasonCodes": item.names(),
-        "reason": fit(&item.message, 1024),
+        "reason": sanitize(&item.message, 1024),
         "recommendedAction": action.id,
         "actionText": action.text,
-        "expectedState": { "summary": fit(&item.expected(), 1024) },
+        "expectedState": { "summary": sanitize(&item.expected(), 1024) },
         "automation": { "class": class, "label": label, "boundary": "Crosscheck only reads. It changes no store." },
         "humanReview": { "required": action == codes::REVIEW },
         "rerunPath": {

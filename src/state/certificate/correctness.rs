@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use crate::state::certificate::diagnosis::{Diagnosis, Item, Scope};
 use crate::state::certificate::request;
 use crate::state::values::json::Json;
-use crate::state::values::prose::fit;
+use crate::state::values::prose::sanitize;
 
 #[derive(Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -49,21 +49,21 @@ pub(crate) fn of(diagnosis: &Diagnosis<'_>, item: &Item<'_>) -> Box<RawValue> {
         Scope::Step(step) | Scope::Effect(step, _) => {
             verification_request =
                 Some(if step.parts.is_empty() { Json::Null } else { request::of(&step.parts, step.is_a_script) });
-            json!({ "seq": step.seq, "toolId": fit(&step.tool, 512) })
+            json!({ "seq": step.seq, "toolId": sanitize(&step.tool, 512) })
         }
     };
-    let (mode, window, interval) = diagnosis
-        .run
-        .eventual
-        .map_or(("strong", 0, 0), |eventual| ("eventual", eventual.window.as_millis(), eventual.interval.as_millis()));
+    let (mode, window, interval) = match diagnosis.run.eventual {
+        Some(eventual) => ("eventual", eventual.window.as_millis(), eventual.interval.as_millis()),
+        None => ("strong", 0, 0),
+    };
     let definition = Correctness {
         schema_version: 1,
         enforcement_kind: item.enforcement(),
-        must_always_hold: fit(&item.expected(), 2048),
+        must_always_hold: sanitize(&item.expected(), 2048),
         enforce_as: ["Run this check after every run of the workflow.", "Rely on a run only when it is trusted."],
         enforceable_projection: Projection {
             kind: item.enforcement(),
-            workflow_id: fit(&diagnosis.run.workflow, 512),
+            workflow_id: sanitize(&diagnosis.run.workflow, 512),
             verification_policy_fragment: format!(
                 "consistencyMode={mode}; verificationWindowMs={window}; pollIntervalMs={interval}"
             ),

@@ -66,12 +66,12 @@ impl Coverage {
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
 pub(crate) struct Budget {
     schema_version: u8,
-    workflows: Vec<Demand>,
+    workflows: Vec<Requirement>,
 }
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
-struct Demand {
+struct Requirement {
     workflow_id: String,
     minimum_fully_satisfied_kinds: BTreeSet<String>,
 }
@@ -80,14 +80,14 @@ impl Budget {
     pub(crate) fn read(file: &Path) -> Result<Self> {
         let source = Source::read(file, SETTINGS_MIB)?;
         let budget: Self = source.json()?;
-        let is_sound = |Demand { minimum_fully_satisfied_kinds: kinds, .. }: &Demand| {
+        let is_sound = |Requirement { minimum_fully_satisfied_kinds: kinds, .. }: &Requirement| {
             !kinds.is_empty() && kinds.iter().all(|kind| KINDS.contains(&kind.as_str()))
         };
         if budget.schema_version != 1 {
             Err(source.fault("`schemaVersion` must be 1"))
         } else if !budget.workflows.iter().all(is_sound) {
             Err(source.fault(format!("`minimumFullySatisfiedKinds` takes one or more of {}", KINDS.join(", "))))
-        } else if let Some(index) = first_repeat(budget.workflows.iter().map(|demand| &demand.workflow_id)) {
+        } else if let Some(index) = first_repeat(budget.workflows.iter().map(|requirement| &requirement.workflow_id)) {
             Err(source.fault(format!("the workflowId {} is given twice", budget.workflows[index].workflow_id)))
         } else {
             Ok(budget)
@@ -95,11 +95,11 @@ impl Budget {
     }
 
     pub(crate) fn judge(self, workflow: &str, coverage: &Coverage) -> BudgetVerdict {
-        let demand = self.workflows.into_iter().find(|demand| demand.workflow_id == workflow);
-        let satisfied = demand.as_ref().map(|_| coverage.kinds(true).into_iter().map(String::from).collect());
+        let requirement = self.workflows.into_iter().find(|requirement| requirement.workflow_id == workflow);
+        let satisfied = requirement.as_ref().map(|_| coverage.kinds(true).into_iter().map(String::from).collect());
         BudgetVerdict {
             workflow: workflow.into(),
-            required: demand.map(|demand| demand.minimum_fully_satisfied_kinds).unwrap_or_default(),
+            required: requirement.map(|requirement| requirement.minimum_fully_satisfied_kinds).unwrap_or_default(),
             satisfied: satisfied.unwrap_or_default(),
         }
     }
@@ -128,7 +128,7 @@ impl Display for BudgetVerdict {
             false => ("fail", "FAIL_UNDERFULL"),
         };
         let list = |kinds: &BTreeSet<String>| {
-            kinds.iter().cloned().reduce(|all, next| format!("{all},{next}")).unwrap_or_else(|| "-".into())
+            if kinds.is_empty() { "-".into() } else { kinds.iter().cloned().collect::<Vec<_>>().join(",") }
         };
         write!(
             out,

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use crate::state::claims::part::Part;
 use crate::state::codes::{self, Action, Blocker, Code, Reason, Status};
 use crate::state::run::step::Step;
-use crate::state::run::{Run, Truth};
+use crate::state::run::{Truth, WorkflowRun};
 
 const MOST_ITEMS: usize = 32;
 
@@ -35,31 +35,31 @@ pub(crate) enum Scope<'a> {
 #[derive(Clone)]
 pub(crate) struct Item<'a> {
     pub(crate) scope: Scope<'a>,
-    /// Sorted and distinct, and never empty.
+    /// The codes are sorted and distinct, and there is at least one.
     pub(crate) codes: Vec<&'static Code>,
     pub(crate) message: String,
 }
 
 pub(crate) struct Diagnosis<'a> {
-    pub(crate) run: &'a Run,
+    pub(crate) run: &'a WorkflowRun,
     pub(crate) truth: Truth,
-    /// `None` for a trusted run.
+    /// The fault to put right first, or `None` for a trusted run.
     pub(crate) primary: Option<Item<'a>>,
     pub(crate) items: Vec<Item<'a>>,
 }
 
 impl<'a> Diagnosis<'a> {
-    pub(crate) fn of(run: &'a Run) -> Self {
+    pub(crate) fn of(run: &'a WorkflowRun) -> Self {
         let truth = run.truth();
         if truth == Truth::Trusted {
             return Self { run, truth, primary: None, items: Vec::new() };
         }
         let (whole, order) = (Item::of(Scope::Run, &run.overall), Item::of(Scope::Sequence, &run.sequence));
         let context = context_faults_to_blame(run);
-        let driver = run.unverified().min_by_key(|(step, _)| step.status()).and_then(|(step, reason)| {
-            Item::of(Scope::Step(step), [step.failed_parts().next().map_or(reason, |(_, fault)| fault)])
-        });
-        let primary = whole.as_ref().or(context.first()).or(order.as_ref()).cloned().or(driver);
+        let worst = run.unverified().min_by_key(|(step, _)| step.status());
+        let worst =
+            worst.and_then(|(step, reason)| Item::of(Scope::Step(step), [step.first_fault().unwrap_or(reason)]));
+        let primary = whole.as_ref().or(context.first()).or(order.as_ref()).cloned().or(worst);
         let steps = run.unverified().flat_map(|(step, reason)| {
             let effects =
                 step.failed_parts().filter_map(move |(part, fault)| Item::of(Scope::Effect(step, part), [fault]));
@@ -109,8 +109,8 @@ impl<'a> Diagnosis<'a> {
     }
 }
 
-/// The events of the gravest kind that came before every unverified step.
-fn context_faults_to_blame(run: &Run) -> Vec<Item<'_>> {
+/// Returns the events of the most serious kind that came before every unverified step.
+fn context_faults_to_blame(run: &WorkflowRun) -> Vec<Item<'_>> {
     let first_failure = run.unverified().map(|(step, _)| step.index).min().unwrap_or(0);
     let of_kind = |kind: &[(&'static Code, &'static str)]| -> Vec<_> {
         let before = run.context_faults.iter().filter(|fault| fault.index < first_failure);
@@ -125,12 +125,8 @@ fn context_faults_to_blame(run: &Run) -> Vec<Item<'_>> {
 }
 
 pub(crate) fn distinct<'r>(reasons: impl IntoIterator<Item = &'r Reason>) -> Vec<&'static Code> {
-    reasons
-        .into_iter()
-        .map(|reason| (reason.code.name, reason.code))
-        .collect::<BTreeMap<_, _>>()
-        .into_values()
-        .collect()
+    let by_name: BTreeMap<_, _> = reasons.into_iter().map(|reason| (reason.code.name, reason.code)).collect();
+    by_name.into_values().collect()
 }
 
 impl<'a> Item<'a> {

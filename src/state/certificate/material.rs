@@ -44,7 +44,8 @@ pub(crate) struct MaterialStep {
     pub(crate) tool_id: String,
 }
 
-/// A certificate's steps in the order of their `seq`, which serialize as material ones without being copied all at once.
+/// A certificate's steps in the order of their `seq`, which serialize as material ones without being copied all at
+/// once.
 pub(crate) struct BorrowedSteps<'a>(Vec<&'a CertifiedStep>);
 
 impl Serialize for BorrowedSteps<'_> {

@@ -26,9 +26,9 @@ use crate::state::certificate::diagnosis::Diagnosis;
 use crate::state::certificate::wire::{Relation, Reliance, RunKind, Version};
 use crate::state::codes::Reason;
 use crate::state::run::step::Step;
-use crate::state::run::{Run, Truth};
+use crate::state::run::{Truth, WorkflowRun};
 use crate::state::values::json::Json;
-use crate::state::values::prose::{fit, fitted};
+use crate::state::values::prose::{sanitize, sanitized_text};
 
 /// What a check found. It serializes as an Outcome Certificate, version 3.
 #[derive(Debug, Deserialize, Serialize, JsonSchema)]
@@ -75,7 +75,7 @@ pub struct Findings {
 }
 
 impl Findings {
-    fn of(run: &Run) -> Self {
+    fn of(run: &WorkflowRun) -> Self {
         let tools: BTreeSet<&str> = run.unverified().map(|(step, _)| step.tool.as_str()).collect();
         let failing_codes: BTreeSet<_> = run.unverified().map(|(_, reason)| reason.code.name).collect();
         let is_of_no_entry = |step: &Step| step.reason.is_some() && step.parts.is_empty() && !step.has_an_entry;
@@ -158,13 +158,21 @@ pub(crate) enum CheckpointVerdict {
 }
 
 impl Certificate {
-    pub(crate) fn of(run: Run, budget: Option<Budget>) -> Self {
-        let (diagnosis, coverage) = (Diagnosis::of(&run), Coverage::of(&run.steps));
+    pub(crate) fn of(run: WorkflowRun, budget: Option<Budget>) -> Self {
+        let diagnosis = Diagnosis::of(&run);
+        let coverage = Coverage::of(&run.steps);
         let truth = diagnosis.truth;
         let eligible = !run.is_ineligible;
+        let first_fault = diagnosis.primary.as_ref().filter(|_| eligible);
+        let rationale = match truth {
+            Truth::Trusted => "When they were read, the stores held what every recorded call claims.",
+            Truth::NotTrusted => "A store contradicts what the calls claim.",
+            Truth::Unknown => "Not every claim could be confirmed.",
+        };
+        let intent = format!("The {} recorded calls of workflow {}", run.steps.len(), run.workflow);
         let mut certificate = Self {
             schema_version: Version,
-            workflow_id: fitted(&run.workflow, 512),
+            workflow_id: sanitized_text(&run.workflow, 512),
             run_kind: if run.by_checkpoint {
                 RunKind::ContractSqlLanggraphCheckpointTrust
             } else {
@@ -173,27 +181,14 @@ impl Certificate {
             state_relation: truth.into(),
             high_stakes_reliance: if truth == Truth::Trusted { Reliance::Permitted } else { Reliance::Prohibited },
             release_critical_verdict: run.critical_truth(),
-            reliance_rationale: truth
-                .pick([
-                    "When they were read, the stores held what every recorded call claims.",
-                    "A store contradicts what the calls claim.",
-                    "Not every claim could be confirmed.",
-                ])
-                .into(),
-            intent_summary: fitted(
-                &format!("The {} recorded calls of workflow {}", run.steps.len(), run.workflow),
-                8192,
-            ),
-            explanation: Explanation { headline: fit(&report::headline(&run), 2048), details: Vec::new() },
-            human_report: fit(&report::of(&run), 1 << 20),
+            reliance_rationale: rationale.into(),
+            intent_summary: sanitized_text(&intent, 8192),
+            explanation: Explanation { headline: sanitize(&report::headline(&run), 2048), details: Vec::new() },
+            human_report: sanitize(&report::of(&run), 1 << 20),
             evidence_completeness: Completeness::of(&diagnosis, &coverage),
             failure_spine: spine(&diagnosis),
             checkpoint_verdicts: (run.by_checkpoint && eligible).then(|| checkpoints(&run.steps)),
-            correctness_definition: diagnosis
-                .primary
-                .as_ref()
-                .filter(|_| eligible)
-                .map(|item| correctness::of(&diagnosis, item)),
+            correctness_definition: first_fault.map(|item| correctness::of(&diagnosis, item)),
             budget: budget.map(|budget| budget.judge(&run.workflow, &coverage)),
             findings: Findings::of(&run),
             steps: Vec::new(),
@@ -203,9 +198,9 @@ impl Certificate {
         certificate
     }
 
-    /// Takes the steps a portion at a time, so that a large run is never in memory twice.
+    /// Takes the steps a batch at a time, so that a large run is never in memory twice.
     fn add_steps(&mut self, mut steps: Vec<Step>) {
-        const PORTION: usize = 1 << 14;
+        const BATCH_SIZE: usize = 1 << 14;
         let certify = |step: Step| {
             let certified = CertifiedStep::of(&step);
             let message = || {
@@ -217,9 +212,9 @@ impl Certificate {
         self.explanation.details.reserve_exact(steps.iter().filter(|step| step.reason.is_some()).count());
         steps.reverse();
         while !steps.is_empty() {
-            let portion = steps.split_off(steps.len().saturating_sub(PORTION));
+            let batch = steps.split_off(steps.len().saturating_sub(BATCH_SIZE));
             steps.shrink_to_fit();
-            for (detail, step) in portion.into_par_iter().rev().with_min_len(256).map(certify).collect::<Vec<_>>() {
+            for (detail, step) in batch.into_par_iter().rev().with_min_len(256).map(certify).collect::<Vec<_>>() {
                 self.explanation.details.extend(detail);
                 self.steps.push(step);
             }
@@ -278,11 +273,8 @@ impl Certificate {
 
     /// What to do first, unless the run is trusted.
     pub fn next_action(&self) -> Option<&str> {
-        self.evidence_completeness
-            .next_actions
-            .first()
-            .filter(|_| self.truth() != Truth::Trusted)
-            .map(|action| &*action.text)
+        let first = self.evidence_completeness.next_actions.first()?;
+        (self.truth() != Truth::Trusted).then_some(&first.text)
     }
 
     /// Whether the stores bear out every call.
@@ -308,7 +300,7 @@ impl Certificate {
 
 impl Detail {
     fn of(reason: &Reason, message: &str) -> Self {
-        Self { code: CompactString::const_new(reason.code.name), message: fitted(message, 4096) }
+        Self { code: CompactString::const_new(reason.code.name), message: sanitized_text(message, 4096) }
     }
 }
 
@@ -316,11 +308,11 @@ impl CertifiedStep {
     fn of(step: &Step) -> Self {
         Self {
             seq: step.seq,
-            tool_id: fit(&step.tool, 512).as_str().into(),
+            tool_id: sanitize(&step.tool, 512).as_str().into(),
             release_critical: step.critical,
-            declared_action: fitted(&step.action, 4096),
-            expected_outcome: fitted(&step.expected(), 4096),
-            observed_outcome: fitted(&step.observed(), 8192),
+            declared_action: sanitized_text(&step.action, 4096),
+            expected_outcome: sanitized_text(&step.expected(), 4096),
+            observed_outcome: sanitized_text(&step.observed(), 8192),
         }
     }
 }
@@ -329,7 +321,7 @@ fn spine(diagnosis: &Diagnosis<'_>) -> Spine {
     Spine {
         schema_version: Version,
         trust_decision: diagnosis.truth.pick(["safe", "unsafe", "unknown"]).into(),
-        summary: fit(diagnosis.primary.as_ref().map_or("Every claim holds", |item| &item.message), 2048),
+        summary: sanitize(diagnosis.primary.as_ref().map_or("Every claim holds", |item| &item.message), 2048),
         primary_codes: diagnosis.primary_codes().into_iter().map(String::from).collect(),
         actionable_failure: ActionableFailure {
             category: diagnosis.code().category.into(),
@@ -350,23 +342,19 @@ fn checkpoints(steps: &[Step]) -> Vec<Checkpoint> {
     let mut groups = Vec::from_iter(groups);
     groups.sort_by_key(|(_, steps)| steps[0].seq);
     let verdict = |(key, steps): (&str, Vec<&Step>)| {
-        let truth = Truth::of(steps.iter().map(|step| step.status()));
-        Checkpoint {
-            key: fitted(key, 2048),
-            seqs: steps.iter().map(|step| step.seq).collect(),
-            verdict: truth.pick([
-                CheckpointVerdict::Verified,
-                CheckpointVerdict::Inconsistent,
-                CheckpointVerdict::Incomplete,
-            ]),
-            production_meaning: truth
-                .pick([
-                    "The stores agree with this checkpoint, so the graph may resume from it.",
-                    "A store contradicts this checkpoint. Do not resume from it.",
-                    "This checkpoint could not be confirmed. Do not resume from it yet.",
-                ])
-                .into(),
-        }
+        let (verdict, meaning) = match Truth::of(steps.iter().map(|step| step.status())) {
+            Truth::Trusted => {
+                (CheckpointVerdict::Verified, "The stores agree with this checkpoint, so the graph may resume from it.")
+            }
+            Truth::NotTrusted => {
+                (CheckpointVerdict::Inconsistent, "A store contradicts this checkpoint. Do not resume from it.")
+            }
+            Truth::Unknown => {
+                (CheckpointVerdict::Incomplete, "This checkpoint could not be confirmed. Do not resume from it yet.")
+            }
+        };
+        let seqs = steps.iter().map(|step| step.seq).collect();
+        Checkpoint { key: sanitized_text(key, 2048), seqs, verdict, production_meaning: meaning.into() }
     };
     groups.into_iter().map(verdict).collect()
 }

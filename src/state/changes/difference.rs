@@ -3,6 +3,7 @@
 //! A table is usually read in the same order twice, so the streams are walked side by side and most rows cancel at
 //! once. The others wait in a map. If that grows too large, it is moved to temporary files by each row's key.
 
+use std::cmp::Ordering;
 use std::collections::HashMap;
 use std::collections::hash_map::Entry;
 use std::fs::File;
@@ -20,7 +21,7 @@ const OVERHEAD: usize = 64;
 const PARTITIONS: u64 = 128;
 
 /// How many more times each row is in the later stream than in the earlier one.
-pub(super) type Surplus = HashMap<Box<[u8]>, i64>;
+pub(super) type RowCounts = HashMap<Box<[u8]>, i64>;
 
 /// The earlier stream. It fills the buffer with the next row, or returns false at its end.
 pub(super) type NextRow<'a> = &'a mut dyn FnMut(&mut Vec<u8>) -> io::Result<bool>;
@@ -33,7 +34,7 @@ pub(super) struct Difference<'a> {
 }
 
 struct Unmatched<'a> {
-    surplus: Surplus,
+    counts: RowCounts,
     size: usize,
     limit: usize,
     /// The places of the key's cells, so that both versions of a row share a partition.
@@ -43,7 +44,7 @@ struct Unmatched<'a> {
 
 impl<'a> Difference<'a> {
     pub(super) fn new(next_earlier: NextRow<'a>, key: &'a [usize]) -> io::Result<Self> {
-        let unmatched = Unmatched { surplus: Surplus::new(), size: 0, limit: MEMORY, key, partitions: Vec::new() };
+        let unmatched = Unmatched { counts: RowCounts::new(), size: 0, limit: MEMORY, key, partitions: Vec::new() };
         let mut difference = Self { next_earlier, earlier: Vec::new(), has_earlier: false, unmatched };
         difference.advance().map(|()| difference)
     }
@@ -73,14 +74,14 @@ impl<'a> Difference<'a> {
         self.unmatched.add(row, 1)
     }
 
-    /// Hands over the difference in portions. Both versions of a row are in the same portion.
-    pub(super) fn finish(mut self, mut take: impl FnMut(Surplus)) -> io::Result<()> {
+    /// Passes the difference to `take` in batches. Both versions of a row are in the same batch.
+    pub(super) fn finish(mut self, mut take: impl FnMut(RowCounts)) -> io::Result<()> {
         while self.has_earlier {
             self.unmatched.add(&self.earlier, -1)?;
             self.advance()?;
         }
         if self.unmatched.partitions.is_empty() {
-            take(self.unmatched.surplus);
+            take(self.unmatched.counts);
             return Ok(());
         }
         self.unmatched.spill()?;
@@ -90,14 +91,17 @@ impl<'a> Difference<'a> {
 
 impl Unmatched<'_> {
     fn count(&self, row: &[u8]) -> i64 {
-        self.surplus.get(row).copied().unwrap_or(0)
+        self.counts.get(row).copied().unwrap_or(0)
     }
 
     fn add(&mut self, row: &[u8], count: i64) -> io::Result<()> {
-        let rows_before = self.surplus.len();
-        add_to(&mut self.surplus, row, count);
-        self.size = self.size + self.surplus.len().saturating_sub(rows_before) * (row.len() + OVERHEAD)
-            - rows_before.saturating_sub(self.surplus.len()) * (row.len() + OVERHEAD);
+        let rows_before = self.counts.len();
+        add_to(&mut self.counts, row, count);
+        match self.counts.len().cmp(&rows_before) {
+            Ordering::Greater => self.size += row.len() + OVERHEAD,
+            Ordering::Less => self.size -= row.len() + OVERHEAD,
+            Ordering::Equal => {}
+        }
         if self.size > self.limit { self.spill() } else { Ok(()) }
     }
 
@@ -106,7 +110,7 @@ impl Unmatched<'_> {
             self.partitions =
                 (0..PARTITIONS).map(|_| tempfile::tempfile().map(BufWriter::new)).collect::<Result<_, _>>()?;
         }
-        for (row, count) in self.surplus.drain() {
+        for (row, count) in self.counts.drain() {
             let hash = XxHash64::oneshot(0, &key_of(&row, self.key));
             let partition = &mut self.partitions[usize::try_from(hash % PARTITIONS).expect("it is small")];
             write_record(partition, &[&count.to_le_bytes()[..], &row].concat())?;
@@ -116,23 +120,25 @@ impl Unmatched<'_> {
     }
 }
 
-fn add_to(surplus: &mut Surplus, row: &[u8], count: i64) {
-    match surplus.entry(row.into()) {
+fn add_to(counts: &mut RowCounts, row: &[u8], count: i64) {
+    match counts.entry(row.into()) {
         Entry::Occupied(entry) if *entry.get() == -count => drop(entry.remove()),
         entry => *entry.or_default() += count,
     }
 }
 
-fn read_partition(partition: BufWriter<File>) -> io::Result<Surplus> {
+fn read_partition(partition: BufWriter<File>) -> io::Result<RowCounts> {
     let mut file = partition.into_inner()?;
     file.rewind()?;
-    let (mut input, mut record, mut surplus) = (BufReader::new(file), Vec::new(), Surplus::new());
+    let mut input = BufReader::new(file);
+    let mut record = Vec::new();
+    let mut counts = RowCounts::new();
     while !input.fill_buf()?.is_empty() {
         read_record(&mut input, &mut record)?;
         let (count, row) = record.split_first_chunk().ok_or(io::ErrorKind::InvalidData)?;
-        add_to(&mut surplus, row, i64::from_le_bytes(*count));
+        add_to(&mut counts, row, i64::from_le_bytes(*count));
     }
-    Ok(surplus)
+    Ok(counts)
 }
 
 /// The row with only the cells at these places. With no places, it is the whole row.
@@ -173,7 +179,7 @@ mod tests {
             if round % 2 == 0 {
                 random.shuffle(&mut later);
             }
-            let mut expected = Surplus::new();
+            let mut expected = RowCounts::new();
             for number in &earlier {
                 add_to(&mut expected, &row(*number), -1);
             }
@@ -188,7 +194,7 @@ mod tests {
             for number in &later {
                 difference.add_later(&row(*number)).unwrap();
             }
-            let mut found = Surplus::new();
+            let mut found = RowCounts::new();
             difference.finish(|portion| found.extend(portion)).unwrap();
             assert_eq!(found, expected);
         }

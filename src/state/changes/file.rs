@@ -11,7 +11,7 @@ use twox_hash::XxHash64;
 use super::scope::Scope;
 use crate::contract::Timestamp;
 use crate::state::claims::catalog::{Engine, Table};
-use crate::state::refusal::{Refusal, RefusalCode};
+use crate::state::refusal::{OrRefuse, Refusal, RefusalCode};
 use crate::state::stores::query::Column;
 use crate::support::error::IoContext;
 
@@ -188,7 +188,7 @@ pub(super) struct Reader {
 impl Reader {
     pub(super) fn open(path: &Path) -> Result<(Header, Self), Refusal> {
         let opened = File::open(path).and_then(|file| Ok((file.metadata()?.len(), file))).cannot("read", path);
-        let (size, file) = opened.map_err(|error| RefusalCode::SnapshotReadFailed.after(&error))?;
+        let (size, file) = opened.or_refuse(RefusalCode::SnapshotReadFailed)?;
         let inner = file.take(size.saturating_sub(u64::from(u64::BITS / 8)));
         let mut input = BufReader::with_capacity(BUFFER, Checksummed { inner, hasher: XxHash64::default() });
         if !input.fill_buf().is_ok_and(|start| start.starts_with(MARK.as_bytes())) {

@@ -25,14 +25,14 @@ pub(crate) struct Found {
 
 type Index = HashMap<Vec<String>, Vec<Hit>>;
 
-pub(crate) struct Finder<'a> {
+pub(crate) struct RowFinder<'a> {
     changes: &'a Changes,
     tables: HashMap<String, Option<usize>>,
     /// An index for each table and list of columns that has been asked for.
     indexes: HashMap<(usize, Vec<usize>), Index>,
 }
 
-impl<'a> Finder<'a> {
+impl<'a> RowFinder<'a> {
     pub(crate) fn new(changes: &'a Changes) -> Self {
         Self { changes, tables: HashMap::new(), indexes: HashMap::new() }
     }

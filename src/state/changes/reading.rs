@@ -5,25 +5,25 @@ use std::io;
 use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 
-use super::difference::{Difference, NextRow, Surplus, key_of, project};
+use super::difference::{Difference, NextRow, RowCounts, key_of, project};
 use super::file::{Header, Identity, Reader, Record, Section, damaged};
 use super::rows::{Change, Changes, TableChanges};
 use super::scope::Scope;
 use super::snapshot::columns_in_scope;
 use crate::state::claims::catalog::{Catalog, Table};
 use crate::state::codes::{self, Reason};
-use crate::state::refusal::{Refusal, RefusalCode};
+use crate::state::refusal::{OrRefuse, Refusal, RefusalCode};
 use crate::state::stores::Stores;
 use crate::state::stores::query::Column;
 use crate::state::stores::row::cells;
 use crate::support::host::Host;
 
-/// This many changed rows are kept, and [`CHANGES_A_CALL`] more for each call. The rest are only counted.
+/// This many changed rows are kept, and [`CHANGES_PER_CALL`] more for each call. The rest are only counted.
 const CHANGES_KEPT: usize = 50_000;
-const CHANGES_A_CALL: usize = 8;
+const CHANGES_PER_CALL: usize = 8;
 
 /// A snapshot to compare with, and the part of it that is the agent's.
-pub(crate) struct Before<'a> {
+pub(crate) struct BeforeState<'a> {
     file: &'a Path,
     scope: &'a Scope,
     originals: Option<&'a Originals>,
@@ -37,21 +37,24 @@ pub(crate) struct Originals {
 }
 
 /// Why a table gave no list of changes.
-enum Failure {
+enum TableFailure {
     /// The run goes on, and reports this.
     Table(Reason),
+    /// The snapshot is damaged.
     Snapshot,
+    /// A temporary file could not be used.
     Scratch(io::Error),
 }
 
 struct Comparison<'a> {
     stores: &'a mut Stores,
+    /// The snapshot's scope, and then the check's.
     scopes: [&'a Scope; 2],
     /// How many more changed rows may be kept.
-    room: usize,
+    rows_left: usize,
 }
 
-impl<'a> Before<'a> {
+impl<'a> BeforeState<'a> {
     /// A scope narrows a comparison, so it is refused where there is none.
     pub(crate) fn given(
         file: Option<&'a Path>,
@@ -69,7 +72,9 @@ impl<'a> Before<'a> {
         let (header, mut reader) = Reader::open(self.file)?;
         let notes = header.scope.notes().chain(self.scope.notes()).collect();
         let mut changes = Changes { catalog: Catalog::default(), tables: Vec::new(), faults: Vec::new(), notes };
-        let opened = stores.identity().and_then(|name| Ok((name, stores.hold().and_then(|()| stores.catalog())?)));
+        let opened = stores
+            .identity()
+            .and_then(|name| Ok((name, stores.begin_long_transaction().and_then(|()| stores.catalog())?)));
         let (name, catalog) = match opened {
             Ok(opened) => opened,
             Err(error) => {
@@ -87,28 +92,28 @@ impl<'a> Before<'a> {
         let earlier_tables = header.tables.iter().map(|section| &section.table);
         self.scope.check(&catalog.tables.iter().chain(earlier_tables.clone()).collect::<Vec<_>>())?;
 
-        let room = CHANGES_KEPT + calls.saturating_mul(CHANGES_A_CALL);
-        let mut comparison = Comparison { stores, scopes: [&header.scope, self.scope], room };
-        let mut keep = |compared: Result<Option<TableChanges>, Failure>| {
+        let rows_left = CHANGES_KEPT + calls.saturating_mul(CHANGES_PER_CALL);
+        let mut comparison = Comparison { stores, scopes: [&header.scope, self.scope], rows_left };
+        let mut record = |compared: Result<Option<TableChanges>, TableFailure>| {
             match compared {
                 Ok(table) => changes.tables.extend(table),
-                Err(Failure::Table(reason)) => changes.faults.push(reason),
-                Err(Failure::Snapshot) => return Err(damaged(self.file)),
-                Err(Failure::Scratch(error)) => {
+                Err(TableFailure::Table(reason)) => changes.faults.push(reason),
+                Err(TableFailure::Snapshot) => return Err(damaged(self.file)),
+                Err(TableFailure::Scratch(error)) => {
                     let fault = format!("cannot use a temporary file: {error}. Free some space, or set TMPDIR.");
                     return Err(RefusalCode::OutputWriteFailed.because(fault));
                 }
             }
-            host.keep_going().map_err(|error| RefusalCode::InternalError.after(&error))
+            host.keep_going().or_refuse(RefusalCode::InternalError)
         };
         for section in &header.tables {
             let current = catalog.tables.iter().find(|table| table.is_same(&section.table));
-            keep(comparison.of_section(section, current, &mut reader))?;
+            record(comparison.compare_section(section, current, &mut reader))?;
         }
         reader.finish().map_err(|_| damaged(self.file))?;
-        for table in catalog.tables.iter().filter(|table| !earlier_tables.clone().any(|earlier| earlier.is_same(table)))
-        {
-            keep(comparison.of_new_table(table))?;
+        let is_new = |table: &&Table| !earlier_tables.clone().any(|earlier| earlier.is_same(table));
+        for table in catalog.tables.iter().filter(is_new) {
+            record(comparison.compare_new_table(table))?;
         }
         Ok(Changes { catalog, ..changes })
     }
@@ -129,7 +134,7 @@ impl<'a> Before<'a> {
 }
 
 /// The rows of one table in the snapshot.
-struct Earlier<'a> {
+struct SnapshotRows<'a> {
     reader: &'a mut Reader,
     has_ended: bool,
     is_damaged: bool,
@@ -137,7 +142,7 @@ struct Earlier<'a> {
     failure: Option<String>,
 }
 
-impl Earlier<'_> {
+impl SnapshotRows<'_> {
     fn next(&mut self, row: &mut Vec<u8>) -> bool {
         if !self.has_ended {
             match self.reader.next(row) {
@@ -157,18 +162,18 @@ impl Comparison<'_> {
         self.scopes.iter().all(|scope| scope.has_table(table))
     }
 
-    fn of_section(
+    fn compare_section(
         &mut self,
         section: &Section,
         current: Option<&Table>,
         reader: &mut Reader,
-    ) -> Result<Option<TableChanges>, Failure> {
-        let mut earlier = Earlier { reader, has_ended: false, is_damaged: false, failure: None };
-        let compared = self.has_table(&section.table).then(|| self.of_old_table(section, current, &mut earlier));
+    ) -> Result<Option<TableChanges>, TableFailure> {
+        let mut earlier = SnapshotRows { reader, has_ended: false, is_damaged: false, failure: None };
+        let compared = self.has_table(&section.table).then(|| self.compare_old_table(section, current, &mut earlier));
         let mut rest = Vec::new();
         while earlier.next(&mut rest) {}
         match (compared, earlier.failure) {
-            _ if earlier.is_damaged => Err(Failure::Snapshot),
+            _ if earlier.is_damaged => Err(TableFailure::Snapshot),
             (Some(_), Some(why)) => {
                 Err(not_compared(&section.table, &format!("the snapshot could not read it: {why}")))
             }
@@ -176,25 +181,23 @@ impl Comparison<'_> {
         }
     }
 
-    fn of_old_table(
+    fn compare_old_table(
         &mut self,
         section: &Section,
         current: Option<&Table>,
-        earlier: &mut Earlier<'_>,
-    ) -> Result<TableChanges, Failure> {
-        let unexplained = |deed: &str| {
-            let fault = format!("The table {} {deed}, and no call accounts for that", section.table.name);
-            Failure::Table(codes::UNEXPLAINED_CHANGE.because(fault))
+        earlier: &mut SnapshotRows<'_>,
+    ) -> Result<TableChanges, TableFailure> {
+        let unexplained = |what_happened: &str| {
+            let fault = format!("The table {} {what_happened}, and no call accounts for that", section.table.name);
+            TableFailure::Table(codes::UNEXPLAINED_CHANGE.because(fault))
         };
         let table = current.ok_or_else(|| unexplained("was dropped"))?;
         let columns = columns_in_scope(self.stores, table, &self.scopes).map_err(|why| not_compared(table, &why))?;
         let is_in_scope = |place: &usize| self.scopes[1].has_column(table, &section.columns[*place].name);
         let places: Vec<usize> = (0..section.columns.len()).filter(is_in_scope).collect();
         let earlier_columns = places.iter().map(|place| &section.columns[*place]);
-        if !earlier_columns
-            .map(|column| (&column.name, column.class))
-            .eq(columns.iter().map(|column| (&column.name, column.class)))
-        {
+        let is_same = |(one, other): (&Column, &Column)| one.name == other.name && one.class == other.class;
+        if places.len() != columns.len() || !earlier_columns.zip(&columns).all(is_same) {
             return Err(unexplained("has other columns than before"));
         }
         let mut next_row = |row: &mut Vec<u8>| {
@@ -204,66 +207,73 @@ impl Comparison<'_> {
             }
             Ok(has_row)
         };
-        self.of_rows(table, columns, &mut next_row)
+        self.compare_rows(table, columns, &mut next_row)
     }
 
-    fn of_new_table(&mut self, table: &Table) -> Result<Option<TableChanges>, Failure> {
+    fn compare_new_table(&mut self, table: &Table) -> Result<Option<TableChanges>, TableFailure> {
         if !self.has_table(table) {
             return Ok(None);
         }
         let columns = columns_in_scope(self.stores, table, &self.scopes).map_err(|why| not_compared(table, &why))?;
-        self.of_rows(table, columns, &mut |_| Ok(false)).map(Some)
+        self.compare_rows(table, columns, &mut |_| Ok(false)).map(Some)
     }
 
-    fn of_rows(&mut self, table: &Table, columns: Vec<Column>, earlier: NextRow<'_>) -> Result<TableChanges, Failure> {
+    fn compare_rows(
+        &mut self,
+        table: &Table,
+        columns: Vec<Column>,
+        earlier: NextRow<'_>,
+    ) -> Result<TableChanges, TableFailure> {
         let key = pairing_key(table, &columns);
-        let mut difference = Difference::new(earlier, &key).map_err(Failure::Scratch)?;
+        let mut difference = Difference::new(earlier, &key).map_err(TableFailure::Scratch)?;
         let mut added = Ok(());
         let scanned = self.stores.scan(table, &columns, &mut |row| {
             added = difference.add_later(row);
             if added.is_ok() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
         });
-        added.map_err(Failure::Scratch)?;
+        added.map_err(TableFailure::Scratch)?;
         scanned.map_err(|why| not_compared(table, &why))?;
 
         let mut changes =
             TableChanges { table: table.clone(), columns, key: key.clone(), rows: Vec::new(), omitted: 0 };
-        difference.finish(|surplus| self.pair_up(&surplus, &mut changes)).map_err(Failure::Scratch)?;
+        difference.finish(|counts| self.pair_up(&counts, &mut changes)).map_err(TableFailure::Scratch)?;
         // Anyone can recompute the checksum, so it does not show that each row has a cell for each column.
         let mut earlier_rows = changes.rows.iter().filter_map(|change| change.before.as_ref());
         if earlier_rows.any(|cells| cells.len() != changes.columns.len()) {
-            return Err(Failure::Snapshot);
+            return Err(TableFailure::Snapshot);
         }
         Ok(changes)
     }
 
-    /// A row that went and a row that came with the same key are one row that changed.
-    fn pair_up(&mut self, surplus: &Surplus, changes: &mut TableChanges) {
+    /// Records the rows that differ. A removed row and an added row with the same key are one row that changed.
+    fn pair_up(&mut self, counts: &RowCounts, changes: &mut TableChanges) {
         let mut by_key: BTreeMap<Vec<u8>, [Vec<&[u8]>; 2]> = BTreeMap::new();
-        for (row, count) in surplus {
+        for (row, count) in counts {
             let copies = usize::try_from(count.unsigned_abs()).unwrap_or(usize::MAX);
             let side = &mut by_key.entry(key_of(row, &changes.key)).or_default()[usize::from(*count > 0)];
             side.extend(std::iter::repeat_n(&**row, copies));
         }
-        for [mut went, mut came] in by_key.into_values() {
-            went.sort_unstable();
-            came.sort_unstable();
-            let pairs: Vec<_> = match (&went[..], &came[..]) {
+        for [mut removed, mut added] in by_key.into_values() {
+            removed.sort_unstable();
+            added.sort_unstable();
+            let pairs: Vec<_> = match (&removed[..], &added[..]) {
                 ([before], [after]) => vec![(Some(*before), Some(*after))],
-                _ => {
-                    went.iter().map(|row| (Some(*row), None)).chain(came.iter().map(|row| (None, Some(*row)))).collect()
-                }
+                _ => removed
+                    .iter()
+                    .map(|row| (Some(*row), None))
+                    .chain(added.iter().map(|row| (None, Some(*row))))
+                    .collect(),
             };
             for (before, after) in pairs {
-                if self.room == 0 {
+                if self.rows_left == 0 {
                     changes.omitted += 1;
                     continue;
                 }
                 let decode =
                     |row| cells(row).zip(&changes.columns).map(|(cell, column)| cell.stored(column.class)).collect();
                 let change = Change { before: before.map(decode), after: after.map(decode) };
-                if before.is_none() || after.is_none() || change.changed().next().is_some() {
-                    self.room -= 1;
+                if before.is_none() || after.is_none() || change.is_updated() {
+                    self.rows_left -= 1;
                     changes.rows.push(change);
                 }
             }
@@ -271,7 +281,7 @@ impl Comparison<'_> {
     }
 }
 
-/// The places of a unique key, or else of a column named `id`.
+/// Returns the positions of a unique key's columns, or else that of a column named `id`.
 fn pairing_key(table: &Table, columns: &[Column]) -> Vec<usize> {
     let place = |name: &str| columns.iter().position(|column| column.name == name);
     match table.key_among(|name| place(name).is_some()) {
@@ -280,8 +290,8 @@ fn pairing_key(table: &Table, columns: &[Column]) -> Vec<usize> {
     }
 }
 
-fn not_compared(table: &Table, why: &str) -> Failure {
-    Failure::Table(
+fn not_compared(table: &Table, why: &str) -> TableFailure {
+    TableFailure::Table(
         codes::TABLE_NOT_COMPARED.because(format!("The table {} was not compared, because {why}", table.name)),
     )
 }

@@ -17,6 +17,19 @@ pub(crate) struct Changes {
     pub(crate) notes: Vec<String>,
 }
 
+/// Identifies a changed row by its position in [`Changes`].
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) struct ChangeId {
+    pub(crate) table: usize,
+    pub(crate) row: usize,
+}
+
+impl Changes {
+    pub(crate) fn get(&self, id: ChangeId) -> &Change {
+        &self.tables[id.table].rows[id.row]
+    }
+}
+
 pub(crate) struct TableChanges {
     pub(crate) table: Table,
     pub(crate) columns: Vec<Column>,
@@ -28,9 +41,9 @@ pub(crate) struct TableChanges {
 }
 
 pub(crate) struct Change {
-    /// `None` for a row that was added.
+    /// The row in the snapshot, or `None` if it was added.
     pub(crate) before: Option<Vec<Stored>>,
-    /// `None` for a row that was removed.
+    /// The row now, or `None` if it was removed.
     pub(crate) after: Option<Vec<Stored>>,
 }
 
@@ -39,7 +52,12 @@ impl Change {
         self.before.is_none()
     }
 
-    /// The row as it last was.
+    /// Whether the row was there both times, and differs.
+    pub(crate) fn is_updated(&self) -> bool {
+        self.changed().next().is_some()
+    }
+
+    /// Returns the row as it last was.
     pub(crate) fn latest(&self) -> &[Stored] {
         self.after.as_deref().or(self.before.as_deref()).unwrap_or_default()
     }
@@ -71,7 +89,9 @@ impl TableChanges {
     /// Whether a changed column is one that a store keeps up by itself: computed, a timestamp or a version counter.
     fn is_bookkeeping(&self, change: &Change, place: usize) -> bool {
         let (Some(before), Some(after)) = (&change.before, &change.after) else { return false };
-        let (column, before, after) = (&self.columns[place], &before[place], &after[place]);
+        let column = &self.columns[place];
+        let before = &before[place];
+        let after = &after[place];
         let name = column.name.to_snake_case();
         let words: Vec<&str> = name.split('_').collect();
         let is_a_time = match after {

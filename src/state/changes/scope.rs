@@ -54,10 +54,8 @@ impl Scope {
     /// What is left out, in sentences.
     pub(super) fn notes(&self) -> impl Iterator<Item = String> {
         let lists = [("Only these tables were compared", &self.tables), ("Changes were ignored in", &self.ignore)];
-        lists
-            .into_iter()
-            .filter(|(_, names)| !names.is_empty())
-            .map(|(lead, names)| format!("{lead}: {}.", names.join(", ")))
+        let given = lists.into_iter().filter(|(_, names)| !names.is_empty());
+        given.map(|(label, names)| format!("{label}: {}.", names.join(", ")))
     }
 }
 

@@ -16,7 +16,7 @@ use crate::state::output::{begins_with_mark, refuse_foreign, write_failed};
 use crate::state::refusal::{Refusal, RefusalCode};
 use crate::state::stores::query::Column;
 use crate::state::stores::{Database, Stores};
-use crate::state::values::prose::fit;
+use crate::state::values::prose::sanitize;
 use crate::support::durable::folder_of;
 use crate::support::host::Host;
 use crate::support::text::one_line;
@@ -74,23 +74,23 @@ impl Snapshot {
         };
         let mut stores = Stores::open(Some(Database::at(&self.database)))?;
         let name = stores.identity().map_err(unreadable)?;
-        stores.hold().map_err(unreadable)?;
+        stores.begin_long_transaction().map_err(unreadable)?;
         let catalog = stores.catalog().map_err(unreadable)?;
         self.scope.check(&Vec::from_iter(&catalog.tables))?;
 
-        let tables = catalog.tables.into_iter().filter(|table| self.scope.has_table(table));
-        let described = tables.map(|table| (columns_in_scope(&mut stores, &table, &[&self.scope]), table));
-        let (failures, sections): (Vec<_>, Vec<_>) = described
-            .map(|(columns, table)| {
-                (columns.as_ref().err().cloned(), Section { table, columns: columns.unwrap_or_default() })
-            })
-            .unzip();
+        let mut sections = Vec::new();
+        let mut failures = Vec::new();
+        for table in catalog.tables.into_iter().filter(|table| self.scope.has_table(table)) {
+            let columns = columns_in_scope(&mut stores, &table, &[&self.scope]);
+            failures.push(columns.as_ref().err().cloned());
+            sections.push(Section { table, columns: columns.unwrap_or_default() });
+        }
         let identity = Identity::new(catalog.engine, name, &self.output);
         let header = Header::new(host.now().into(), identity, self.scope.clone(), sections);
         let tables = write_privately(&self.output, |file| copy(&mut stores, &header, failures, file, host));
         Ok(SnapshotReport {
             file: self.output.to_string_lossy().into(),
-            tables: tables.map_err(|error| write_failed(&self.output, error))?,
+            tables: tables.map_err(|error| write_failed(&self.output, &error))?,
         })
     }
 }
@@ -110,16 +110,18 @@ fn copy(
     file: &mut File,
     host: &dyn Host,
 ) -> io::Result<Vec<TableReport>> {
-    let (mut writer, mut reports) = (Writer::new(file, header)?, Vec::new());
+    let mut writer = Writer::new(file, header)?;
+    let mut reports = Vec::new();
     for (Section { table, columns }, failure) in header.tables.iter().zip(failures) {
         host.keep_going().map_err(io::Error::other)?;
-        let (mut rows, mut written) = (0, Ok(()));
+        let mut rows = 0;
+        let mut written = Ok(());
         let mut add_row = |row: &[u8]| {
             rows += 1;
             written = writer.add_row(row);
             if written.is_ok() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
         };
-        let error = failure.or_else(|| stores.scan(table, columns, &mut add_row).err()).map(|why| fit(&why, 512));
+        let error = failure.or_else(|| stores.scan(table, columns, &mut add_row).err()).map(|why| sanitize(&why, 512));
         written?;
         writer.end_table(error.as_deref())?;
         reports.push(TableReport { name: table.name.clone(), rows, error });
@@ -140,11 +142,13 @@ impl Display for SnapshotReport {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         let read = || self.tables.iter().filter(|table| table.error.is_none());
         let rows: u64 = read().map(|table| table.rows).sum();
-        let (file, tables) = (one_line(&self.file), read().count());
+        let file = one_line(&self.file);
+        let tables = read().count();
         write!(out, "{file} holds a copy of {rows} rows in {tables} tables. Keep it as private as the database.")?;
         for table in &self.tables {
             if let Some(error) = &table.error {
-                let (name, error) = (one_line(&table.name), one_line(error));
+                let name = one_line(&table.name);
+                let error = one_line(error);
                 write!(out, "\n{name} could not be read: {error}. A check is unknown unless it has --ignore {name}.")?;
             }
         }

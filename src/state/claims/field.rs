@@ -86,7 +86,8 @@ impl Field {
     /// Returns `None` unless the stored value and the claimed one are both JSON objects.
     fn differing_members(&self, stored: &Stored) -> Option<Box<[DifferingMember]>> {
         let stored = stored.structure()?;
-        let (stored, claimed) = (stored.members()?, self.value.members()?);
+        let stored = stored.members()?;
+        let claimed = self.value.members()?;
         let holds = |stored: &Json, claimed: &Json| match self.test {
             Test::Contains => stored.contains(claimed),
             Test::Matches => stored.matches(claimed),

@@ -14,7 +14,7 @@ use crate::state::certificate::Certificate;
 use crate::state::certificate::material::{MaterialStep, MaterialTruth};
 use crate::state::certificate::wire::Version;
 use crate::state::output::write_failed;
-use crate::state::refusal::{Refusal, RefusalCode};
+use crate::state::refusal::{OrRefuse, Refusal, RefusalCode};
 use crate::state::run::Truth;
 use crate::support::canonical::pretty;
 use crate::support::durable::{self, folder_of, lock};
@@ -78,15 +78,16 @@ impl PendingBaseline {
     pub fn new(file: &Path, mode: BaselineMode, certificate: &Certificate, host: &dyn Host) -> Result<Self, Refusal> {
         let folder = folder_of(file);
         // Two workflows' jobs may write one file at once.
-        let hold = || std::fs::create_dir_all(folder).cannot("create", folder).and_then(|()| lock(folder, host));
-        let turn =
-            (mode == BaselineMode::Create || mode == BaselineMode::Accept && file.exists()).then(hold).transpose();
-        let lock = turn.map_err(|error| RefusalCode::OutputWriteFailed.after(&error))?;
+        let take_the_lock =
+            || std::fs::create_dir_all(folder).cannot("create", folder).and_then(|()| lock(folder, host));
+        let will_write = mode == BaselineMode::Create || (mode == BaselineMode::Accept && file.exists());
+        let lock = will_write.then(take_the_lock).transpose().or_refuse(RefusalCode::OutputWriteFailed)?;
         let read = file.symlink_metadata().ok().map(|_| Source::read(file, BUNDLE_FILE_MIB)?.json());
-        let mut baseline: BaselineFile =
-            read.transpose().map_err(|error| RefusalCode::EnforceUsage.after(&error))?.unwrap_or_default();
+        let mut baseline: BaselineFile = read.transpose().or_refuse(RefusalCode::EnforceUsage)?.unwrap_or_default();
 
-        let (workflow, current, name) = (certificate.workflow_id(), MaterialTruth::of(certificate), file.display());
+        let workflow = certificate.workflow_id();
+        let current = MaterialTruth::of(certificate);
+        let name = file.display();
         let pending = |outcome, draft| Self { outcome, file: file.into(), draft, _lock: lock };
         let outcome = match (mode, baseline.workflows.get(workflow)) {
             (BaselineMode::Compare, Some(accepted)) if *accepted == current => {
@@ -115,8 +116,8 @@ impl PendingBaseline {
         };
         baseline.workflows.insert(workflow.into(), current);
         let text = pretty(&baseline);
-        let draft = durable::shared_draft(file, |out| out.write_all(text.as_bytes()));
-        Ok(pending(outcome, Some(draft.map_err(|error| write_failed(file, error))?)))
+        let draft = durable::shared_temp_file(file, |out| out.write_all(text.as_bytes()));
+        Ok(pending(outcome, Some(draft.map_err(|error| write_failed(file, &error))?)))
     }
 
     /// How the result stands against the baseline.
@@ -127,7 +128,7 @@ impl PendingBaseline {
     /// Puts the new entry into the file.
     pub fn commit(self) -> Result<Enforced, Refusal> {
         if let Some(draft) = self.draft {
-            durable::take_the_place_of(&self.file, draft).map_err(|error| write_failed(&self.file, error))?;
+            durable::persist(&self.file, draft).map_err(|error| write_failed(&self.file, &error))?;
         }
         Ok(self.outcome)
     }
@@ -142,9 +143,9 @@ fn differences(accepted: &MaterialTruth, current: &MaterialTruth) -> Vec<String>
         })
     };
     let seqs: BTreeSet<_> = before.keys().chain(now.keys()).filter(|seq| before.get(seq) != now.get(seq)).collect();
-    let steps =
-        seqs.iter().map(|seq| format!("Step {seq} was {}; it is now {}", show(before.get(seq)), show(now.get(seq))));
-    steps
-        .chain(seqs.is_empty().then(|| "The steps are the same, but the run's verdict or reasons differ".into()))
-        .collect()
+    if seqs.is_empty() {
+        return vec!["The steps are the same, but the run's verdict or reasons differ".into()];
+    }
+    let describe = |seq| format!("Step {seq} was {}; it is now {}", show(before.get(seq)), show(now.get(seq)));
+    seqs.into_iter().map(describe).collect()
 }

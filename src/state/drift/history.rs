@@ -13,7 +13,7 @@ use crate::state::bundles::BUNDLE_FILE_MIB;
 use crate::state::certificate::report;
 use crate::state::check::Checked;
 use crate::state::output::write;
-use crate::state::refusal::{Refusal, RefusalCode};
+use crate::state::refusal::{OrRefuse, Refusal, RefusalCode};
 use crate::support::canonical::{fingerprint, pretty};
 use crate::support::host::Host;
 use crate::support::input::Source;
@@ -53,7 +53,7 @@ pub struct Movement {
 }
 
 #[derive(Deserialize, Serialize)]
-struct Stored {
+struct StoredRun {
     report: String,
     /// Whether each step, by its fingerprint, is verified.
     steps: BTreeMap<String, bool>,
@@ -70,9 +70,9 @@ impl History {
     /// Stores the run, and sets it against the last one with the same workflow and registry.
     pub fn add(&self, checked: &Checked, registry: &Path, host: &dyn Host) -> Result<Remembered, Refusal> {
         let registry = create_private(&self.folder).and_then(|()| resolve(registry));
-        let registry = registry.map_err(|error| RefusalCode::OutputWriteFailed.after(&error))?;
+        let registry = registry.or_refuse(RefusalCode::OutputWriteFailed)?;
         let ending = format!("-{:.16}{ENDING}", fingerprint(&(&checked.run.workflow, registry.to_string_lossy())));
-        let mut current = Stored { report: report::of(&checked.run), steps: BTreeMap::new() };
+        let mut current = StoredRun { report: report::of(&checked.run), steps: BTreeMap::new() };
         for step in &checked.run.steps {
             let targets: Vec<_> = step.parts.iter().map(|part| part.claim.target()).collect();
             let name = format!("{:.32}", fingerprint(&(&step.tool, targets)));
@@ -83,8 +83,9 @@ impl History {
         let mut names: Vec<_> =
             entries.flat_map(|entry| entry.file_name().into_string()).filter(|name| name.ends_with(ENDING)).collect();
         names.sort();
-        let anchor = names.iter().rfind(|name| name.ends_with(&ending));
-        let anchor = anchor.and_then(|name| Source::read(&self.folder.join(name), BUNDLE_FILE_MIB).ok()?.json().ok());
+        let previous = names.iter().rfind(|name| name.ends_with(&ending));
+        let previous =
+            previous.and_then(|name| Source::read(&self.folder.join(name), BUNDLE_FILE_MIB).ok()?.json().ok());
 
         let time = Timestamp::from(host.now());
         let file = self.folder.join(time.sortable() + &ending);
@@ -92,12 +93,12 @@ impl History {
         for name in names.iter().rev().skip(self.kept.get() - 1) {
             let _ = fs::remove_file(self.folder.join(name));
         }
-        Ok(Remembered { movement: anchor.map(|anchor| Movement::between(&anchor, &current)), time, file })
+        Ok(Remembered { movement: previous.map(|previous| Movement::between(&previous, &current)), time, file })
     }
 }
 
 impl Movement {
-    fn between(before: &Stored, now: &Stored) -> Self {
+    fn between(before: &StoredRun, now: &StoredRun) -> Self {
         let mut movement = Self::default();
         for (step, is_verified) in &now.steps {
             match (before.steps.get(step), is_verified) {

@@ -13,12 +13,12 @@ use crate::state::certificate::Certificate;
 use crate::state::certificate::wire::Version;
 use crate::state::check::Checked;
 use crate::state::codes;
-use crate::state::logs::call::{Call, arguments};
+use crate::state::logs::call::{LoggedCall, arguments};
 use crate::state::output::write;
-use crate::state::refusal::{Refusal, RefusalCode};
+use crate::state::refusal::{OrRefuse, Refusal, RefusalCode};
 use crate::state::run::Truth;
 use crate::state::values::json::Json;
-use crate::state::values::prose::fit;
+use crate::state::values::prose::sanitize;
 use crate::support::canonical::pretty;
 use crate::support::durable::folder_of;
 use crate::support::error::IoContext;
@@ -105,43 +105,38 @@ impl Activation {
     pub fn run(&self, host: &dyn Host) -> Result<Activated, Refusal> {
         let (workflow, calls) = self.read()?;
         if self.out.symlink_metadata().is_ok() {
-            return Err(
-                RefusalCode::BootstrapOutExists.because(format!("{} exists. Name a new folder.", self.out.display()))
-            );
-        } else if calls.is_empty() {
-            return Err(
-                RefusalCode::BootstrapNoToolCalls.because("The first choice has no tool calls. Give one that has.")
-            );
-        } else if let Some(Call { tool, .. }) = calls.iter().find(|call| call.arguments.is_err()) {
+            let fault = format!("{} exists. Name a new folder.", self.out.display());
+            return Err(RefusalCode::BootstrapOutExists.because(fault));
+        }
+        if calls.is_empty() {
+            let fault = "The first choice has no tool calls. Give one that has.";
+            return Err(RefusalCode::BootstrapNoToolCalls.because(fault));
+        }
+        if let Some(LoggedCall { tool, .. }) = calls.iter().find(|call| call.arguments.is_err()) {
             let fault = format!("The arguments of {tool} are not a JSON object. Give the whole completion.");
             return Err(RefusalCode::BootstrapToolCallArgumentsInvalid.because(fault));
         }
-        let inference = Inference::of(
-            &Request { calls: &calls, workflow: &workflow, database: &self.database, before: None, drafts: false },
-            host,
-        )?;
+        let request =
+            Request { calls: &calls, workflow: &workflow, database: &self.database, before: None, drafts: false };
+        let inference = Inference::of(&request, host)?;
         if let Some(fault) = provisional_failure(&inference) {
             return Err(RefusalCode::BootstrapQuickNotPass.because(format!("{fault}. `crosscheck quick` shows more.")));
         }
 
         let parent = folder_of(&self.out);
         let draft = fs::create_dir_all(parent).and_then(|()| tempfile::tempdir_in(parent));
-        let draft = draft.cannot("create", &self.out).map_err(|error| RefusalCode::OutputWriteFailed.after(&error))?;
-        let (pack, rows) = (draft.path().join("pack"), inference.units.len());
-        let notes = inference.run.notes.iter().map(|note| fit(note, 1024)).collect();
+        let draft = draft.cannot("create", &self.out).or_refuse(RefusalCode::OutputWriteFailed)?;
+        let pack = draft.path().join("pack");
+        let rows = inference.units.len();
+        let notes = inference.run.notes.iter().map(|note| sanitize(note, 1024)).collect();
         let certificate = self.fill(&pack, inference, host)?;
         let folder =
             fs::rename(&pack, &self.out).and_then(|()| std::path::absolute(&self.out)).cannot("create", &self.out);
-        Ok(Activated {
-            certificate,
-            folder: folder.map_err(|error| RefusalCode::OutputWriteFailed.after(&error))?,
-            rows,
-            notes,
-        })
+        Ok(Activated { certificate, folder: folder.or_refuse(RefusalCode::OutputWriteFailed)?, rows, notes })
     }
 
-    fn read(&self) -> Result<(String, Vec<Call>), Refusal> {
-        let bytes = read_bytes(&self.input, DOCUMENT_MIB).map_err(|error| RefusalCode::BootstrapUsage.after(&error))?;
+    fn read(&self) -> Result<(String, Vec<LoggedCall>), Refusal> {
+        let bytes = read_bytes(&self.input, DOCUMENT_MIB).or_refuse(RefusalCode::BootstrapUsage)?;
         let parse = || {
             let source = Source::decode(self.input.display(), bytes)?;
             let Input { workflow_id: id, openai_chat_completion: Completion { choices }, .. } = source.json()?;
@@ -151,11 +146,14 @@ impl Activation {
             }
             let first = choices.into_iter().next().ok_or_else(|| source.fault("`choices` is empty"))?;
             let call = |ToolCall::Function { function, .. }| {
-                Call::new(Some(function.name.to_string()), arguments(&Json::from(&*function.arguments).to_string()))
+                LoggedCall::new(
+                    Some(function.name.to_string()),
+                    arguments(&Json::from(&*function.arguments).to_string()),
+                )
             };
             Ok((id, first.message.tool_calls.into_iter().map(call).collect()))
         };
-        parse().map_err(|error| RefusalCode::BootstrapInputInvalid.after(&error))
+        parse().or_refuse(RefusalCode::BootstrapInputInvalid)
     }
 
     fn fill(&self, pack: &Path, inference: Inference, host: &dyn Host) -> Result<Certificate, Refusal> {
@@ -192,15 +190,15 @@ impl Activation {
 
 /// Why the provisional stage does not pass. It leaves values to the contract stage.
 fn provisional_failure(Inference { units, run, .. }: &Inference) -> Option<String> {
+    if units.is_empty() {
+        return Some("Every call only reads".into());
+    }
     let of_values = [codes::VALUE_MISMATCH, codes::UNREADABLE_VALUE];
-    let unmapped = units.iter().filter_map(|(tool, doubt)| Some(format!("{tool}: {}", doubt.as_ref()?.message)));
+    let unmapped = units.iter().filter_map(|unit| Some(format!("{}: {}", unit.tool, unit.unmapped.as_ref()?.message)));
     let misplaced = run.unverified().filter(|(_, reason)| !of_values.contains(&reason.code));
     let faults: Vec<_> =
         unmapped.chain(misplaced.map(|(step, reason)| format!("{}: {}", step.action, reason.message))).collect();
-    match () {
-        () if units.is_empty() => Some("Every call only reads".into()),
-        () => (!faults.is_empty()).then(|| some_of(faults)),
-    }
+    (!faults.is_empty()).then(|| some_of(faults))
 }
 
 impl Activated {

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use super::unit::{Argument, Binding, Deed, Relation, Row, Source, Unit};
+use super::unit::{Argument, Binding, Operation, Relation, Row, Source, Unit};
 use super::words::{Verbs, deletes, is_a_counter, is_a_state, is_an_id, mentions, same_nouns, words};
 use crate::state::claims::catalog;
 use crate::state::codes::{self, Reason};
@@ -48,12 +48,13 @@ impl<'a> Tool<'a> {
         Self { verbs: Verbs::of(name, action), words, named }
     }
 
-    /// `delete_ticket` and `tickets.delete` do, and `remove_ticket_label` does not.
+    /// Whether the tool deletes a whole row. `delete_ticket` and `tickets.delete` do, and `remove_ticket_label` does
+    /// not.
     fn deletes_from(&self, table: &Table) -> bool {
         let ending = &self.words[self.words.len().saturating_sub(table.words.len() + 1)..];
-        let is_the_deed = |(verb, noun): (&String, &[String])| deletes(verb) && same_nouns(noun, &table.words);
-        ending.split_first().is_some_and(is_the_deed)
-            || ending.split_last().is_some_and(is_the_deed)
+        let is_the_operation = |(verb, noun): (&String, &[String])| deletes(verb) && same_nouns(noun, &table.words);
+        ending.split_first().is_some_and(is_the_operation)
+            || ending.split_last().is_some_and(is_the_operation)
             || (self.named.is_empty() && self.words.last().is_some_and(|word| deletes(word)))
     }
 }
@@ -67,7 +68,8 @@ impl<'a> Write<'a> {
         tables: &'a [Table],
     ) -> Self {
         let mut write = Self { tool, arguments, result, units: Vec::new() };
-        let (mut rows, mut own) = (Vec::new(), Vec::new());
+        let mut rows = Vec::new();
+        let mut own = Vec::new();
         for &argument in &write.arguments {
             let is_listed = matches!(argument.value, Json::Array(_));
             let objects = if is_listed { argument.value.items() } else { std::slice::from_ref(argument.value) };
@@ -82,7 +84,7 @@ impl<'a> Write<'a> {
         if !own.is_empty() || rows.is_empty() {
             rows.push(write.row(&tool.named, own, true));
         }
-        write.units = rows.into_iter().map(|row| row.map_or_else(Unit::Doubt, Unit::Row)).collect();
+        write.units = rows.into_iter().map(|row| row.map_or_else(Unit::Unmapped, Unit::Row)).collect();
         write
     }
 
@@ -107,17 +109,17 @@ impl<'a> Write<'a> {
         let is_a_column_of_another = |table: &Table| {
             candidates.iter().any(|other| !std::ptr::eq(*other, table) && other.column(&table.words).is_some())
         };
-        let table =
-            match candidates.iter().copied().filter(|table| !is_a_column_of_another(table)).collect::<Vec<_>>()[..] {
-                [table] => table,
-                _ if candidates.is_empty() => {
-                    return Err(codes::MAPPING_LOW_CONFIDENCE.because("The tool's name holds the name of no table"));
-                }
-                _ => {
-                    let names = some_of(candidates.iter().map(|table| &table.stored.name));
-                    return Err(codes::MAPPING_AMBIGUOUS.because(format!("These tables fit equally well: {names}")));
-                }
-            };
+        let fitting: Vec<_> = candidates.iter().copied().filter(|table| !is_a_column_of_another(table)).collect();
+        let table = match fitting[..] {
+            [table] => table,
+            _ if candidates.is_empty() => {
+                return Err(codes::MAPPING_LOW_CONFIDENCE.because("The tool's name holds the name of no table"));
+            }
+            _ => {
+                let names = some_of(candidates.iter().map(|table| &table.stored.name));
+                return Err(codes::MAPPING_AMBIGUOUS.because(format!("These tables fit equally well: {names}")));
+            }
+        };
         let mut row = self.row_in(table, arguments, owns_result)?;
         // `remove_stock` with a quantity takes some away, and leaves the row.
         if self.tool.verbs.deletes && !row.fields.iter().any(Binding::is_relative) {
@@ -125,7 +127,7 @@ impl<'a> Write<'a> {
                 let fault = format!("It may remove less than a row of {}", table.stored.name);
                 return Err(codes::MAPPING_LOW_CONFIDENCE.because(fault));
             }
-            row.deed = Deed::Delete;
+            row.operation = Operation::Delete;
         }
         Ok(row)
     }
@@ -146,10 +148,8 @@ impl<'a> Write<'a> {
         let mut columns = key_in(&bindings);
         let is_keyed_by_result = columns.is_none() && owns_result;
         if is_keyed_by_result {
-            let generated = self
-                .keys_in_result(table)
-                .into_iter()
-                .filter(|one| bindings.iter().all(|given| given.column != one.column));
+            let is_not_given = |one: &Binding<'_>| bindings.iter().all(|given| given.column != one.column);
+            let generated = self.keys_in_result(table).into_iter().filter(is_not_given);
             let with_result: Vec<_> = bindings.iter().cloned().chain(generated).collect();
             columns = key_in(&with_result);
             bindings = with_result;
@@ -165,7 +165,7 @@ impl<'a> Write<'a> {
         if !is_keyed_by_result || !self.tool.verbs.creates {
             mark_increments(self.tool.verbs, &mut fields);
         }
-        Ok(Row { key, fields, unbound, ..Row::new(&table.stored, Deed::Write) })
+        Ok(Row { key, fields, unbound, ..Row::new(&table.stored, Operation::Write) })
     }
 
     /// The result's values for the table's key columns.
@@ -211,17 +211,17 @@ fn mark_increments(verbs: Verbs, fields: &mut [Binding<'_>]) {
 }
 
 impl Row<'_> {
-    /// Whether the named columns would leave the call's real deed unchecked.
+    /// Whether the named columns would leave the call's real operation unchecked.
     pub(super) fn says_too_little(&self, verbs: Verbs) -> bool {
         let hides_a_transition = verbs.moves_state && !self.fields.iter().any(|field| is_a_state(field.column));
         let is_bare = self.fields.is_empty() && !(verbs.creates && self.unbound.is_empty());
-        self.deed == Deed::Write && (is_bare || hides_a_transition)
+        self.operation == Operation::Write && (is_bare || hides_a_transition)
     }
 
     /// Why the row cannot be checked against the last state alone.
-    pub(super) fn doubt_without_before(&self, verbs: Verbs) -> Option<Reason> {
+    pub(super) fn why_unmapped_without_before(&self, verbs: Verbs) -> Option<Reason> {
         let name = &self.table.name;
-        if self.deed == Deed::Write && self.fields.is_empty() && !self.unbound.is_empty() {
+        if self.operation == Operation::Write && self.fields.is_empty() && !self.unbound.is_empty() {
             let names = some_of(self.unbound.iter().map(|argument| argument.name));
             Some(codes::MAPPING_LOW_CONFIDENCE.because(format!("{name} has no column for {names}")))
         } else if self.key.is_empty() {
@@ -261,7 +261,8 @@ impl Table {
     fn bind<'a>(&'a self, arguments: Vec<Argument<'a>>) -> Result<(Bound<'a>, Vec<Argument<'a>>), Reason> {
         let (wrappers, own): (Vec<_>, Vec<_>) = arguments.into_iter().partition(|argument| self.is_a_wrapper(argument));
         let nested = wrappers.iter().flat_map(|wrapper| members(Some(wrapper.name), wrapper.value)).collect();
-        let (mut bound, mut unbound) = (Bound::new(), Vec::new());
+        let mut bound = Bound::new();
+        let mut unbound = Vec::new();
         // The call's own arguments come first, so that `ticket_id` outranks the `id` of an assignee.
         for round in [own, nested] {
             let settled = bound.len();
@@ -289,7 +290,7 @@ impl Table {
         Ok((bound, unbound))
     }
 
-    /// An object such as `fields`, rather than the value of a JSON column.
+    /// Whether an argument is an object of columns, such as `fields`, rather than the value of a JSON column.
     fn is_a_wrapper(&self, argument: &Argument<'_>) -> bool {
         let Argument { parent: None, name, value: Json::Object(members) } = argument else { return false };
         self.named_by(name).is_none() || members.iter().any(|(member, _)| self.named_by(member).is_some())
@@ -305,8 +306,8 @@ impl Table {
     }
 
     fn is_identified_by(&self, argument: &str) -> bool {
-        words(argument)
-            .split_last()
-            .is_some_and(|(last, noun)| last == "id" && (noun == ["record"] || same_nouns(noun, &self.words)))
+        let words = words(argument);
+        let Some((last, noun)) = words.split_last() else { return false };
+        last == "id" && (noun == ["record"] || same_nouns(noun, &self.words))
     }
 }

@@ -7,18 +7,29 @@ use std::path::Path;
 
 use heck::ToLowerCamelCase;
 
-use super::entry::{about, constant, entry, object, pointer, related, statement};
-use super::unit::{Argument, Binding, Deed, Relation, Row, Source, Unit};
+use super::entry::{constant, entry, object, pointer, related, statement, verification_of};
+use super::unit::{Argument, Binding, Operation, Relation, Row, Source, Unit};
 use super::words::{Verbs, is_a_counter};
-use crate::state::refusal::{Refusal, RefusalCode};
+use crate::state::refusal::{OrRefuse, Refusal, RefusalCode};
 use crate::state::registry::{REGISTRY_MIB, Registry};
 use crate::state::values::json::{Json, pointer_step};
 use crate::support::canonical::pretty;
 use crate::support::input::Source as File;
 use crate::support::text::some_of;
 
-/// A tool's name and, if one argument chooses among its deeds, that argument's name and value.
-pub(super) type ToolName<'a> = (&'a str, Option<(&'a str, &'a str)>);
+/// Tells a tool's calls apart as a registry's entries do.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(super) struct ToolName<'a> {
+    pub(super) tool: &'a str,
+    pub(super) action: Option<Action<'a>>,
+}
+
+/// The argument that chooses among the things that one tool can do, such as `"action": "update"`.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(super) struct Action<'a> {
+    pub(super) argument: &'a str,
+    pub(super) value: &'a str,
+}
 
 /// What a log shows of one tool.
 pub(super) struct Usage<'u, 'a> {
@@ -37,14 +48,29 @@ struct DraftEntry {
 }
 
 impl DraftEntry {
+    fn new(ToolName { tool, action }: ToolName<'_>, usage: &Usage<'_, '_>) -> Self {
+        let when = action.map(|action| object([(&*pointer_step(action.argument), action.value.into())]));
+        let entry = claims(usage).map(|Claims { verification, template, other_arguments }| {
+            let mut options = Vec::from_iter(when.clone().map(|when| ("when", when)));
+            if verification.str_member("kind") != "read_only" {
+                options.push(("failsWhen", "^Error".into()));
+            }
+            if let Some(pointers) = other_arguments {
+                let pointers = pointers.iter().map(|pointer| pointer.as_str().into());
+                options.push(("otherArguments", Json::Array(pointers.collect())));
+            }
+            entry(tool, &template, options, verification)
+        });
+        Self { tool: tool.into(), when, entry }
+    }
     fn only_reads(&self) -> bool {
-        self.entry.as_ref().is_ok_and(|entry| entry.part("verification").word("kind") == "read_only")
+        self.entry.as_ref().is_ok_and(|entry| entry.member("verification").str_member("kind") == "read_only")
     }
 
     /// Whether an entry that the registry already has applies to the same calls.
     fn is_covered_by(&self, existing: &Json) -> bool {
         let has_the_condition = |own| existing.get("when").is_none_or(|when| when == own);
-        existing.word("toolId") == self.tool && self.when.as_ref().is_none_or(has_the_condition)
+        existing.str_member("toolId") == self.tool && self.when.as_ref().is_none_or(has_the_condition)
     }
 }
 
@@ -59,22 +85,7 @@ struct Claims {
 
 impl Draft {
     pub(super) fn of(tools: BTreeMap<ToolName<'_>, Usage<'_, '_>>) -> Self {
-        let drafted = |((tool, action), usage): (ToolName<'_>, Usage<'_, '_>)| {
-            let when = action.map(|(name, value)| object([(&*pointer_step(name), value.into())]));
-            let entry = claims(&usage).map(|Claims { verification, template, other_arguments }| {
-                let mut options = Vec::from_iter(when.clone().map(|when| ("when", when)));
-                if verification.word("kind") != "read_only" {
-                    options.push(("failsWhen", "^Error".into()));
-                }
-                let listed = |pointers: BTreeSet<String>| {
-                    Json::Array(pointers.iter().map(|path| path.as_str().into()).collect())
-                };
-                options.extend(other_arguments.map(|pointers| ("otherArguments", listed(pointers))));
-                entry(tool, &template, options, verification)
-            });
-            DraftEntry { tool: tool.into(), when, entry }
-        };
-        Self(tools.into_iter().map(drafted).collect())
+        Self(tools.into_iter().map(|(name, usage)| DraftEntry::new(name, &usage)).collect())
     }
 
     /// Leaves out the tools that only their names show to be readers. Call it when a change has no call, since any of
@@ -90,8 +101,7 @@ impl Draft {
     pub(super) fn added_to(&self, file: &Path) -> Result<(String, Vec<String>), Refusal> {
         let mut entries = Vec::new();
         if file.is_file() {
-            let source =
-                File::read(file, REGISTRY_MIB).map_err(|error| RefusalCode::RegistryReadFailed.after(&error))?;
+            let source = File::read(file, REGISTRY_MIB).or_refuse(RefusalCode::RegistryReadFailed)?;
             if !["", "[]"].contains(&source.text.trim()) {
                 Registry::parse(&source)?;
                 entries.extend_from_slice(Json::parse(&source.text).expect("it is a registry").items());
@@ -99,7 +109,8 @@ impl Draft {
         }
         let is_new = |drafted: &&DraftEntry| !entries.iter().any(|existing| drafted.is_covered_by(existing));
         let new: Vec<_> = self.0.iter().filter(is_new).collect();
-        let (mut added, mut notes) = (Vec::new(), Vec::new());
+        let mut added = Vec::new();
+        let mut notes = Vec::new();
         let readers = some_of(new.iter().filter(|drafted| drafted.only_reads()).map(|drafted| &drafted.tool));
         if !readers.is_empty() {
             notes.push(format!(
@@ -114,7 +125,7 @@ impl Draft {
             }
         }
         let tools =
-            if added.is_empty() { "no tool".into() } else { some_of(added.iter().map(|new| new.word("toolId"))) };
+            if added.is_empty() { "no tool".into() } else { some_of(added.iter().map(|new| new.str_member("toolId"))) };
         notes.insert(0, format!("Added to {}: {tools}. Read it before you rely on it.", file.display()));
         entries.append(&mut added);
         Ok((pretty(&entries), notes))
@@ -136,27 +147,24 @@ fn claims(usage: &Usage<'_, '_>) -> Result<Claims, String> {
     let mut parts = Vec::new();
     for (at, row) in first.iter().enumerate() {
         let rows: Vec<&Row<'_>> = calls.iter().map(|rows| rows[at]).collect();
-        let ignored = rows
-            .iter()
-            .filter(|row| row.deed == Deed::Delete)
-            .flat_map(|row| &row.fields)
-            .filter_map(Binding::argument);
+        let deleted = rows.iter().filter(|row| row.operation == Operation::Delete);
+        let ignored = deleted.flat_map(|row| &row.fields).filter_map(Binding::argument);
         let unbound = rows.iter().filter(|row| !row.is_a_side_effect).flat_map(|row| row.unbound.iter().copied());
         other_arguments.extend(unbound.chain(ignored).map(|argument| argument.pointer()));
-        let columns = if row.deed == Deed::Write { columns(&rows, usage.verbs)? } else { Json::Null };
-        parts.push(about(row, key_sources(row)?, object([("columns", columns)])));
+        let columns = if row.operation == Operation::Write { columns(&rows, usage.verbs)? } else { Json::Null };
+        parts.push(verification_of(row, key_sources(row)?, object([("columns", columns)])));
     }
     let (verification, template) = match &first[..] {
         [_] => parts.remove(0),
-        rows if rows.iter().any(|row| row.deed != Deed::Write) => {
+        rows if rows.iter().any(|row| row.operation != Operation::Write) => {
             return Err("a call deletes or appends several rows".into());
         }
-        _ => together(parts),
+        _ => as_effects(parts),
     };
     Ok(Claims { verification, template, other_arguments: Some(other_arguments) })
 }
 
-/// The rows of each call that was mapped. There is at least one, and all have the same outline.
+/// The rows of each call that was mapped. There is at least one, and all have the same shape.
 fn mapped_calls<'u, 'a>(usage: &Usage<'u, 'a>) -> Result<Vec<Vec<&'u Row<'a>>>, String> {
     let mut fault = if usage.writes.is_empty() && !usage.verbs.only_reads {
         "none of its calls succeeded"
@@ -168,30 +176,30 @@ fn mapped_calls<'u, 'a>(usage: &Usage<'u, 'a>) -> Result<Vec<Vec<&'u Row<'a>>>, 
         let rows = units.iter().map(|unit| match unit {
             Unit::Row(row) => Ok(row),
             Unit::Statement(_) => Err("only some of its calls are SQL"),
-            Unit::Doubt(reason) => Err(&*reason.message),
+            Unit::Unmapped(reason) => Err(&*reason.message),
         });
         match rows.collect::<Result<Vec<_>, _>>() {
             Ok(rows) => calls.push(rows),
             Err(why) => fault = why,
         }
     }
-    let outline = |rows: &[&Row<'_>]| -> Vec<_> {
-        rows.iter().map(|row| (row.table.name.clone(), row.deed, key_sources(row))).collect()
+    let shape = |rows: &[&Row<'_>]| -> Vec<_> {
+        rows.iter().map(|row| (row.table.name.clone(), row.operation, key_sources(row))).collect()
     };
-    let expected = outline(calls.first().ok_or(fault)?);
+    let expected = shape(calls.first().ok_or(fault)?);
     if calls.iter().flatten().any(|row| row.is_listed) {
         Err("a call writes a list of rows".into())
-    } else if calls.iter().any(|rows| outline(rows) != expected) {
+    } else if calls.iter().any(|rows| shape(rows) != expected) {
         Err("its calls name their rows in different ways".into())
     } else {
         Ok(calls)
     }
 }
 
-fn together(parts: Vec<(Json, String)>) -> (Json, String) {
+fn as_effects(parts: Vec<(Json, String)>) -> (Json, String) {
     let (effects, templates): (Vec<_>, Vec<_>) = parts.into_iter().unzip();
     let effect = |(row, number): (Json, usize)| {
-        let keys = ["table", "identityEq", "requiredFields"].map(|key| (key, row.part(key).clone()));
+        let keys = ["table", "identityEq", "requiredFields"].map(|key| (key, row.member(key).clone()));
         object([("id", format!("row{number}").as_str().into())].into_iter().chain(keys))
     };
     let effects = Json::Array(effects.into_iter().zip(1..).map(effect).collect());
@@ -199,7 +207,7 @@ fn together(parts: Vec<(Json, String)>) -> (Json, String) {
 }
 
 fn key_sources(row: &Row<'_>) -> Result<Vec<Json>, String> {
-    if row.deed == Deed::Append {
+    if row.operation == Operation::Append {
         return Err(format!("{} has no key, so an older row could stand in for a lost one", row.table.name));
     }
     row.key.iter().map(|key| source(key, row)).collect()

@@ -1,6 +1,6 @@
 //! Writes registry entries. They are built as [`Json`], so that a constant keeps every digit.
 
-use super::unit::{Binding, Deed, Relation, Row};
+use super::unit::{Binding, Operation, Relation, Row};
 use crate::state::values::json::Json;
 
 pub(super) fn object<'a>(members: impl IntoIterator<Item = (&'a str, Json)>) -> Json {
@@ -37,17 +37,17 @@ pub(super) fn related(relation: Relation, source: Json) -> Json {
     object([(name, source)])
 }
 
-/// What an entry says of a row whose key has these sources, and its template.
-pub(super) fn about(row: &Row<'_>, key: Vec<Json>, required_fields: Json) -> (Json, String) {
+/// Returns the verification of a row whose key has these sources, and the template that describes it.
+pub(super) fn verification_of(row: &Row<'_>, key: Vec<Json>, required_fields: Json) -> (Json, String) {
     let shown: Vec<_> =
-        key.iter().filter_map(|source| source.part("pointer").as_str()).map(|path| format!(" {{{path}}}")).collect();
+        key.iter().filter_map(|source| source.member("pointer").as_str()).map(|path| format!(" {{{path}}}")).collect();
     let pair = |(binding, source): (&Binding<'_>, Json)| {
         object([("column", constant(binding.column.into())), ("value", source)])
     };
-    let (table, pairs) =
-        (constant(row.table.name.as_str().into()), Json::Array(row.key.iter().zip(key).map(pair).collect()));
-    let (deed, verification) = match row.deed {
-        Deed::Write => (
+    let table = constant(row.table.name.as_str().into());
+    let pairs = Json::Array(row.key.iter().zip(key).map(pair).collect());
+    let (verb, verification) = match row.operation {
+        Operation::Write => (
             "Writes",
             object([
                 ("kind", "sql_row".into()),
@@ -56,10 +56,10 @@ pub(super) fn about(row: &Row<'_>, key: Vec<Json>, required_fields: Json) -> (Js
                 ("requiredFields", required_fields),
             ]),
         ),
-        Deed::Delete => {
+        Operation::Delete => {
             ("Deletes", object([("kind", "sql_row_absent".into()), ("table", table), ("identityEq", pairs)]))
         }
-        Deed::Append => {
+        Operation::Append => {
             let check = object([
                 ("id", "row".into()),
                 ("checkKind", "related_exists".into()),
@@ -69,5 +69,5 @@ pub(super) fn about(row: &Row<'_>, key: Vec<Json>, required_fields: Json) -> (Js
             ("Adds to", object([("kind", "sql_relational".into()), ("checks", Json::Array(vec![check]))]))
         }
     };
-    (verification, format!("{deed} {}{}", row.table.name, shown.concat()))
+    (verification, format!("{verb} {}{}", row.table.name, shown.concat()))
 }

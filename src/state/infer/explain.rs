@@ -3,123 +3,113 @@
 use std::collections::{BTreeMap, HashSet};
 
 use super::by_name::{Table, Write};
-use super::columns::History;
+use super::columns::RowHistory;
 use super::leaves::{leaves, texts};
 use super::locate::{Locator, not_found, rows_mut, values_of};
-use super::unit::{Argument, Deed, Row, Source, Unit};
-use super::visit::{Visit, without_a_change};
+use super::row_write::{RowWrite, UnitId, without_a_change};
+use super::unit::{Argument, Binding, Operation, Row, Source, Unit};
 use super::words::{is_an_explanation, words};
-use crate::state::changes::rows::Changes;
+use crate::state::changes::rows::{ChangeId, Changes};
 use crate::state::codes;
 use crate::support::text::some_of;
 
 /// Rows are the same if they have the same change, or else the same key.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 enum RowName {
-    Changed((usize, usize)),
+    Changed(ChangeId),
     Unchanged(String),
 }
 
 pub(super) fn explain<'a>(writes: &mut [Write<'a>], changes: &'a Changes, tables: &'a [Table], locator: &Locator<'a>) {
-    let mut by_row: BTreeMap<RowName, Vec<Visit<'_, 'a>>> = BTreeMap::new();
-    let mut settled: Vec<((usize, usize), Unit<'a>)> = Vec::new();
+    let mut by_row: BTreeMap<RowName, Vec<RowWrite<'_, 'a>>> = BTreeMap::new();
+    let mut settled: Vec<(UnitId, Unit<'a>)> = Vec::new();
     for (call, write) in writes.iter().enumerate() {
         for (unit, row) in write.units.iter().enumerate() {
             let Unit::Row(row) = row else { continue };
+            let id = UnitId { call, unit };
             let verbs = write.tool.verbs;
             if !locator.is_compared(row) {
-                settled.extend(row.doubt_without_before(verbs).map(|reason| ((call, unit), Unit::Doubt(reason))));
+                settled.extend(row.why_unmapped_without_before(verbs).map(|reason| (id, Unit::Unmapped(reason))));
             } else if row.key.is_empty() {
-                settled.push(((call, unit), Unit::Doubt(not_found(row, verbs.creates))));
+                settled.push((id, Unit::Unmapped(not_found(row, verbs.creates))));
             } else {
                 let name =
                     row.change.map_or_else(|| RowName::Unchanged(row.rows_with(&row.key).identity()), RowName::Changed);
-                let visit = Visit {
-                    write,
-                    at: (call, unit),
-                    row: row.clone(),
-                    is_vague: row.says_too_little(verbs),
-                    doubt: None,
-                };
-                by_row.entry(name).or_default().push(visit);
+                let row_write =
+                    RowWrite { write, id, row: row.clone(), is_vague: row.says_too_little(verbs), unmapped: None };
+                by_row.entry(name).or_default().push(row_write);
             }
         }
     }
-    for (name, mut visits) in by_row {
-        let table = tables.iter().find(|table| table.stored.is_same(visits[0].row.table)).expect("it is the row's own");
+    for (name, mut row_writes) in by_row {
+        let table =
+            tables.iter().find(|table| table.stored.is_same(row_writes[0].row.table)).expect("it is the row's own");
         match name {
-            RowName::Changed((compared, row)) => {
-                let compared = &changes.tables[compared];
-                History::new(&mut visits, compared, &compared.rows[row], table).explain();
+            RowName::Changed(id) => {
+                RowHistory::new(&mut row_writes, &changes.tables[id.table], changes.get(id), table).explain();
             }
-            RowName::Unchanged(_) => judge_unchanged(&mut visits, table),
+            RowName::Unchanged(_) => judge_unchanged(&mut row_writes, table),
         }
-        settled
-            .extend(visits.into_iter().map(|visit| (visit.at, visit.doubt.map_or(Unit::Row(visit.row), Unit::Doubt))));
+        for row_write in row_writes {
+            settled.push((row_write.id, row_write.unmapped.map_or(Unit::Row(row_write.row), Unit::Unmapped)));
+        }
     }
-    for ((call, unit), settled) in settled {
+    for (UnitId { call, unit }, settled) in settled {
         writes[call].units[unit] = settled;
     }
     for write in writes {
         let is_empty_side_effect = |row: &Row<'_>| {
-            let was_only_changed =
-                row.change.is_some_and(|(table, at)| changes.tables[table].rows[at].changed().next().is_some());
+            let was_only_changed = row.change.is_some_and(|id| changes.get(id).is_updated());
             row.is_a_side_effect && row.fields.is_empty() && was_only_changed
         };
         write.units.retain(|unit| !matches!(unit, Unit::Row(row) if is_empty_side_effect(row)));
-        doubt_unseen_arguments(write, changes);
+        flag_unseen_arguments(write, changes);
     }
 }
 
-/// A row that is as it was bears out a call only if the call's values were there already.
-fn judge_unchanged<'a>(visits: &mut [Visit<'_, 'a>], table: &'a Table) {
-    for at in 0..visits.len() {
-        if !visits[at].is_vague {
+/// Judges the calls on a row that has not changed. Such a row verifies a call only if the call's values were there
+/// already.
+fn judge_unchanged<'a>(row_writes: &mut [RowWrite<'_, 'a>], table: &'a Table) {
+    for at in 0..row_writes.len() {
+        if !row_writes[at].is_vague {
             continue;
         }
-        let reported = visits[at].reported_row(table);
+        let reported = row_writes[at].reported_row(table);
         let values: HashSet<String> = reported.iter().flat_map(|binding| texts(&binding.value)).collect();
-        let given = visits[at].row.unbound.iter().filter(|argument| !is_an_explanation(argument.name));
+        let given = row_writes[at].row.unbound.iter().filter(|argument| !is_an_explanation(argument.name));
         let given: Vec<String> = given.flat_map(|argument| texts(argument.value)).collect();
-        let verbs = visits[at].write.tool.verbs;
+        let verbs = row_writes[at].write.tool.verbs;
         if !given.is_empty() && given.iter().all(|text| values.contains(text)) && !verbs.moves_state && !verbs.counts()
         {
-            let row = &mut visits[at].row;
+            let row = &mut row_writes[at].row;
             let new: Vec<_> = reported.into_iter().filter(|binding| !row.has_field(binding.column)).collect();
             row.fields.extend(new);
             row.unbound.clear();
         } else {
-            visits[at].doubt = Some(without_a_change(visits, at));
+            row_writes[at].unmapped = Some(without_a_change(row_writes, at));
         }
     }
 }
 
 /// A call that was matched by values alone is verified only if all of its values are found. Half of it could be lost.
-fn doubt_unseen_arguments(write: &mut Write<'_>, changes: &Changes) {
+fn flag_unseen_arguments(write: &mut Write<'_>, changes: &Changes) {
     let is_by_name = |row: &Row<'_>| {
         let is_named_table = write.tool.named.iter().any(|table| table.stored.is_same(row.table));
-        let has_named_field = row
-            .fields
-            .iter()
-            .any(|field| field.argument().is_some_and(|argument| words(argument.name) == words(field.column)));
+        let is_named_alike =
+            |field: &Binding<'_>| field.argument().is_some_and(|argument| words(argument.name) == words(field.column));
+        let has_named_field = row.fields.iter().any(is_named_alike);
         let has_named_key = row.key.iter().all(|key| !matches!(key.source, Source::Observed));
         row.change.is_none()
             || row.is_listed
-            || (is_named_table && (has_named_field || (row.deed == Deed::Delete && has_named_key)))
+            || (is_named_table && (has_named_field || (row.operation == Operation::Delete && has_named_key)))
     };
-    let rows: Vec<&Row<'_>> =
-        write.units.iter().filter_map(|unit| if let Unit::Row(row) = unit { Some(row) } else { None }).collect();
+    let rows: Vec<&Row<'_>> = write.units.iter().filter_map(Unit::row).collect();
     if rows.len() < write.units.len() || rows.iter().any(|row| is_by_name(row)) {
         return;
     }
-    let mut seen: HashSet<String> = rows
-        .iter()
-        .flat_map(|row| row.fields.iter().chain(&row.key))
-        .flat_map(|binding| texts(&binding.value))
-        .collect();
-    seen.extend(
-        rows.iter().filter_map(|row| row.change).flat_map(|(table, row)| values_of(&changes.tables[table].rows[row])),
-    );
+    let bindings = rows.iter().flat_map(|row| row.fields.iter().chain(&row.key));
+    let mut seen: HashSet<String> = bindings.flat_map(|binding| texts(&binding.value)).collect();
+    seen.extend(rows.iter().filter_map(|row| row.change).flat_map(|id| values_of(changes.get(id))));
     let is_unseen = |argument: &&Argument<'_>| {
         !is_an_explanation(argument.name)
             && leaves(argument.name, argument.value).iter().any(|leaf| !seen.contains(&leaf.text))
@@ -128,7 +118,7 @@ fn doubt_unseen_arguments(write: &mut Write<'_>, changes: &Changes) {
     if unseen.is_empty() {
         rows_mut(&mut write.units).for_each(|row| row.unbound.retain(|argument| is_an_explanation(argument.name)));
     } else {
-        write.units.push(Unit::Doubt(
+        write.units.push(Unit::Unmapped(
             codes::MAPPING_LOW_CONFIDENCE.because(format!("No changed row has the value of {unseen}")),
         ));
     }

@@ -27,7 +27,7 @@ impl<'a> Leaf<'a> {
 
 pub(super) fn leaves<'a>(name: &'a str, value: &'a Json) -> Vec<Leaf<'a>> {
     match value {
-        Json::Null | Json::Bool(_) | Json::Broken(_) => Vec::new(),
+        Json::Null | Json::Bool(_) | Json::InvalidString(_) => Vec::new(),
         Json::String(text) if text.is_empty() => Vec::new(),
         Json::Number(_) | Json::String(_) => vec![Leaf::new(name, value)],
         Json::Array(items) => items.iter().flat_map(|item| leaves(name, item)).collect(),
@@ -52,7 +52,7 @@ pub(super) fn differing(before: &Json, after: &Json, found: &mut HashSet<String>
             let names: HashSet<_> = old.iter().chain(new).map(|(name, _)| name).collect();
             for name in names.into_iter().filter(|name| before.get(name) != after.get(name)) {
                 found.insert(name.to_string());
-                differing(before.part(name), after.part(name), found);
+                differing(before.member(name), after.member(name), found);
             }
         }
         (Json::Array(old), Json::Array(new)) => {

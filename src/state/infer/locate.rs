@@ -4,50 +4,48 @@ use std::collections::{HashMap, HashSet};
 
 use super::by_name::{Table, Write};
 use super::leaves::{Leaf, leaves, parsed, texts};
-use super::unit::{Argument, Binding, Deed, Relation, Row, Source, Unit};
+use super::unit::{Argument, Binding, Operation, Relation, Row, Source, Unit};
 use super::words::{is_a_destination, is_a_source, is_an_id, mentions, words};
-use crate::state::changes::finder::Finder;
-use crate::state::changes::rows::{Change, Changes, TableChanges};
+use crate::state::changes::finder::RowFinder;
+use crate::state::changes::rows::{Change, ChangeId, Changes, TableChanges};
 use crate::state::codes::{self, Reason};
 use crate::state::values::json::Json;
 use crate::state::values::stored::Stored;
 
 /// A value that this many new rows have says nothing about any one of them.
-const MOST_SHARERS: usize = 1000;
-
-/// The places of a table and of a row among the changes.
-type Place = (usize, usize);
+const MOST_ROWS_WITH_A_VALUE: usize = 1000;
 
 pub(super) struct Locator<'a> {
     changes: &'a Changes,
     /// The table of each of the changes' tables.
     tables: Vec<&'a Table>,
-    finder: Finder<'a>,
+    finder: RowFinder<'a>,
     /// The rows by each value of their keys.
-    by_key: HashMap<String, Vec<Place>>,
+    by_key: HashMap<String, Vec<ChangeId>>,
     /// The rows that were added or removed, by each of their values.
-    by_value: HashMap<String, Vec<Place>>,
+    by_value: HashMap<String, Vec<ChangeId>>,
     /// The rows that some call has added or removed. One call adds one row, so a second copy stays unexplained.
-    taken: HashSet<Place>,
+    taken: HashSet<ChangeId>,
 }
 
 impl<'a> Locator<'a> {
     pub(super) fn new(changes: &'a Changes, tables: &'a [Table]) -> Self {
         let own = |compared: &TableChanges| tables.iter().find(|table| table.stored.is_same(&compared.table));
         let tables = changes.tables.iter().map(|compared| own(compared).expect("both come from one catalog")).collect();
-        let (mut by_key, mut by_value) = (HashMap::<_, Vec<_>>::new(), HashMap::<_, Vec<_>>::new());
+        let mut by_key = HashMap::<_, Vec<_>>::new();
+        let mut by_value = HashMap::<_, Vec<_>>::new();
         for (table, compared) in changes.tables.iter().enumerate() {
             for (row, change) in compared.rows.iter().enumerate() {
                 for text in compared.key.iter().flat_map(|&place| texts(&parsed(&change.latest()[place]))) {
-                    by_key.entry(text).or_default().push((table, row));
+                    by_key.entry(text).or_default().push(ChangeId { table, row });
                 }
                 let is_whole = change.before.is_none() || change.after.is_none();
                 for text in is_whole.then(|| values_of(change)).into_iter().flatten() {
-                    by_value.entry(text).or_default().push((table, row));
+                    by_value.entry(text).or_default().push(ChangeId { table, row });
                 }
             }
         }
-        Self { changes, tables, finder: Finder::new(changes), by_key, by_value, taken: HashSet::new() }
+        Self { changes, tables, finder: RowFinder::new(changes), by_key, by_value, taken: HashSet::new() }
     }
 
     /// The surest matches are made first, so that a looser one cannot take their rows.
@@ -70,16 +68,17 @@ impl<'a> Locator<'a> {
         self.changes.tables.iter().any(|compared| compared.table.is_same(row.table))
     }
 
-    fn change(&self, (table, row): Place) -> &'a Change {
-        &self.changes.tables[table].rows[row]
+    fn change(&self, id: ChangeId) -> &'a Change {
+        self.changes.get(id)
     }
 
     fn by_key(&mut self, write: &mut Write<'a>) {
         for row in rows_mut(&mut write.units).filter(|row| !row.key.is_empty()) {
             let Some(found) = self.finder.find(&row.rows_with(&row.key)) else { continue };
-            let hit = found.hits.iter().find(|hit| if row.deed == Deed::Delete { hit.before } else { hit.after });
-            row.change = hit.map(|hit| (found.table, hit.row));
-            self.taken.extend(row.change.filter(|_| write.tool.verbs.creates || row.deed == Deed::Delete));
+            let hit =
+                found.hits.iter().find(|hit| if row.operation == Operation::Delete { hit.before } else { hit.after });
+            row.change = hit.map(|hit| ChangeId { table: found.table, row: hit.row });
+            self.taken.extend(row.change.filter(|_| write.tool.verbs.creates || row.operation == Operation::Delete));
         }
     }
 
@@ -92,15 +91,16 @@ impl<'a> Locator<'a> {
             else {
                 continue;
             };
-            let hits = found.hits.iter().filter(|hit| if row.deed == Deed::Delete { hit.before } else { hit.after });
-            let places: Vec<Place> = hits.map(|hit| (found.table, hit.row)).collect();
-            let whole = places.iter().find(|place| self.is_free(**place, row.deed == Deed::Delete));
-            let is_an_update = !write.tool.verbs.creates && row.deed == Deed::Write;
+            let hits =
+                found.hits.iter().filter(|hit| if row.operation == Operation::Delete { hit.before } else { hit.after });
+            let places: Vec<ChangeId> = hits.map(|hit| ChangeId { table: found.table, row: hit.row }).collect();
+            let whole = places.iter().find(|place| self.is_free_for(**place, row.operation == Operation::Delete));
+            let is_an_update = !write.tool.verbs.creates && row.operation == Operation::Write;
             let only_changed =
                 places.first().filter(|place| is_an_update && places.len() == 1 && !self.change(**place).is_added());
             if let Some(&place) = whole.or(only_changed) {
                 if let Some(earlier) = self.earlier_version(place, &found.key).filter(|_| is_an_update) {
-                    let mut old = Row { is_a_side_effect: true, ..Row::new(row.table, Deed::Delete) };
+                    let mut old = Row { is_a_side_effect: true, ..Row::new(row.table, Operation::Delete) };
                     self.attach(&mut old, earlier, &[]);
                     replaced.extend((!old.key.is_empty()).then_some(Unit::Row(old)));
                 }
@@ -111,29 +111,42 @@ impl<'a> Locator<'a> {
     }
 
     /// In a table with no key an update removes a row and adds one. The two differ only in some of the given columns.
-    fn earlier_version(&self, added: Place, given: &[usize]) -> Option<Place> {
-        let (compared, new) = (&self.changes.tables[added.0], self.change(added).latest());
-        let is_earlier = |place: &Place| {
+    fn earlier_version(&self, added: ChangeId, given: &[usize]) -> Option<ChangeId> {
+        let compared = &self.changes.tables[added.table];
+        let new = self.change(added).latest();
+        let is_earlier = |place: &ChangeId| {
             let pair = Change { before: Some(self.change(*place).latest().into()), after: Some(new.into()) };
             let differing: Vec<usize> = compared.substantive(&pair).collect();
             differing.len() < given.len() && differing.iter().all(|column| given.contains(column))
         };
-        let rows = (0..compared.rows.len()).map(|row| (added.0, row));
-        compared.key.is_empty().then(|| rows.filter(|place| self.is_free(*place, true)).find(is_earlier)).flatten()
+        let rows = (0..compared.rows.len()).map(|row| ChangeId { table: added.table, row });
+        if !compared.key.is_empty() {
+            return None;
+        }
+        rows.filter(|place| self.is_removed_and_free(*place)).find(is_earlier)
     }
 
-    /// Whether the row was removed, or else added, and by no call so far.
-    fn is_free(&self, place: Place, is_removed: bool) -> bool {
-        let change = self.change(place);
-        !self.taken.contains(&place) && if is_removed { change.after.is_none() } else { change.is_added() }
+    /// Whether the row was added, and no call has been matched to it so far.
+    fn is_added_and_free(&self, id: ChangeId) -> bool {
+        self.change(id).is_added() && !self.taken.contains(&id)
+    }
+
+    /// Whether the row was removed, and no call has been matched to it so far.
+    fn is_removed_and_free(&self, id: ChangeId) -> bool {
+        self.change(id).after.is_none() && !self.taken.contains(&id)
+    }
+
+    fn is_free_for(&self, id: ChangeId, deletes: bool) -> bool {
+        if deletes { self.is_removed_and_free(id) } else { self.is_added_and_free(id) }
     }
 
     /// Gives a row its change and, from that, its key. An argument that holds the key is bound to it.
-    fn attach(&mut self, row: &mut Row<'a>, place: Place, arguments: &[Argument<'a>]) {
-        let (compared, change) = (&self.changes.tables[place.0], self.change(place));
+    fn attach(&mut self, row: &mut Row<'a>, place: ChangeId, arguments: &[Argument<'a>]) {
+        let compared = &self.changes.tables[place.table];
+        let change = self.change(place);
         row.change = Some(place);
         if change.after.is_none() {
-            row.deed = Deed::Delete;
+            row.operation = Operation::Delete;
         }
         if change.before.is_none() || change.after.is_none() {
             self.taken.insert(place);
@@ -143,14 +156,10 @@ impl<'a> Locator<'a> {
         let key_places: Vec<usize> =
             if is_keyless { (0..compared.columns.len()).filter(is_comparable).collect() } else { compared.key.clone() };
         let binding = |&at: &usize| {
-            let (column, stored) = (compared.columns[at].name.as_str(), &change.latest()[at]);
-            let mut given = row
-                .fields
-                .iter()
-                .chain(&row.key)
-                .filter(|field| field.column == column)
-                .filter_map(Binding::argument)
-                .chain(arguments.iter().copied());
+            let column = compared.columns[at].name.as_str();
+            let stored = &change.latest()[at];
+            let bound = row.fields.iter().chain(&row.key).filter(|field| field.column == column);
+            let mut given = bound.filter_map(Binding::argument).chain(arguments.iter().copied());
             let source =
                 given.find(|argument| stored.equals(argument.value)).map_or(Source::Observed, Source::Argument);
             let value = stored.to_json().filter(|json| *json != Json::Null || is_keyless);
@@ -164,27 +173,27 @@ impl<'a> Locator<'a> {
         row.unbound.retain(|argument| !is_in_key(argument));
         row.fields.retain(|field| !field.argument().is_some_and(|argument| is_in_key(&argument)));
         row.key = key;
-        if is_keyless && row.deed == Deed::Write {
-            row.deed = Deed::Append;
+        if is_keyless && row.operation == Operation::Write {
+            row.operation = Operation::Append;
         }
     }
 
-    /// A call that names did not settle is matched by the keys in it, or else by the values in a new row.
+    /// Matches a call that names alone could not map, by the keys in it, or else by the values in a new row.
     fn by_values(&mut self, write: &mut Write<'a>) {
         let is_open = |unit: &Unit<'_>| match unit {
             Unit::Row(row) => row.key.is_empty() && self.is_compared(row),
-            Unit::Doubt(reason) => reason.code != codes::MAPPING_FAILED,
+            Unit::Unmapped(reason) => reason.code != codes::MAPPING_FAILED,
             Unit::Statement(_) => false,
         };
         let open: Vec<usize> = (0..write.units.len()).filter(|&at| is_open(&write.units[at])).collect();
         for &at in open.iter().rev() {
-            let named = if let Unit::Row(row) = &write.units[at] { Some(row.clone()) } else { None };
+            let named = write.units[at].row().cloned();
             let arguments = named.as_ref().map_or_else(|| write.arguments.clone(), arguments_of);
             let places = self.places_for(write, named.as_ref(), &arguments);
             let mut units = Vec::new();
             for &place in &places {
-                let mapped = write.row_in(self.tables[place.0], arguments.clone(), false);
-                units.push(mapped.map_or_else(Unit::Doubt, |mut row| {
+                let mapped = write.row_in(self.tables[place.table], arguments.clone(), false);
+                units.push(mapped.map_or_else(Unit::Unmapped, |mut row| {
                     row.is_listed = named.as_ref().is_some_and(|named| named.is_listed);
                     let unbound = row.unbound.clone();
                     self.attach(&mut row, place, &unbound);
@@ -197,13 +206,16 @@ impl<'a> Locator<'a> {
         }
     }
 
-    fn places_for(&self, write: &Write<'a>, named: Option<&Row<'a>>, arguments: &[Argument<'a>]) -> Vec<Place> {
+    fn places_for(&self, write: &Write<'a>, named: Option<&Row<'a>>, arguments: &[Argument<'a>]) -> Vec<ChangeId> {
         let verbs = write.tool.verbs;
         let own: Vec<Leaf<'_>> = arguments.iter().flat_map(|one| leaves(one.name, one.value)).collect();
-        let is_in_table = |place: &Place| named.is_none_or(|row| self.changes.tables[place.0].table.is_same(row.table));
-        let fits_deed = |place: &Place| self.change(*place).after.is_some() || verbs.deletes;
+        let is_in_table =
+            |place: &ChangeId| named.is_none_or(|row| self.changes.tables[place.table].table.is_same(row.table));
+        let fits_operation = |place: &ChangeId| self.change(*place).after.is_some() || verbs.deletes;
         let mut keyed = self.named_by(write, &own);
-        keyed.retain(|place| is_in_table(place) && fits_deed(place) && !(verbs.creates && self.taken.contains(place)));
+        keyed.retain(|place| {
+            is_in_table(place) && fits_operation(place) && !(verbs.creates && self.taken.contains(place))
+        });
         // A call that creates often names other rows, such as the new row's owner.
         if !keyed.is_empty() && !verbs.creates {
             return keyed;
@@ -212,17 +224,19 @@ impl<'a> Locator<'a> {
         let values: HashSet<&str> = own.iter().map(|leaf| &*leaf.text).collect();
         let candidates = self.sharing(values.iter().copied()).into_iter();
         let candidates = candidates.filter(|(place, shared)| {
-            is_in_table(place) && self.is_free(*place, verbs.deletes) && 2 * shared >= values.len()
+            is_in_table(place) && self.is_free_for(*place, verbs.deletes) && 2 * shared >= values.len()
         });
-        let is_reported = |place: Place| self.key_texts(place).iter().any(|text| said.contains(text));
+        let is_reported = |place: ChangeId| self.key_texts(place).iter().any(|text| said.contains(text));
         let best = candidates.max_by_key(|&(place, shared)| (is_reported(place), shared, std::cmp::Reverse(place)));
         best.map_or(keyed, |(place, _)| vec![place])
     }
 
     /// The added and removed rows that have any of these values, and how many each has.
-    fn sharing<'t>(&self, values: impl Iterator<Item = &'t str>) -> HashMap<Place, usize> {
+    fn sharing<'t>(&self, values: impl Iterator<Item = &'t str>) -> HashMap<ChangeId, usize> {
         let mut shared = HashMap::new();
-        for places in values.filter_map(|text| self.by_value.get(text)).filter(|places| places.len() <= MOST_SHARERS) {
+        for places in
+            values.filter_map(|text| self.by_value.get(text)).filter(|places| places.len() <= MOST_ROWS_WITH_A_VALUE)
+        {
             for place in places {
                 *shared.entry(*place).or_default() += 1;
             }
@@ -230,17 +244,17 @@ impl<'a> Locator<'a> {
         shared
     }
 
-    fn key_texts(&self, place: Place) -> Vec<String> {
-        let key = self.changes.tables[place.0].key.iter();
+    fn key_texts(&self, place: ChangeId) -> Vec<String> {
+        let key = self.changes.tables[place.table].key.iter();
         key.flat_map(|&at| texts(&parsed(&self.change(place).latest()[at]))).collect()
     }
 
     /// The changed rows whose whole key is among these values.
-    fn named_by(&self, write: &Write<'a>, leaves: &[Leaf<'_>]) -> Vec<Place> {
+    fn named_by(&self, write: &Write<'a>, leaves: &[Leaf<'_>]) -> Vec<ChangeId> {
         let mut places = Vec::new();
         for leaf in leaves {
             let found = self.by_key.get(&leaf.text).into_iter().flatten().copied();
-            places.extend(found.filter(|place| !leaf.is_a_number || self.may_be_key_of(write, leaf.name, place.0)));
+            places.extend(found.filter(|place| !leaf.is_a_number || self.may_be_key_of(write, leaf.name, place.table)));
         }
         places.sort_unstable();
         places.dedup();
@@ -259,43 +273,43 @@ impl<'a> Locator<'a> {
         if is_generic { is_about_table } else { is_its_column || (is_an_id(name) && mentions(&name_words, &own.words)) }
     }
 
-    /// Rows of other tables that the call names, or that refer to its own row and share another value with it.
+    /// Adds the rows of other tables that the call names, or that refer to its own row and share another value with it.
     fn add_side_effects(&mut self, write: &mut Write<'a>, tables_of_failed_calls: &[&Table]) {
-        let own: Vec<Place> = rows_mut(&mut write.units).filter_map(|row| row.change).collect();
+        let own: Vec<ChangeId> = rows_mut(&mut write.units).filter_map(|row| row.change).collect();
         if own.is_empty() || self.changes.tables.iter().filter(|table| !table.rows.is_empty()).count() < 2 {
             return;
         }
-        let is_elsewhere = |place: &Place| own.iter().all(|(table, _)| *table != place.0);
+        let is_elsewhere = |place: &ChangeId| own.iter().all(|own| own.table != place.table);
         let mut leaves = write.argument_leaves();
         leaves.extend(write.result_leaves());
         let mut places = self.named_by(write, &leaves);
-        places.retain(|place| is_elsewhere(place) && self.change(*place).changed().next().is_some());
+        places.retain(|place| is_elsewhere(place) && self.change(*place).is_updated());
 
         let keys: HashSet<String> = own.iter().flat_map(|place| self.key_texts(*place)).collect();
         let mut values: HashSet<String> = write.argument_leaves().into_iter().map(|leaf| leaf.text).collect();
         values.extend(write.tool.words.iter().cloned().chain([write.tool.words.join("_")]));
-        let mut referring: Vec<Place> =
+        let mut referring: Vec<ChangeId> =
             self.sharing(keys.iter().map(String::as_str)).into_keys().filter(is_elsewhere).collect();
         referring.sort_unstable();
-        let (is_a_deletion, mut seen) = (own.iter().all(|place| self.change(*place).after.is_none()), HashSet::new());
+        let is_a_deletion = own.iter().all(|place| self.change(*place).after.is_none());
+        let mut seen = HashSet::new();
         for place in referring {
-            let was_tried = tables_of_failed_calls.iter().any(|table| std::ptr::eq(*table, self.tables[place.0]));
-            let mut shared: Vec<String> = values_of(self.change(place))
-                .into_iter()
-                .filter(|text| values.contains(text) && !keys.contains(text))
-                .collect();
+            let was_tried = tables_of_failed_calls.iter().any(|table| std::ptr::eq(*table, self.tables[place.table]));
+            let is_shared = |text: &String| values.contains(text) && !keys.contains(text);
+            let mut shared: Vec<String> = values_of(self.change(place)).into_iter().filter(is_shared).collect();
             shared.sort();
-            let follows = if self.is_free(place, true) {
+            let follows = if self.is_removed_and_free(place) {
                 is_a_deletion
             } else {
-                self.is_free(place, false) && !shared.is_empty() && seen.insert((place.0, shared))
+                self.is_added_and_free(place) && !shared.is_empty() && seen.insert((place.table, shared))
             };
             if follows && !was_tried && self.refers_to(place, &own) {
                 places.push(place);
             }
         }
         for place in places {
-            let mut row = Row { is_a_side_effect: true, ..Row::new(&self.tables[place.0].stored, Deed::Write) };
+            let mut row =
+                Row { is_a_side_effect: true, ..Row::new(&self.tables[place.table].stored, Operation::Write) };
             row.unbound.clone_from(&write.arguments);
             self.attach(&mut row, place, &write.arguments);
             write.units.extend((!row.key.is_empty()).then_some(Unit::Row(row)));
@@ -303,11 +317,11 @@ impl<'a> Locator<'a> {
     }
 
     /// Whether a row holds the key of one of these rows, in a column that is named after that key or its table.
-    fn refers_to(&self, place: Place, parents: &[Place]) -> bool {
-        let mut cells = self.changes.tables[place.0].columns.iter().zip(self.change(place).latest());
+    fn refers_to(&self, place: ChangeId, parents: &[ChangeId]) -> bool {
+        let mut cells = self.changes.tables[place.table].columns.iter().zip(self.change(place).latest());
         cells.any(|(column, stored)| {
             parents.iter().any(|parent| {
-                let names_parent = mentions(&words(&column.name), &self.tables[parent.0].words);
+                let names_parent = mentions(&words(&column.name), &self.tables[parent.table].words);
                 let is_distinctive = stored.number().is_none();
                 (names_parent || is_distinctive) && texts(&parsed(stored)).eq(self.key_texts(*parent))
             })
@@ -316,7 +330,7 @@ impl<'a> Locator<'a> {
 }
 
 pub(super) fn rows_mut<'u, 'a>(units: &'u mut [Unit<'a>]) -> impl Iterator<Item = &'u mut Row<'a>> {
-    units.iter_mut().filter_map(|unit| if let Unit::Row(row) = unit { Some(row) } else { None })
+    units.iter_mut().filter_map(Unit::row_mut)
 }
 
 /// Every value that the row had, before or after.

@@ -12,10 +12,11 @@ mod explain;
 mod inference;
 mod leaves;
 mod locate;
+mod mapping;
 mod preview;
 mod replay;
+mod row_write;
 mod unit;
-mod visit;
 mod words;
 
 pub use activation::{Activated, Activation};

@@ -11,15 +11,15 @@ use super::replay::TOOL_PREFIX;
 use crate::state::certificate::Certificate;
 use crate::state::certificate::report;
 use crate::state::certificate::wire::{Reliance, RunKind};
-use crate::state::changes::reading::Before;
+use crate::state::changes::reading::BeforeState;
 use crate::state::changes::scope::Scope;
 use crate::state::codes::{self, Blocker};
 use crate::state::logs::capture::Capture;
 use crate::state::logs::events::EVENTS_MIB;
 use crate::state::output::{refuse_foreign, write};
 use crate::state::receipt::RunReceipt;
-use crate::state::refusal::{Refusal, RefusalCode};
-use crate::state::run::{Run, Truth};
+use crate::state::refusal::{OrRefuse, Refusal, RefusalCode};
+use crate::state::run::{Truth, WorkflowRun};
 use crate::state::values::json::Json;
 use crate::support::host::Host;
 use crate::support::input::{read_bytes, read_standard_input};
@@ -70,23 +70,23 @@ impl Quick {
     pub fn run(&self, receipt: &mut RunReceipt, host: &dyn Host) -> Result<Certificate, Refusal> {
         self.keep_files_apart()?;
         self.refuse_foreign_files()?;
-        let before = Before::given(self.before.as_deref(), &self.scope, None)?;
+        let before = BeforeState::given(self.before.as_deref(), &self.scope, None)?;
         let bytes = if self.input == Path::new("-") {
             read_standard_input(EVENTS_MIB)
         } else {
             read_bytes(&self.input, EVENTS_MIB)
         };
-        receipt.note(
-            &self.workflow_id,
-            Some(&self.database),
-            [(&self.input, bytes.as_deref().ok()), (&self.input, None)],
-        );
-        let capture = Capture::read(&bytes.map_err(|error| RefusalCode::CliUsage.after(&error))?);
-        let drafts = self.draft_registry.is_some();
-        let inference = Inference::of(
-            &Request { calls: &capture.calls, workflow: &self.workflow_id, database: &self.database, before, drafts },
-            host,
-        )?;
+        receipt.note_workflow(&self.workflow_id, Some(&self.database));
+        receipt.note_events(&self.input, bytes.as_deref().ok());
+        let capture = Capture::read(&bytes.or_refuse(RefusalCode::CliUsage)?);
+        let request = Request {
+            calls: &capture.calls,
+            workflow: &self.workflow_id,
+            database: &self.database,
+            before,
+            drafts: self.draft_registry.is_some(),
+        };
+        let inference = Inference::of(&request, host)?;
 
         let mut notes = Vec::new();
         if let Some((file, draft)) = self.draft_registry.as_ref().zip(inference.draft.as_ref()) {
@@ -96,14 +96,17 @@ impl Quick {
         } else if !inference.events.is_empty() {
             notes.push("These rows were guessed from names. For a check to rely on, add --draft-registry FILE.".into());
         }
-        for (file, text) in [(&self.export_registry, &inference.registry), (&self.emit_events, &inference.events)] {
-            file.iter().try_for_each(|file| write(file, text))?;
+        if let Some(file) = &self.export_registry {
+            write(file, &inference.registry)?;
         }
-        Ok(label(inference.into_units(), &capture, notes))
+        if let Some(file) = &self.emit_events {
+            write(file, &inference.events)?;
+        }
+        Ok(preview_certificate(inference.into_units(), &capture, notes))
     }
 
     fn refuse_foreign_files(&self) -> Result<(), Refusal> {
-        let is_replayed = |json: &Json| json.word("toolId").starts_with(TOOL_PREFIX);
+        let is_replayed = |json: &Json| json.str_member("toolId").starts_with(TOOL_PREFIX);
         let is_an_export = |file: &mut File| {
             let text = io::read_to_string(file.take(EVENTS_MIB << 20))?;
             Ok(matches!(Json::parse(&text), Ok(Json::Array(entries)) if entries.iter().all(is_replayed)))
@@ -115,15 +118,16 @@ impl Quick {
         if let Some(file) = &self.export_registry {
             refuse_foreign(file, "a registry that --export-registry wrote", is_an_export)?;
         }
-        self.emit_events
-            .iter()
-            .try_for_each(|file| refuse_foreign(file, "a file that --emit-events wrote", are_emitted))
+        if let Some(file) = &self.emit_events {
+            refuse_foreign(file, "a file that --emit-events wrote", are_emitted)?;
+        }
+        Ok(())
     }
 
     fn keep_files_apart(&self) -> Result<(), Refusal> {
         let mut taken: Vec<_> = [&*self.input, Path::new(&self.database)].into_iter().flat_map(resolve).collect();
         for file in [&self.export_registry, &self.emit_events, &self.draft_registry].into_iter().flatten() {
-            let real = resolve(file).map_err(|error| RefusalCode::CliUsage.after(&error))?;
+            let real = resolve(file).or_refuse(RefusalCode::CliUsage)?;
             if taken.contains(&real) && (real.is_file() || !real.exists()) {
                 let fault = format!("{} is named twice, and would be overwritten. Name another file.", file.display());
                 return Err(RefusalCode::CliUsage.because(fault));
@@ -134,14 +138,16 @@ impl Quick {
     }
 }
 
-fn label(mut run: Run, capture: &Capture, mut notes: Vec<String>) -> Certificate {
-    let (all, failed) = (run.steps.len(), run.unverified().count());
+/// Builds the run's certificate, and then rewrites the fields in which the format of a preview differs.
+fn preview_certificate(mut run: WorkflowRun, capture: &Capture, mut notes: Vec<String>) -> Certificate {
+    let all = run.steps.len();
+    let failed = run.unverified().count();
     if capture.is_blank {
         run.overall.insert(0, codes::INGEST_NO_ACTIONS.because("The log is empty"));
     } else if capture.calls.is_empty() {
         run.overall.insert(0, codes::INGEST_NO_STRUCTURED_TOOL_ACTIVITY.because("The log has no tool call"));
-    } else if capture.is_cut_short {
-        run.overall.insert(0, codes::MALFORMED_EVENT_LINE.because("The log ends inside a JSON object"));
+    } else if let Some(truncation) = capture.truncation() {
+        run.overall.insert(0, truncation);
     }
     let (truth, signal, blocker) = match run.truth() {
         _ if capture.is_blank => (Truth::Unknown, "no_actions", Blocker::IngestEmpty),
@@ -171,7 +177,7 @@ fn label(mut run: Run, capture: &Capture, mut notes: Vec<String>) -> Certificate
         report::unexplained(&run)
     );
     run.notes.append(&mut notes);
-    let human_report = report::under(&headline, &run);
+    let human_report = report::with_headline(&headline, &run);
 
     let mut certificate = Certificate::of(run, None);
     let Certificate { explanation, evidence_completeness: completeness, failure_spine: spine, .. } = &mut certificate;
@@ -179,19 +185,24 @@ fn label(mut run: Run, capture: &Capture, mut notes: Vec<String>) -> Certificate
     explanation.details.truncate(kinds.len());
     explanation.details.iter_mut().zip(&kinds).for_each(|(detail, kind)| detail.code = (*kind).into());
 
-    (completeness.quick_signal, completeness.blocker_category) = (signal.into(), blocker);
+    completeness.quick_signal = signal.into();
+    completeness.blocker_category = blocker;
     completeness.missing_inputs = vec![missing];
     completeness.next_actions = vec![action.into()];
     for item in completeness.remediation_items.iter_mut().flatten() {
-        (item["scope"], item["recommendedAction"]) = (scope.into(), action.id.into());
+        item["scope"] = scope.into();
+        item["recommendedAction"] = action.id.into();
         item["expectedState"] = json!({ "summary": item["expectedState"]["summary"] });
     }
 
     let present = ["quick_unit_fail", "quick_unit_uncertain"].into_iter().filter(|kind| kinds.contains(kind));
     spine.primary_codes =
         present.chain(kinds.is_empty().then_some(codes::UNCLASSIFIED.name)).map(String::from).collect();
-    (spine.trust_decision, spine.source, spine.summary) = ("unknown".into(), "quick".into(), headline);
-    (spine.actionable_failure.recommended_action, spine.rerun_guidance) = (action.id.into(), action.text.into());
+    spine.trust_decision = "unknown".into();
+    spine.source = "quick".into();
+    spine.summary = headline;
+    spine.actionable_failure.recommended_action = action.id.into();
+    spine.rerun_guidance = action.text.into();
     Certificate {
         run_kind: RunKind::QuickPreview,
         state_relation: truth.into(),

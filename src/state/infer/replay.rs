@@ -3,8 +3,8 @@
 use std::collections::hash_map::Entry::{Occupied, Vacant};
 use std::collections::{BTreeMap, HashMap};
 
-use super::entry::{about, constant, entry, object, pointer, related, statement};
-use super::unit::{Binding, Deed, Relation, Row, Unit};
+use super::entry::{constant, entry, object, pointer, related, statement, verification_of};
+use super::unit::{Binding, Operation, Relation, Row, Unit};
 use crate::state::logs::events;
 use crate::state::values::json::{Json, pointer_step};
 use crate::support::canonical::pretty;
@@ -14,7 +14,8 @@ pub(super) const TOOL_PREFIX: &str = "quick:";
 
 /// Assignments to one row become one unit, in the place of the first, because a store shows only the last state.
 pub(super) fn fold<'a>(units: impl Iterator<Item = (&'a str, Unit<'a>)>) -> Vec<(&'a str, Unit<'a>)> {
-    let (mut folded, mut places) = (Vec::<(_, Unit<'_>)>::new(), HashMap::new());
+    let mut folded = Vec::<(_, Unit<'_>)>::new();
+    let mut places = HashMap::new();
     for (tool, unit) in units {
         let Unit::Row(mut row) = unit else {
             // A statement may write any row, so nothing is moved across it.
@@ -36,7 +37,7 @@ pub(super) fn fold<'a>(units: impl Iterator<Item = (&'a str, Unit<'a>)>) -> Vec<
                 folded.push((tool, Unit::Row(row)));
             }
             Occupied(place) => {
-                if let Unit::Row(earlier @ Row { deed: Deed::Write, .. }) = &folded[*place.get()].1 {
+                if let Unit::Row(earlier @ Row { operation: Operation::Write, .. }) = &folded[*place.get()].1 {
                     let kept: Vec<_> =
                         earlier.fields.iter().filter(|field| !row.has_field(field.column)).cloned().collect();
                     row.fields.extend(kept);
@@ -51,42 +52,50 @@ pub(super) fn fold<'a>(units: impl Iterator<Item = (&'a str, Unit<'a>)>) -> Vec<
 /// What makes two units need different entries.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 enum Shape<'a> {
-    Row { table: &'a str, deed: Deed, key: Vec<(&'a str, bool)>, relations: Vec<(&'a str, Relation)> },
+    Row { table: &'a str, operation: Operation, key: Vec<(&'a str, bool)>, relations: Vec<(&'a str, Relation)> },
     Statement,
 }
 
-/// The registry's text and the events' text, with one call for each unit that is not a doubt.
-pub(super) fn pair<'a>(workflow: &str, units: impl Iterator<Item = &'a Unit<'a>>) -> (String, String) {
-    let (mut entries, mut lines) = (BTreeMap::new(), String::new());
-    let values =
-        |bindings: &[Binding<'_>]| object(bindings.iter().map(|binding| (binding.column, binding.value.clone())));
-    let replayed = units.filter_map(|unit| match unit {
-        Unit::Row(row) => {
-            let fields = if row.deed == Deed::Write { &row.fields[..] } else { &[] };
-            Some((unit, shape_of(row), object([("key", values(&row.key)), ("fields", values(fields))])))
-        }
-        Unit::Statement(sql) => Some((unit, Shape::Statement, object([("sql", sql.value.clone())]))),
-        Unit::Doubt(_) => None,
-    });
-    for (seq, (unit, shape, params)) in replayed.enumerate() {
-        let number = entries.len();
-        let entry: &Json = entries.entry(shape).or_insert_with(|| {
-            let (verification, template) = match unit {
-                Unit::Row(row) => verification(row),
-                _ => (statement("/sql"), "Runs {/sql}".into()),
-            };
-            entry(&format!("{TOOL_PREFIX}{number}"), &template, Vec::new(), verification)
+/// The text of a registry, and of events that have one call for each mapped unit.
+pub(super) struct Replay {
+    pub(super) registry: String,
+    pub(super) events: String,
+}
+
+impl Replay {
+    pub(super) fn of<'a>(workflow: &str, units: impl Iterator<Item = &'a Unit<'a>>) -> Self {
+        let mut entries = BTreeMap::new();
+        let mut lines = String::new();
+        let values =
+            |bindings: &[Binding<'_>]| object(bindings.iter().map(|binding| (binding.column, binding.value.clone())));
+        let replayed = units.filter_map(|unit| match unit {
+            Unit::Row(row) => {
+                let fields = if row.operation == Operation::Write { &row.fields[..] } else { &[] };
+                Some((unit, shape_of(row), object([("key", values(&row.key)), ("fields", values(fields))])))
+            }
+            Unit::Statement(sql) => Some((unit, Shape::Statement, object([("sql", sql.value.clone())]))),
+            Unit::Unmapped(_) => None,
         });
-        events::write_call(&mut lines, workflow, seq, entry.word("toolId"), params);
+        for (seq, (unit, shape, params)) in replayed.enumerate() {
+            let number = entries.len();
+            let entry: &Json = entries.entry(shape).or_insert_with(|| {
+                let (verification, template) = match unit {
+                    Unit::Row(row) => verification(row),
+                    _ => (statement("/sql"), "Runs {/sql}".into()),
+                };
+                entry(&format!("{TOOL_PREFIX}{number}"), &template, Vec::new(), verification)
+            });
+            events::write_call(&mut lines, workflow, seq, entry.str_member("toolId"), params);
+        }
+        Self { registry: pretty(&entries.into_values().collect::<Vec<_>>()), events: lines }
     }
-    (pretty(&entries.into_values().collect::<Vec<_>>()), lines)
 }
 
 fn shape_of<'a>(row: &Row<'a>) -> Shape<'a> {
     let is_plain = row.fields.iter().all(|field| field.relation == Relation::Equals);
     let relations = row.fields.iter().filter(|_| !is_plain).map(|field| (field.column, field.relation)).collect();
     let key = row.key.iter().map(|key| (key.column, key.value == Json::Null)).collect();
-    Shape::Row { table: &row.table.name, deed: row.deed, key, relations }
+    Shape::Row { table: &row.table.name, operation: row.operation, key, relations }
 }
 
 fn verification(row: &Row<'_>) -> (Json, String) {
@@ -100,5 +109,5 @@ fn verification(row: &Row<'_>) -> (Json, String) {
             row.fields.iter().map(|field| (field.column, related(field.relation, at("fields", field.column))));
         object([("columns", object(columns))])
     };
-    about(row, row.key.iter().map(source).collect(), required_fields)
+    verification_of(row, row.key.iter().map(source).collect(), required_fields)
 }

@@ -1,5 +1,6 @@
 //! A unit is one thing that a call seems to claim, with the source of each of its values.
 
+use crate::state::changes::rows::ChangeId;
 use crate::state::claims::Rows;
 use crate::state::claims::catalog::Table;
 use crate::state::codes::Reason;
@@ -10,7 +11,7 @@ pub(super) enum Unit<'a> {
     /// An argument that is SQL.
     Statement(Argument<'a>),
     /// Why no claim can be made.
-    Doubt(Reason),
+    Unmapped(Reason),
 }
 
 #[derive(Clone, Copy)]
@@ -24,21 +25,22 @@ pub(super) struct Argument<'a> {
 #[derive(Clone)]
 pub(super) struct Row<'a> {
     pub(super) table: &'a Table,
-    pub(super) deed: Deed,
-    /// Empty until the row has been identified.
+    pub(super) operation: Operation,
+    /// The key is empty until the row has been identified.
     pub(super) key: Vec<Binding<'a>>,
     pub(super) fields: Vec<Binding<'a>>,
+    /// The arguments that have not been matched to a column.
     pub(super) unbound: Vec<Argument<'a>>,
     /// It is one item of an array, which no pointer can range over.
     pub(super) is_listed: bool,
     /// The call's name is about another table, and this row changed along with that one.
     pub(super) is_a_side_effect: bool,
-    /// The places of its table and of itself among the changes since a snapshot.
-    pub(super) change: Option<(usize, usize)>,
+    /// The change since a snapshot that belongs to this row, once one has been found.
+    pub(super) change: Option<ChangeId>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Deed {
+pub(super) enum Operation {
     Write,
     Delete,
     /// It adds a row to a table with no key, so `key` holds all its values.
@@ -74,6 +76,16 @@ pub(super) enum Relation {
     Subtracts,
 }
 
+impl<'a> Unit<'a> {
+    pub(super) fn row(&self) -> Option<&Row<'a>> {
+        if let Self::Row(row) = self { Some(row) } else { None }
+    }
+
+    pub(super) fn row_mut(&mut self) -> Option<&mut Row<'a>> {
+        if let Self::Row(row) = self { Some(row) } else { None }
+    }
+}
+
 impl Argument<'_> {
     pub(super) fn pointer(&self) -> String {
         self.parent.into_iter().chain([self.name]).map(pointer_step).collect()
@@ -102,9 +114,17 @@ impl<'a> Binding<'a> {
 }
 
 impl<'a> Row<'a> {
-    pub(super) fn new(table: &'a Table, deed: Deed) -> Self {
-        let (key, fields, unbound) = (Vec::new(), Vec::new(), Vec::new());
-        Self { table, deed, key, fields, unbound, is_listed: false, is_a_side_effect: false, change: None }
+    pub(super) fn new(table: &'a Table, operation: Operation) -> Self {
+        Self {
+            table,
+            operation,
+            key: Vec::new(),
+            fields: Vec::new(),
+            unbound: Vec::new(),
+            is_listed: false,
+            is_a_side_effect: false,
+            change: None,
+        }
     }
 
     /// The rows that have these values.

@@ -51,30 +51,31 @@ pub(super) struct Verbs {
 }
 
 impl Verbs {
-    /// `action` is the argument that chooses among a tool's deeds, if it has one.
+    /// `action` is the argument that chooses among a tool's operations, if it has one.
     pub(super) fn of(name: &str, action: Option<&str>) -> Self {
         let last_part = name.rsplit("__").next().and_then(|part| part.rsplit(['.', ':', '/']).next()).unwrap_or(name);
         let leading = words(action.unwrap_or(last_part)).into_iter().next().unwrap_or_default();
         let all = words(action.unwrap_or(name));
         let any = |list: &str| all.iter().any(|word| has(list, word));
         // Many verbs are nouns too, as in `get_refund` and `list_notes`. Those count only when no read leads.
-        let deeds = [CREATES, ASSIGNS, INCREASES, DECREASES, TRANSITIONS];
-        let is_a_deed = |word: &str| deeds.iter().any(|list| has(list, word));
-        let has_a_second_deed = all.windows(2).any(|pair| has("and or then", &pair[0]) && is_a_deed(&pair[1]));
-        let surely_writes = any(DELETES) || any(WRITES) || has_a_second_deed;
+        let operations = [CREATES, ASSIGNS, INCREASES, DECREASES, TRANSITIONS];
+        let is_an_operation = |word: &str| operations.iter().any(|list| has(list, word));
+        let has_a_second_operation =
+            all.windows(2).any(|pair| has("and or then", &pair[0]) && is_an_operation(&pair[1]));
+        let surely_writes = any(DELETES) || any(WRITES) || has_a_second_operation;
         let leads_with_a_read = (has(READS, &leading) || has(LEADING_READS, &leading)) && !surely_writes;
-        let leads_with_a_deed = is_a_deed(&leading);
-        let does = |list: &str| if leads_with_a_deed { has(list, &leading) } else { any(list) };
+        let leads_with_an_operation = is_an_operation(&leading);
+        let does = |list: &str| if leads_with_an_operation { has(list, &leading) } else { any(list) };
         Self {
-            only_reads: leads_with_a_read || (any(READS) && !surely_writes && !leads_with_a_deed),
+            only_reads: leads_with_a_read || (any(READS) && !surely_writes && !leads_with_an_operation),
             leads_with_a_read,
-            writes: surely_writes || deeds.into_iter().any(any),
+            writes: surely_writes || operations.into_iter().any(any),
             deletes: any(DELETES),
             creates: does(CREATES),
             increases: does(INCREASES),
             decreases: does(DECREASES),
             moves_state: does(TRANSITIONS),
-            may_act_elsewhere: !leads_with_a_deed && any(OUTWARD),
+            may_act_elsewhere: !leads_with_an_operation && any(OUTWARD),
         }
     }
 

@@ -6,7 +6,7 @@ use serde_json::value::RawValue;
 pub(crate) type Arguments = Result<Box<RawValue>, &'static str>;
 
 #[derive(Clone)]
-pub(crate) struct Call {
+pub(crate) struct LoggedCall {
     pub(crate) tool: String,
     pub(crate) arguments: Arguments,
     pub(crate) outcome: Option<Outcome>,
@@ -30,7 +30,7 @@ pub(super) struct Reply {
     pub(super) outcome: Outcome,
 }
 
-impl Call {
+impl LoggedCall {
     pub(crate) fn new(tool: Option<String>, arguments: Arguments) -> Self {
         let tool = tool.filter(|name| !name.is_empty()).unwrap_or_else(|| "(unnamed)".into());
         Self { tool, arguments, outcome: None, id: None, started: None }

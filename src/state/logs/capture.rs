@@ -2,26 +2,27 @@
 
 use std::borrow::Cow;
 
-use regex::Regex;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-use super::call::Call;
+use super::call::LoggedCall;
 use super::formats::{self, Place};
 use super::join::{Context, Joiner};
 use super::object::Object;
 use super::traces;
+use crate::state::codes::{self, Reason};
 use crate::state::values::json::DEEPEST;
+use crate::support::text::without_colour;
 
 const TOO_DEEP: &str = "the log is nested deeper than 128 levels there";
 /// What a list of messages holds once a tool has answered in a format that has no ids.
 const SIGNS_OF_RESULTS: [&str; 4] = ["\"functionResponse\"", "\"function_response\"", "\"tool\"", "\"function\""];
 
 pub(crate) struct Capture {
-    pub(crate) calls: Vec<Call>,
+    pub(crate) calls: Vec<LoggedCall>,
     pub(crate) is_blank: bool,
     /// The log ends inside a JSON object, so calls may be missing from it.
-    pub(crate) is_cut_short: bool,
+    is_cut_short: bool,
 }
 
 /// Where the walk has got to in a JSON value.
@@ -42,17 +43,22 @@ impl Capture {
     pub(crate) fn read(bytes: &[u8]) -> Self {
         let text = String::from_utf8_lossy(bytes);
         let is_lossy = matches!(text, Cow::Owned(_));
-        let text = without_colour(text.trim_start_matches('\u{feff}'));
+        let text = lines_without_colour(text.trim_start_matches('\u{feff}'));
         let mut reader = Reader::default();
         reader.scan(text.trim_end());
         let mut calls = reader.joiner.finish();
-        for Call { arguments, .. } in calls.iter_mut().filter(|_| is_lossy) {
+        for LoggedCall { arguments, .. } in calls.iter_mut().filter(|_| is_lossy) {
             if arguments.as_ref().is_ok_and(|raw| raw.get().contains(char::REPLACEMENT_CHARACTER)) {
                 *arguments = Err("its arguments are not UTF-8");
             }
         }
         sort_by_start(&mut calls);
         Self { calls, is_blank: text.trim().is_empty(), is_cut_short: reader.is_cut_short }
+    }
+
+    /// Returns the reason to doubt a log that is cut short.
+    pub(crate) fn truncation(&self) -> Option<Reason> {
+        self.is_cut_short.then(|| codes::MALFORMED_EVENT_LINE.because("The log ends inside a JSON object"))
     }
 }
 
@@ -78,14 +84,15 @@ impl Reader {
                     if let Some(call) = formats::remains_of_a_call(&torn) {
                         self.joiner.add_call(call, Context::Loose);
                     }
-                    (budget, text) = (left, &text[1..]);
+                    budget = left;
+                    text = &text[1..];
                 }
             }
         }
     }
 
     fn add_unreadable(&mut self, why: &'static str) {
-        self.joiner.add_call(Call::new(None, Err(why)), Context::Loose);
+        self.joiner.add_call(LoggedCall::new(None, Err(why)), Context::Loose);
     }
 
     fn walk(&mut self, value: &RawValue, position: Position) {
@@ -143,17 +150,18 @@ fn may_hold_a_result(message: &RawValue) -> bool {
 }
 
 /// Exporters write a span when it ends, so spans are put in the order of their starts. Other calls keep their places.
-fn sort_by_start(calls: &mut [Call]) {
+fn sort_by_start(calls: &mut [LoggedCall]) {
     let places: Vec<_> = (0..calls.len()).filter(|&at| calls[at].started.is_some()).collect();
-    let take = |&at: &usize| std::mem::replace(&mut calls[at], Call::new(None, Err("")));
+    let take = |&at: &usize| std::mem::replace(&mut calls[at], LoggedCall::new(None, Err("")));
     let mut spans: Vec<_> = places.iter().map(take).collect();
     spans.sort_by_key(|span| span.started);
     places.into_iter().zip(spans).for_each(|(at, span)| calls[at] = span);
 }
 
-fn without_colour(text: &str) -> Cow<'_, str> {
+/// Each line is stripped by itself, so that an escape sequence with no end cannot swallow the calls after it.
+fn lines_without_colour(text: &str) -> Cow<'_, str> {
     if !text.contains('\x1b') {
         return text.into();
     }
-    Regex::new(r"\x1b\[[0-?]*[ -/]*[@-~]").expect("it is valid").replace_all(text, "")
+    text.lines().map(|line| without_colour(line) + "\n").collect()
 }

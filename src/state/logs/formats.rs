@@ -2,7 +2,7 @@
 
 use serde_json::value::RawValue;
 
-use super::call::{Arguments, Call, Outcome, Reply, arguments};
+use super::call::{Arguments, LoggedCall, Outcome, Reply, arguments};
 use super::object::Object;
 use crate::state::values::json::Json;
 
@@ -16,7 +16,7 @@ const IGNORED_TYPES: [&str; 4] = ["mcp_approval_request", "server_tool_use", "to
 
 /// What one object of a log is.
 pub(super) enum Item {
-    Call(Call),
+    Call(LoggedCall),
     Reply(Reply),
     /// A JSON-RPC request that is not a tool call, by its id.
     OtherRequest(String),
@@ -58,7 +58,10 @@ fn json_rpc(message: &Object<'_>) -> Option<Item> {
     Some(match (message.text("method"), id) {
         (Some(method), id) if method == "tools/call" => {
             let params = message.child(&["params"]).unwrap_or_default();
-            Item::Call(Call { id, ..Call::new(params.name(&["name"]), optional_arguments(&params, "arguments")) })
+            Item::Call(LoggedCall {
+                id,
+                ..LoggedCall::new(params.name(&["name"]), optional_arguments(&params, "arguments"))
+            })
         }
         (Some(_), Some(id)) => Item::OtherRequest(id),
         (None, id @ Some(_)) => {
@@ -97,7 +100,7 @@ fn vercel(part: &Object<'_>, kind: &str) -> Option<Item> {
     let tool = part.name(&["toolName"]).or_else(|| named_by_kind.map(String::from));
     match (part.first(&["input", "args"]), outcome) {
         (Some(given), outcome) => {
-            Some(Item::Call(Call { outcome, id: Some(id), ..Call::new(tool, arguments(given.get())) }))
+            Some(Item::Call(LoggedCall { outcome, id: Some(id), ..LoggedCall::new(tool, arguments(given.get())) }))
         }
         (None, Some(outcome)) => Some(Item::Reply(Reply { id: Some(id), tool, outcome })),
         (None, None) => None,
@@ -106,7 +109,8 @@ fn vercel(part: &Object<'_>, kind: &str) -> Option<Item> {
 
 fn reply(object: &Object<'_>, kind: &str) -> Option<Item> {
     let of = |holder: &Object<'_>, ids: &[&str], result: Option<&RawValue>, failed: bool| {
-        let (id, tool) = (holder.id(ids), holder.name(&["name", "tool_name"]));
+        let id = holder.id(ids);
+        let tool = holder.name(&["name", "tool_name"]);
         Some(Item::Reply(Reply { id, tool, outcome: Outcome::new(result, failed || holder.reports_failure()) }))
     };
     if let Some(gemini) = object.child(&["functionResponse", "function_response"]) {
@@ -140,27 +144,27 @@ fn reply(object: &Object<'_>, kind: &str) -> Option<Item> {
     }
 }
 
-fn call(object: &Object<'_>, place: Place) -> Option<Call> {
+fn call(object: &Object<'_>, place: Place) -> Option<LoggedCall> {
     if let Some(gemini) = object.child(&GEMINI_CALLS).filter(|call| !call.has("arguments")) {
-        let call = Call::new(gemini.name(&["name"]), optional_arguments(&gemini, "args"));
-        return Some(Call { id: gemini.id(&["id"]), ..call });
+        let call = LoggedCall::new(gemini.name(&["name"]), optional_arguments(&gemini, "args"));
+        return Some(LoggedCall { id: gemini.id(&["id"]), ..call });
     }
     if let Some(function) = object.child(&["function"])
         && let Some((name, given)) = function.name(&["name"]).zip(function.get("arguments"))
     {
-        return Some(Call { id: object.id(&CALL_IDS), ..Call::new(Some(name), arguments(given.get())) });
+        return Some(LoggedCall { id: object.id(&CALL_IDS), ..LoggedCall::new(Some(name), arguments(given.get())) });
     }
     if let Some(custom) = object.child(&["custom"]).filter(|_| place == Place::InToolCalls) {
-        return Some(Call { id: object.id(&CALL_IDS), ..call(&custom, Place::Elsewhere)? });
+        return Some(LoggedCall { id: object.id(&CALL_IDS), ..call(&custom, Place::Elsewhere)? });
     }
     match ARGUMENTS.iter().find_map(|key| object.get(key)) {
         Some(given) => {
             let failed = object.reports_failure() || object.error().is_some();
             let result = object.error().or_else(|| object.first(&["result", "output"]));
-            Some(Call {
+            Some(LoggedCall {
                 outcome: (failed || result.is_some()).then(|| Outcome::new(result, failed)),
                 id: object.id(&CALL_IDS),
-                ..Call::new(Some(object.name(&NAMES)?), arguments(given.get()))
+                ..LoggedCall::new(Some(object.name(&NAMES)?), arguments(given.get()))
             })
         }
         None if place == Place::Elsewhere => None,
@@ -173,17 +177,17 @@ fn optional_arguments(holder: &Object<'_>, key: &str) -> Arguments {
 }
 
 /// A flat call has its name beside its arguments. Among `tool_calls`, `id` names the call and not a row.
-fn flat_call(object: &Object<'_>, place: Place) -> Option<Call> {
+fn flat_call(object: &Object<'_>, place: Place) -> Option<LoggedCall> {
     let (own, name) = FLAT_NAMES.iter().find_map(|key| Some((key, object.text(key)?)))?;
     let id = object.id(&["id"]).filter(|_| place == Place::InToolCalls);
     let is_an_argument = |key: &str| key != *own && !(key == "id" && place == Place::InToolCalls);
     let others = object.members.iter().filter(|(key, _)| is_an_argument(key));
     let members: Vec<_> = others.map(|(key, value)| format!("{}:{value}", Json::from(&**key))).collect();
-    Some(Call { id, ..Call::new(Some(name.into()), arguments(&format!("{{{}}}", members.join(",")))) })
+    Some(LoggedCall { id, ..LoggedCall::new(Some(name.into()), arguments(&format!("{{{}}}", members.join(",")))) })
 }
 
 /// The call that an object may have been before it broke off. Any sign of one counts.
-pub(super) fn remains_of_a_call(torn: &Object<'_>) -> Option<Call> {
+pub(super) fn remains_of_a_call(torn: &Object<'_>) -> Option<LoggedCall> {
     let kind = torn.text("type").unwrap_or_default();
     let is_a_call_holder =
         |key: &str| ["function", "toolUse", "tool_calls"].contains(&key) || GEMINI_CALLS.contains(&key);
@@ -197,5 +201,5 @@ pub(super) fn remains_of_a_call(torn: &Object<'_>) -> Option<Call> {
     let is_ignored = IGNORED_TYPES.contains(&&*kind)
         || torn.is("role", "tool")
         || torn.text("method").is_some_and(|method| torn.has("jsonrpc") && method != "tools/call");
-    (has_a_sign && !is_ignored).then(|| Call::new(torn.name(&NAMES), Err("it is not whole JSON")))
+    (has_a_sign && !is_ignored).then(|| LoggedCall::new(torn.name(&NAMES), Err("it is not whole JSON")))
 }

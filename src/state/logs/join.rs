@@ -6,7 +6,7 @@
 
 use std::collections::{HashMap, HashSet, VecDeque};
 
-use super::call::{Call, Outcome, Reply};
+use super::call::{LoggedCall, Outcome, Reply};
 use super::formats::Item;
 use crate::state::values::json::Json;
 use crate::state::values::result::ToolResult;
@@ -46,7 +46,7 @@ struct Waiting {
 
 #[derive(Default)]
 pub(super) struct Joiner {
-    calls: Vec<Call>,
+    calls: Vec<LoggedCall>,
     /// The first `indexed` calls by their identity. A log with neither ids nor histories never pays for it.
     by_identity: HashMap<Identity, Vec<usize>>,
     indexed: usize,
@@ -89,7 +89,7 @@ impl Joiner {
         }
     }
 
-    pub(super) fn add_call(&mut self, mut call: Call, context: Context) {
+    pub(super) fn add_call(&mut self, mut call: LoggedCall, context: Context) {
         if std::mem::take(&mut self.turn_has_ended) {
             self.turn += 1;
             self.calls_of_turn.clear();
@@ -98,7 +98,9 @@ impl Joiner {
         let occurrence = self.occurrence(&call, context);
         let earlier = occurrence.and_then(|(identity, number)| self.by_identity.get(&identity)?.get(number).copied());
         let waiting = Waiting { call: earlier.unwrap_or(self.calls.len()), occurrence, turn: self.turn };
-        self.calls.extend(earlier.is_none().then_some(call));
+        if earlier.is_none() {
+            self.calls.push(call);
+        }
         match (outcome, id) {
             (Some(outcome), id) => {
                 self.waiting_by_id.extend(id.map(|id| (id, VecDeque::new())));
@@ -116,7 +118,7 @@ impl Joiner {
     }
 
     /// Which of the calls with this identity it is. `None` if it cannot be a repetition.
-    fn occurrence(&mut self, call: &Call, context: Context) -> Option<(Identity, usize)> {
+    fn occurrence(&mut self, call: &LoggedCall, context: Context) -> Option<(Identity, usize)> {
         if call.id.is_none() && context != (Context::History { has_results: true }) {
             return None;
         }
@@ -168,7 +170,7 @@ impl Joiner {
             None => call.outcome = Some(outcome),
             // A success after a failure is a retry, which must not be dropped with the failure.
             Some(earlier) if is_a_failure(earlier) && !is_a_failure(&outcome) && context == Context::Loose => {
-                let retry = Call { outcome: Some(outcome), ..call.clone() };
+                let retry = LoggedCall { outcome: Some(outcome), ..call.clone() };
                 self.calls.push(retry);
             }
             Some(_) => {}
@@ -180,10 +182,10 @@ impl Joiner {
     }
 
     fn add_lost_call(&mut self) {
-        self.calls.push(Call::new(None, Err(LOST_CALL)));
+        self.calls.push(LoggedCall::new(None, Err(LOST_CALL)));
     }
 
-    pub(super) fn finish(mut self) -> Vec<Call> {
+    pub(super) fn finish(mut self) -> Vec<LoggedCall> {
         // These results may be repeated too, and each counts once.
         let mut reported = HashSet::new();
         for reply in std::mem::take(&mut self.early_replies) {
@@ -199,7 +201,7 @@ impl Joiner {
     }
 }
 
-fn identity(call: &Call) -> Identity {
+fn identity(call: &LoggedCall) -> Identity {
     let arguments = call.arguments.as_ref().ok().and_then(|raw| Json::of_raw(raw).ok()).map(Json::canonical);
     Digest::of(format!("{:?} {:?} {}", call.id, call.tool, arguments.unwrap_or_default()))
 }

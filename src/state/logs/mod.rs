@@ -2,6 +2,7 @@
 
 pub(crate) mod call;
 pub(crate) mod capture;
+pub(crate) mod event_line;
 pub(crate) mod events;
 mod formats;
 mod join;

@@ -4,7 +4,7 @@
 
 use serde_json::value::{RawValue, to_raw_value};
 
-use super::call::{Call, Outcome, arguments};
+use super::call::{LoggedCall, Outcome, arguments};
 use super::object::Object;
 use crate::state::values::json::Json;
 use crate::state::values::stored::instant;
@@ -13,7 +13,7 @@ const UNRECORDED: &str = "its span has no arguments; switch content capture on i
 
 /// An object of a trace.
 pub(super) struct Traced<'a> {
-    pub(super) call: Option<Call>,
+    pub(super) call: Option<LoggedCall>,
     /// The member that holds the runs below it.
     pub(super) children: Option<&'a RawValue>,
 }
@@ -67,11 +67,11 @@ fn span<'a>(span: &Object<'a>) -> Option<Traced<'a>> {
     let result = first(convention.result).and_then(|json| to_raw_value(json).ok());
     let failed = attribute("error.type").is_some() || has_error_status(span);
     let context = span.child(&["context"]);
-    let call = Call {
+    let call = LoggedCall {
         outcome: Some(Outcome::new(result.as_deref(), failed)),
         id: context.as_ref().unwrap_or(span).id(&["spanId", "span_id"]),
         started: Some(start(span)),
-        ..Call::new(tool, given)
+        ..LoggedCall::new(tool, given)
     };
     Some(Traced { call: Some(call), children: None })
 }
@@ -116,9 +116,9 @@ fn langfuse<'a>(object: &Object<'a>) -> Option<Traced<'a>> {
     Some(Traced { call, children: object.get("children") })
 }
 
-fn traced_call(run: &Object<'_>, arguments: super::call::Arguments, outcome: Outcome) -> Call {
-    let call = Call::new(run.name(&["name"]), arguments);
-    Call { outcome: Some(outcome), id: run.id(&["id"]), started: Some(start(run)), ..call }
+fn traced_call(run: &Object<'_>, arguments: super::call::Arguments, outcome: Outcome) -> LoggedCall {
+    let call = LoggedCall::new(run.name(&["name"]), arguments);
+    LoggedCall { outcome: Some(outcome), id: run.id(&["id"]), started: Some(start(run)), ..call }
 }
 
 /// When a run began. Only the order matters, so a number's unit does not.
@@ -129,15 +129,15 @@ fn start(run: &Object<'_>) -> i128 {
 }
 
 fn of_pairs(pairs: &[Json]) -> Json {
-    Json::Object(pairs.iter().map(|pair| (pair.word("key").into(), plain(pair.part("value")))).collect())
+    Json::Object(pairs.iter().map(|pair| (pair.str_member("key").into(), plain(pair.member("value")))).collect())
 }
 
 /// OTLP's `AnyValue` as ordinary JSON.
 fn plain(value: &Json) -> Json {
     let Some((kind, inner)) = value.members().and_then(|mut members| members.pop_first()) else { return Json::Null };
     match kind {
-        "kvlistValue" => of_pairs(inner.part("values").items()),
-        "arrayValue" => Json::Array(inner.part("values").items().iter().map(plain).collect()),
+        "kvlistValue" => of_pairs(inner.member("values").items()),
+        "arrayValue" => Json::Array(inner.member("values").items().iter().map(plain).collect()),
         "intValue" => inner.numeral().map_or(Json::Null, |digits| Json::Number(digits.into())),
         _ => inner.clone(),
     }

@@ -5,6 +5,7 @@ pub(crate) mod entry;
 pub(crate) mod parse;
 pub(crate) mod resolve;
 mod scalars;
+pub(crate) mod sql_syntax;
 pub(crate) mod statement;
 
 use std::collections::{HashMap, HashSet};
@@ -46,7 +47,7 @@ impl Registry {
         }
         let reading =
             document.items().iter().filter(|entry| entry.get("failsWhen").is_some() || points_at_result(entry));
-        Ok(Self { entries, readers_of_results: reading.map(|entry| entry.word("toolId").into()).collect() })
+        Ok(Self { entries, readers_of_results: reading.map(|entry| entry.str_member("toolId").into()).collect() })
     }
 
     pub(crate) fn entries_of(&self, tool: &str) -> &[Entry] {
@@ -97,7 +98,7 @@ impl Registry {
 fn points_at_result(json: &Json) -> bool {
     match json {
         Json::Object(members) => {
-            json.part("result").as_str().is_some() || members.iter().any(|(_, member)| points_at_result(member))
+            json.member("result").as_str().is_some() || members.iter().any(|(_, member)| points_at_result(member))
         }
         _ => json.items().iter().any(points_at_result),
     }
@@ -143,7 +144,8 @@ impl Entry {
 
     /// The template, with each `{/pointer}` filled in.
     pub(crate) fn describe(&self, arguments: &Json) -> String {
-        let (mut text, mut rest) = (String::new(), self.effect_description_template.as_str());
+        let mut text = String::new();
+        let mut rest = self.effect_description_template.as_str();
         while let Some(start) = rest.find("{/")
             && let Some(length) = rest[start..].find('}')
         {

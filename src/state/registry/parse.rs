@@ -90,7 +90,7 @@ fn nest_under_tags(holder: &Json, tags: &[(&str, &str)], path: &str) -> Result<J
 
 fn nest(tagged: &Json, tags: &[(&str, &str)], path: &str) -> Result<Json, FormatError> {
     let (_, tag) = tags[0];
-    match (tagged.part(tag).as_str(), nest_under_tags(tagged, &tags[1..], path)?) {
+    match (tagged.member(tag).as_str(), nest_under_tags(tagged, &tags[1..], path)?) {
         (Some(kind), Json::Object(mut members)) => {
             members.retain(|(key, _)| *key != tag);
             Ok(Json::Object(vec![(kind.into(), Json::Object(members))]))

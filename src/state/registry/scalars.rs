@@ -61,7 +61,7 @@ constant!(
     "a string, a number, a boolean or null",
     { "type": ["string", "number", "boolean", "null"] }
 );
-constant!(AnyValue, |json: &Json| !matches!(json, Json::Broken(_)), "valid Unicode", {});
+constant!(AnyValue, |json: &Json| !matches!(json, Json::InvalidString(_)), "valid Unicode", {});
 
 impl Name {
     pub(crate) fn as_str(&self) -> &str {

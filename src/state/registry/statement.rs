@@ -1,36 +1,24 @@
-//! Reads what a SQL statement claims. The statement is only parsed, and is never sent to a database.
+//! Works out which rows an INSERT, an UPDATE or a DELETE claims to have written.
 
 use compact_str::CompactString;
 use sqlparser::ast::{
     Assignment, AssignmentTarget, BinaryOperator, Delete, Expr, FromTable, Ident, InTarget, Insert, ObjectName, Query,
-    SetExpr, SqliteOnConflict, Statement, TableFactor, TableObject, TableWithJoins, UnaryOperator, Update, Value,
+    SetExpr, SqliteOnConflict, Statement, TableFactor, TableObject, TableWithJoins, Update,
 };
-use sqlparser::dialect::{Dialect, GenericDialect, MySqlDialect, PostgreSqlDialect, SQLiteDialect};
-use sqlparser::keywords::Keyword;
-use sqlparser::parser::Parser;
-use sqlparser::tokenizer::{Token, Tokenizer};
 
+use super::sql_syntax::{Checkable, literal, not_checkable, parse, writes_nothing};
 use crate::state::claims::catalog::{Catalog, Engine, Table, check_name, find_column};
 use crate::state::claims::field::{Field, Test, Total};
 use crate::state::claims::part::Part;
 use crate::state::claims::{Claim, Effect, Fields, Rows, Sql};
-use crate::state::codes::{self, Reason};
-use crate::state::values::json::{Json, decimal, negated};
+use crate::state::values::json::{Json, negated};
 
-/// The parser builds a long chain of operators as a tree that deep, and drops it by recursion.
-const MOST_OPERATORS: usize = 2000;
 /// A column that is set to the time of the write cannot be claimed, and need not be.
 const CLOCKS: [&str; 6] =
     ["now()", "current_timestamp", "current_timestamp()", "localtimestamp", "utc_timestamp()", "datetime('now')"];
 
-type Read<T> = Result<T, Reason>;
-
-fn not_checkable(why: &str) -> Reason {
-    codes::STATEMENT_NOT_CHECKABLE.because(format!("The statement cannot be checked, because {why}"))
-}
-
 /// The claims of each statement in the text, in their order. There are none if it only reads.
-pub(crate) fn parts(sql: &str, catalog: &Catalog) -> Read<Vec<Part>> {
+pub(crate) fn parts(sql: &str, catalog: &Catalog) -> Checkable<Vec<Part>> {
     let mut claims = Vec::new();
     for statement in parse(sql, catalog.engine)? {
         match &statement {
@@ -45,83 +33,14 @@ pub(crate) fn parts(sql: &str, catalog: &Catalog) -> Read<Vec<Part>> {
     Ok(claims.into_iter().zip(1..).map(part).collect())
 }
 
-/// Whether a text is SQL, as opposed to words that a search tool is given.
-pub(crate) fn is_sql(text: &str, engine: Engine) -> bool {
-    const FIRST_WORDS: [&str; 12] = [
-        "select", "with", "insert", "replace", "update", "delete", "merge", "create", "alter", "drop", "truncate",
-        "begin",
-    ];
-    let may_be =
-        text.trim_start().starts_with(['-', '/', '(']) || FIRST_WORDS.iter().any(|word| begins_with(text, word));
-    // `select a plan` parses too, as the column `a` under the name `plan`.
-    let is_a_bare_phrase = begins_with(text, "select")
-        && text.chars().all(|c| c.is_alphabetic() || c == ' ')
-        && !text.to_lowercase().contains(" from ");
-    may_be && !is_a_bare_phrase && parse(text, engine).is_ok()
-}
-
-pub(crate) fn begins_with(text: &str, word: &str) -> bool {
-    text.trim_start().split(|c: char| !c.is_alphabetic()).next().is_some_and(|first| first.eq_ignore_ascii_case(word))
-}
-
-fn parse(sql: &str, engine: Engine) -> Read<Vec<Statement>> {
-    let own: &dyn Dialect = match engine {
-        Engine::Sqlite => &SQLiteDialect {},
-        Engine::Postgres => &PostgreSqlDialect {},
-        Engine::Mysql => &MySqlDialect {},
-    };
-    let tokens = Tokenizer::new(own, sql).tokenize().map_err(|_| not_checkable("it does not parse"))?;
-    let mut statements = tokens.split(|token| *token == Token::SemiColon);
-    if statements.any(|tokens| tokens.iter().filter(|token| may_be_an_operator(token)).count() > MOST_OPERATORS) {
-        return Err(not_checkable(&format!("it has more than {MOST_OPERATORS} keywords and operators")));
+/// Reads a text in each dialect, as a statement about a table that has a key.
+#[cfg(any(test, fuzzing))]
+pub(crate) fn parse_for_fuzzing(sql: &str) {
+    let columns = ["id", "status", "priority"].map(String::from).into();
+    let table = Table { name: "tickets".into(), columns, keys: vec![vec!["id".into()]], ..Table::default() };
+    for engine in [Engine::Sqlite, Engine::Postgres, Engine::Mysql] {
+        drop(parts(sql, &Catalog { engine, tables: vec![table.clone()] }));
     }
-    let statements = Parser::parse_sql(own, sql).or_else(|_| Parser::parse_sql(&GenericDialect, sql));
-    statements.ok().filter(|statements| !statements.is_empty()).ok_or_else(|| not_checkable("it does not parse"))
-}
-
-fn may_be_an_operator(token: &Token) -> bool {
-    match token {
-        Token::Word(word) => {
-            ![Keyword::NoKeyword, Keyword::NULL, Keyword::TRUE, Keyword::FALSE].contains(&word.keyword)
-        }
-        Token::Number(..)
-        | Token::SingleQuotedString(_)
-        | Token::Whitespace(_)
-        | Token::Comma
-        | Token::LParen
-        | Token::RParen => false,
-        _ => true,
-    }
-}
-
-fn writes_nothing(statement: &Statement) -> bool {
-    match statement {
-        Statement::Query(query) => only_selects(query),
-        Statement::Explain { statement, .. } => writes_nothing(statement),
-        other => matches!(
-            other,
-            Statement::StartTransaction { .. }
-                | Statement::Commit { .. }
-                | Statement::ExplainTable { .. }
-                | Statement::ShowColumns { .. }
-                | Statement::ShowCreate { .. }
-                | Statement::ShowTables { .. }
-        ),
-    }
-}
-
-fn only_selects(query: &Query) -> bool {
-    fn body_only_selects(body: &SetExpr) -> bool {
-        match body {
-            SetExpr::Select(select) => select.into.is_none(),
-            SetExpr::Query(query) => only_selects(query),
-            SetExpr::SetOperation { left, right, .. } => body_only_selects(left) && body_only_selects(right),
-            SetExpr::Values(_) | SetExpr::Table(_) => true,
-            SetExpr::Insert(_) | SetExpr::Update(_) | SetExpr::Delete(_) | SetExpr::Merge(_) => false,
-        }
-    }
-    let mut named = query.with.iter().flat_map(|with| &with.cte_tables);
-    named.all(|table| only_selects(&table.query)) && body_only_selects(&query.body)
 }
 
 /// The table that a statement writes.
@@ -133,7 +52,7 @@ struct Target<'a> {
 }
 
 impl<'a> Target<'a> {
-    fn named(name: &ObjectName, catalog: &'a Catalog) -> Read<Self> {
+    fn named(name: &ObjectName, catalog: &'a Catalog) -> Checkable<Self> {
         let idents = name.0.iter().map(|part| part.as_ident().map(|ident| folded(ident, catalog.engine)));
         let names: Vec<_> =
             idents.collect::<Option<_>>().ok_or_else(|| not_checkable("its table has no plain name"))?;
@@ -144,7 +63,7 @@ impl<'a> Target<'a> {
         Ok(Self { name: name.into(), table, engine: catalog.engine })
     }
 
-    fn only(tables: &[TableWithJoins], catalog: &'a Catalog) -> Read<Self> {
+    fn only(tables: &[TableWithJoins], catalog: &'a Catalog) -> Checkable<Self> {
         match tables {
             [TableWithJoins { relation: TableFactor::Table { name, .. }, joins }] if joins.is_empty() => {
                 Self::named(name, catalog)
@@ -154,14 +73,14 @@ impl<'a> Target<'a> {
     }
 
     /// A column's name as the table spells it.
-    fn column(&self, ident: Option<&Ident>) -> Read<CompactString> {
+    fn column(&self, ident: Option<&Ident>) -> Checkable<CompactString> {
         let written = folded(ident.ok_or_else(|| not_checkable("a column has no plain name"))?, self.engine);
         let columns = self.table.map_or(&[][..], |table| &table.columns);
         let name = find_column(columns.iter().map(String::as_str), &written).map_or(&written, |at| &columns[at]);
         check_name(name).map(|()| name.into())
     }
 
-    fn column_named(&self, name: &ObjectName) -> Read<CompactString> {
+    fn column_named(&self, name: &ObjectName) -> Checkable<CompactString> {
         self.column(name.0.last().and_then(|part| part.as_ident()))
     }
 
@@ -186,9 +105,10 @@ impl<'a> Target<'a> {
     }
 
     /// The equalities of a WHERE clause, in one set for each value of an IN list.
-    fn conditions(&self, clause: Option<&Expr>) -> Read<Vec<Fields>> {
+    fn conditions(&self, clause: Option<&Expr>) -> Checkable<Vec<Fields>> {
         let mut open = vec![clause.ok_or_else(|| not_checkable("it has no WHERE clause"))?];
-        let (mut equalities, mut list) = (Fields::new(), None);
+        let mut equalities = Fields::new();
+        let mut list = None;
         let too_rich = || not_checkable("its WHERE clause is more than columns that equal literal values");
         let value = |expression| literal(expression).filter(|value| *value != Json::Null).ok_or_else(too_rich);
         while let Some(condition) = open.pop() {
@@ -211,7 +131,7 @@ impl<'a> Target<'a> {
         values.iter().map(with).collect()
     }
 
-    fn field(&self, column: CompactString, value: &Expr) -> Read<Option<Field>> {
+    fn field(&self, column: CompactString, value: &Expr) -> Checkable<Option<Field>> {
         if let Some(value) = literal(value) {
             return Ok(Some(Field::equal(column, value)));
         }
@@ -226,7 +146,7 @@ impl<'a> Target<'a> {
         if is_a_clock { Ok(None) } else { Err(not_checkable(&format!("the value of {column} is not a literal"))) }
     }
 
-    fn assignments(&self, assignments: &[Assignment]) -> Read<Vec<Field>> {
+    fn assignments(&self, assignments: &[Assignment]) -> Checkable<Vec<Field>> {
         let field = |assignment: &Assignment| match &assignment.target {
             AssignmentTarget::ColumnName(name) => self.field(self.column_named(name)?, &assignment.value),
             AssignmentTarget::Tuple(_) => Err(not_checkable("it assigns to several columns at once")),
@@ -235,8 +155,8 @@ impl<'a> Target<'a> {
     }
 }
 
-fn in_order(fields: impl Iterator<Item = Read<Option<Field>>>) -> Read<Vec<Field>> {
-    let mut fields = fields.filter_map(Result::transpose).collect::<Read<Vec<_>>>()?;
+fn in_order(fields: impl Iterator<Item = Checkable<Option<Field>>>) -> Checkable<Vec<Field>> {
+    let mut fields = fields.filter_map(Result::transpose).collect::<Checkable<Vec<_>>>()?;
     fields.sort_by(|one, other| one.column.cmp(&other.column));
     if fields.is_empty() { Err(not_checkable("it writes no literal value")) } else { Ok(fields) }
 }
@@ -250,37 +170,7 @@ fn folded(ident: &Ident, engine: Engine) -> String {
     }
 }
 
-fn literal(expression: &Expr) -> Option<Json> {
-    match expression {
-        Expr::Value(value) => of_value(&value.value),
-        Expr::TypedString(typed) => of_value(&typed.value.value),
-        // A cast of a number may round it. A cast of a string only says how the store reads it.
-        Expr::Cast { expr, .. } => literal(expr).filter(|value| !matches!(value, Json::Number(_))),
-        Expr::Nested(inner) | Expr::UnaryOp { op: UnaryOperator::Plus, expr: inner } => literal(inner),
-        Expr::UnaryOp { op: UnaryOperator::Minus, expr } => match literal(expr)? {
-            Json::Number(digits) => Some(negated(&digits)),
-            _ => None,
-        },
-        _ => None,
-    }
-}
-
-fn of_value(value: &Value) -> Option<Json> {
-    match value {
-        Value::Null => Some(Json::Null),
-        Value::Boolean(truth) => Some(Json::Bool(*truth)),
-        // SQL spells some numbers that JSON does not, such as `.5`.
-        Value::Number(digits, _) => Some(Json::Number(decimal(digits)?.to_string().into())),
-        Value::DollarQuotedString(text) => Some(text.value.as_str().into()),
-        Value::SingleQuotedString(text)
-        | Value::DoubleQuotedString(text)
-        | Value::EscapedStringLiteral(text)
-        | Value::NationalStringLiteral(text) => Some(text.as_str().into()),
-        _ => None,
-    }
-}
-
-fn of_insert(insert: &Insert, catalog: &Catalog) -> Read<Vec<Sql>> {
+fn of_insert(insert: &Insert, catalog: &Catalog) -> Checkable<Vec<Sql>> {
     let TableObject::TableName(name) = &insert.table else { return Err(not_checkable("its table has no plain name")) };
     if insert.on.is_some() || insert.ignore || insert.or == Some(SqliteOnConflict::Ignore) {
         return Err(not_checkable("what it writes depends on a conflict"));
@@ -297,7 +187,7 @@ fn of_insert(insert: &Insert, catalog: &Catalog) -> Read<Vec<Sql>> {
                 let given = columns.iter().zip(values).filter(|(_, value)| !is_default(value));
                 in_order(given.map(|(column, value)| target.field(column.clone(), value)))
             };
-            values.rows.iter().map(|values| row(values)).collect::<Read<_>>()?
+            values.rows.iter().map(|values| row(values)).collect::<Checkable<_>>()?
         }
         Some(_) => return Err(not_checkable("it inserts the result of a query")),
     };
@@ -318,7 +208,7 @@ fn of_insert(insert: &Insert, catalog: &Catalog) -> Read<Vec<Sql>> {
     Ok(rows.into_iter().map(claim).collect())
 }
 
-fn inserted_columns(insert: &Insert, target: &Target<'_>) -> Read<Vec<CompactString>> {
+fn inserted_columns(insert: &Insert, target: &Target<'_>) -> Checkable<Vec<CompactString>> {
     if !insert.columns.is_empty() {
         return insert.columns.iter().map(|name| target.column_named(name)).collect();
     }
@@ -331,7 +221,7 @@ fn is_default(value: &Expr) -> bool {
     matches!(value, Expr::Identifier(ident) if ident.quote_style.is_none() && ident.value.eq_ignore_ascii_case("default"))
 }
 
-fn of_update(update: &Update, catalog: &Catalog) -> Read<Vec<Sql>> {
+fn of_update(update: &Update, catalog: &Catalog) -> Checkable<Vec<Sql>> {
     if update.from.is_some() || update.limit.is_some() {
         return Err(not_checkable("it has FROM or LIMIT"));
     }
@@ -362,7 +252,7 @@ fn of_update(update: &Update, catalog: &Catalog) -> Read<Vec<Sql>> {
     Ok(claims)
 }
 
-fn of_delete(delete: &Delete, catalog: &Catalog) -> Read<Vec<Sql>> {
+fn of_delete(delete: &Delete, catalog: &Catalog) -> Checkable<Vec<Sql>> {
     if delete.using.is_some() || delete.limit.is_some() {
         return Err(not_checkable("it has USING or LIMIT"));
     }

@@ -1,16 +1,16 @@
-//! Sets the claims against the rows that changed: every change needs a call, and every call its change.
+//! Compares the claims with the rows that changed: every change needs a call, and every call its change.
 
 use std::collections::BTreeSet;
 
 use super::step::Step;
-use crate::state::changes::finder::{Finder, Found};
+use crate::state::changes::finder::{Found, RowFinder};
 use crate::state::changes::rows::{Change, Changes, TableChanges};
 use crate::state::claims::part::Remark;
 use crate::state::claims::{Claim, Effect, Operator, Rows, Sql};
 use crate::state::codes::{self, Reason};
 use crate::support::text::some_of;
 
-/// The rest of a table's unexplained rows are only counted.
+/// This many unexplained rows of a table are named. The rest are only counted.
 const MOST_NAMED: usize = 100;
 
 /// How much of one changed row the claims explain.
@@ -24,7 +24,7 @@ struct Explained {
 
 /// In a table with no key, an update looks like one row going and another coming. A claim's key joins the two.
 pub(super) fn pair_keyless_rows(steps: &[Step], changes: &mut Changes) {
-    let mut finder = Finder::new(changes);
+    let mut finder = RowFinder::new(changes);
     let mut pairs = Vec::new();
     for part in steps.iter().flat_map(|step| &step.parts) {
         if let Claim::Sql(Sql::Row { rows, .. } | Sql::Bulk { rows, effect: Effect::Update(_) }) = &part.claim
@@ -33,13 +33,14 @@ pub(super) fn pair_keyless_rows(steps: &[Step], changes: &mut Changes) {
             && let [one, other] = hits[..]
             && one.before != other.before
         {
-            pairs.push(if one.before { (table, one.row, other.row) } else { (table, other.row, one.row) });
+            let (removed, added) = if one.before { (one.row, other.row) } else { (other.row, one.row) };
+            pairs.push((table, removed, added));
         }
     }
-    for (table, went, came) in pairs {
+    for (table, removed, added) in pairs {
         let rows = &mut changes.tables[table].rows;
-        if rows[went].after.is_none() && rows[came].before.is_none() {
-            rows[went].after = rows[came].after.take();
+        if rows[removed].after.is_none() && rows[added].before.is_none() {
+            rows[removed].after = rows[added].after.take();
         }
     }
     for table in &mut changes.tables {
@@ -49,7 +50,7 @@ pub(super) fn pair_keyless_rows(steps: &[Step], changes: &mut Changes) {
 
 /// Marks the claims that already held, and returns a reason for each change that no claim explains.
 pub(super) fn account(steps: &mut [Step], changes: &Changes) -> Vec<Reason> {
-    let mut finder = Finder::new(changes);
+    let mut finder = RowFinder::new(changes);
     let mut explained: Vec<_> =
         changes.tables.iter().map(|table| vec![Explained::default(); table.rows.len()]).collect();
     for part in steps.iter_mut().flat_map(|step| &mut step.parts) {
@@ -85,7 +86,8 @@ fn rows_of(claim: &Sql) -> Option<Rows> {
 fn explain(claim: &Sql, found: &Found, table: &TableChanges, explained: &mut [Explained]) -> bool {
     let mut has_a_change = false;
     for hit in &found.hits {
-        let (change, explained) = (&table.rows[hit.row], &mut explained[hit.row]);
+        let change = &table.rows[hit.row];
+        let explained = &mut explained[hit.row];
         let is_removed = change.after.is_none();
         let mut columns = found.key.clone();
         let whole = match claim {
@@ -123,11 +125,8 @@ fn explain(claim: &Sql, found: &Found, table: &TableChanges, explained: &mut [Ex
 
 fn unexplained(table: &TableChanges, explained: &[Explained]) -> Vec<Reason> {
     let name = &table.table.name;
-    let mut faults = table
-        .rows
-        .iter()
-        .zip(explained)
-        .filter_map(|(change, explained)| Some((change, fault(table, change, explained)?)));
+    let rows = table.rows.iter().zip(explained);
+    let mut faults = rows.filter_map(|(change, explained)| Some((change, fault(table, change, explained)?)));
     let named = faults.by_ref().take(MOST_NAMED);
     let mut reasons: Vec<_> =
         named.map(|(change, fault)| codes::UNEXPLAINED_CHANGE.because(fault).found(table.describe(change))).collect();

@@ -1,4 +1,4 @@
-//! Turns calls into steps. A call that only reads, or that failed, is none.
+//! Turns calls into steps. A call that only reads, or that failed, gives no step.
 
 use std::collections::{BTreeSet, HashMap};
 use std::sync::{Mutex, MutexGuard};
@@ -9,49 +9,48 @@ use super::step::Step;
 use crate::state::claims::catalog::Catalog;
 use crate::state::claims::{Claim, Effect, Sql};
 use crate::state::codes;
-use crate::state::logs::events::Call;
+use crate::state::logs::event_line::CallEvent;
 use crate::state::registry::Registry;
 use crate::state::registry::entry::{Entry, Verification};
 use crate::state::registry::resolve::{Resolution, resolve};
-use crate::state::values::json::Json;
 
-/// What the calls gave besides steps.
+/// What the calls held that no step checks. The report names these.
 #[derive(Default)]
-pub(crate) struct Remainder {
+pub(crate) struct Unchecked {
     /// The `seq` and tool of each write that failed.
     pub(crate) failed: BTreeSet<(u64, String)>,
     /// A tool, and an argument of it that no claim uses.
     pub(crate) unused: BTreeSet<(String, String)>,
 }
 
-struct Context<'a> {
+struct StepBuilder<'a> {
     registry: &'a Registry,
     catalog: &'a Catalog,
-    remainder: Mutex<Remainder>,
+    unchecked: Mutex<Unchecked>,
 }
 
-pub(super) fn steps(calls: &[Call<'_>], registry: &Registry, catalog: &Catalog) -> (Vec<Step>, Remainder) {
-    let context = Context { registry, catalog, remainder: Mutex::default() };
+pub(super) fn steps(calls: &[CallEvent<'_>], registry: &Registry, catalog: &Catalog) -> (Vec<Step>, Unchecked) {
+    let builder = StepBuilder { registry, catalog, unchecked: Mutex::default() };
     let attempts: Vec<_> = calls.chunk_by(|one, next| one.seq == next.seq).collect();
     // Collecting the options first keeps one allocation, where a parallel filter would build the list twice.
     let steps: Vec<Option<Step>> =
-        attempts.par_iter().with_min_len(256).map(|attempts| context.step(attempts)).collect();
+        attempts.par_iter().with_min_len(256).map(|attempts| builder.step(attempts)).collect();
     #[allow(clippy::filter_map_identity)]
     let mut steps: Vec<Step> = steps.into_iter().filter_map(|step| step).collect();
     if registry.needs_the_catalog() {
         count_repeated_inserts(&mut steps);
     }
-    (steps, context.remainder.into_inner().expect("no holder of the lock panics"))
+    (steps, builder.unchecked.into_inner().expect("no holder of the lock panics"))
 }
 
-impl Context<'_> {
-    /// The step of all the lines that share one `seq`.
-    fn step(&self, attempts: &[Call<'_>]) -> Option<Step> {
+impl StepBuilder<'_> {
+    /// Builds one step from all the attempts that share a `seq`. The last attempt that could have written counts.
+    fn step(&self, attempts: &[CallEvent<'_>]) -> Option<Step> {
         let claiming: Vec<_> =
             attempts.iter().filter(|call| !self.only_reads(call) && !self.has_failed(call)).collect();
         let Some((call, earlier)) = claiming.split_last() else {
             let write = attempts.iter().find(|call| !self.only_reads(call) && !self.is_a_select(call))?;
-            self.remainder().failed.insert((write.seq, write.tool.to_string()));
+            self.unchecked().failed.insert((write.seq, write.tool.to_string()));
             return None;
         };
         let arguments = call.parameters();
@@ -69,6 +68,8 @@ impl Context<'_> {
         };
         let entry = entry.ok();
         let action = entry.zip(arguments.ok()).map(|(entry, arguments)| entry.describe(&arguments));
+        let bare_action = || format!("Call {}", call.tool);
+        let action = action.filter(|text| !text.is_empty()).unwrap_or_else(bare_action);
         let mut step = Step {
             seq: call.seq,
             index: call.index,
@@ -76,11 +77,7 @@ impl Context<'_> {
             has_an_entry: attempts.iter().all(|attempt| self.entry(attempt).is_some()),
             is_a_script: entry.is_some_and(is_a_statement),
             checkpoint: call.checkpoint.clone(),
-            action: action
-                .filter(|text| !text.is_empty())
-                .unwrap_or_else(|| format!("Call {}", call.tool))
-                .as_str()
-                .into(),
+            action: action.as_str().into(),
             ..Step::new(&call.tool)
         };
         match resolution {
@@ -89,13 +86,13 @@ impl Context<'_> {
                 step.parts = parts;
                 step.hide_secrets_in_action();
                 for pointer in unused {
-                    self.remainder().unused.insert((call.tool.to_string(), pointer));
+                    self.unchecked().unused.insert((call.tool.to_string(), pointer));
                 }
             }
             Err(reason) => {
                 // A statement that was not understood may hold a secret in any place.
                 if step.is_a_script {
-                    step.action = format!("Call {}", call.tool).into();
+                    step.action = bare_action().into();
                 }
                 step.reason = Some(Box::new(reason));
             }
@@ -103,12 +100,12 @@ impl Context<'_> {
         Some(step)
     }
 
-    fn remainder(&self) -> MutexGuard<'_, Remainder> {
-        self.remainder.lock().expect("no holder of the lock panics")
+    fn unchecked(&self) -> MutexGuard<'_, Unchecked> {
+        self.unchecked.lock().expect("no holder of the lock panics")
     }
 
     /// The call's entry. Its arguments are parsed only if the choice depends on them.
-    fn entry(&self, call: &Call<'_>) -> Option<&Entry> {
+    fn entry(&self, call: &CallEvent<'_>) -> Option<&Entry> {
         match self.registry.entries_of(&call.tool) {
             [] => None,
             [only] if only.when.is_empty() => Some(only),
@@ -116,26 +113,27 @@ impl Context<'_> {
         }
     }
 
-    fn only_reads(&self, call: &Call<'_>) -> bool {
+    fn only_reads(&self, call: &CallEvent<'_>) -> bool {
         self.entry(call).is_some_and(Entry::only_reads)
     }
 
-    fn has_failed(&self, call: &Call<'_>) -> bool {
-        call.failed
-            || call.result.is_some_and(|result| self.entry(call).is_some_and(|entry| entry.takes_for_an_error(result)))
+    fn has_failed(&self, call: &CallEvent<'_>) -> bool {
+        let is_an_error = |result| self.entry(call).is_some_and(|entry| entry.takes_for_an_error(result));
+        call.failed || call.result.is_some_and(is_an_error)
     }
 
-    fn is_a_select(&self, call: &Call<'_>) -> bool {
-        let claims_nothing = |(entry, arguments): (&Entry, Json)| {
-            resolve(entry, &arguments, None, self.catalog).is_ok_and(|resolution| resolution.parts.is_empty())
-        };
-        self.entry(call).filter(|entry| is_a_statement(entry)).zip(call.parameters().ok()).is_some_and(claims_nothing)
+    fn is_a_select(&self, call: &CallEvent<'_>) -> bool {
+        let Some(entry) = self.entry(call).filter(|entry| is_a_statement(entry)) else { return false };
+        let Ok(arguments) = call.parameters() else { return false };
+        resolve(entry, &arguments, None, self.catalog).is_ok_and(|resolution| resolution.parts.is_empty())
     }
 
     /// A call that fits no entry of its tool could have been meant for a critical one.
-    fn is_critical(&self, call: &Call<'_>) -> bool {
-        self.entry(call)
-            .map_or_else(|| self.registry.entries_of(&call.tool).iter().any(Entry::is_critical), Entry::is_critical)
+    fn is_critical(&self, call: &CallEvent<'_>) -> bool {
+        match self.entry(call) {
+            Some(entry) => entry.is_critical(),
+            None => self.registry.entries_of(&call.tool).iter().any(Entry::is_critical),
+        }
     }
 }
 

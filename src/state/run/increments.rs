@@ -7,7 +7,7 @@ use compact_str::CompactString;
 
 use super::rewrites::row_of;
 use super::step::Step;
-use crate::state::changes::finder::Finder;
+use crate::state::changes::finder::RowFinder;
 use crate::state::changes::rows::Changes;
 use crate::state::claims::field::{Field, Test, Total};
 use crate::state::claims::{Claim, Rows, Sql};
@@ -26,7 +26,19 @@ enum Start {
 #[derive(Default)]
 struct RowTotals {
     was_deleted: bool,
-    columns: HashMap<CompactString, (Start, BigDecimal)>,
+    columns: HashMap<CompactString, ColumnTotal>,
+}
+
+struct ColumnTotal {
+    start: Start,
+    /// The sum of the increments so far.
+    sum: BigDecimal,
+}
+
+impl ColumnTotal {
+    fn starting_at(start: Start) -> Self {
+        Self { start, sum: BigDecimal::zero() }
+    }
 }
 
 /// Gives each increment the total that its column must have reached with it.
@@ -39,7 +51,8 @@ pub(super) fn add_up(steps: &mut [Step], changes: &Changes) {
     if counted.is_empty() {
         return;
     }
-    let (mut finder, mut totals) = (Finder::new(changes), HashMap::<String, RowTotals>::new());
+    let mut finder = RowFinder::new(changes);
+    let mut totals = HashMap::<String, RowTotals>::new();
     for part in steps.iter_mut().flat_map(|step| &mut step.parts) {
         let Some(name) = row_of(part).map(Rows::identity).filter(|name| counted.contains(name)) else { continue };
         let row = totals.entry(name).or_default();
@@ -54,17 +67,18 @@ pub(super) fn add_up(steps: &mut [Step], changes: &Changes) {
                 field.value.numeral().and_then(decimal)
             };
             let Test::Adds(total) = &mut field.test else {
-                row.columns
-                    .insert(field.column.clone(), (number.map_or(Start::Unknown, Start::Value), BigDecimal::zero()));
+                // An assignment is the new start for the increments after it.
+                let start = number.map_or(Start::Unknown, Start::Value);
+                row.columns.insert(field.column.clone(), ColumnTotal::starting_at(start));
                 continue;
             };
-            let (start, sum) = row.columns.entry(field.column.clone()).or_insert_with(|| {
+            let ColumnTotal { start, sum } = row.columns.entry(field.column.clone()).or_insert_with(|| {
                 let start = if row.was_deleted {
                     Start::Value(BigDecimal::zero())
                 } else {
                     start_of(rows, &field.column, changes, &mut finder)
                 };
-                (start, BigDecimal::zero())
+                ColumnTotal::starting_at(start)
             });
             match number {
                 Some(number) => *sum += number,
@@ -79,8 +93,8 @@ pub(super) fn add_up(steps: &mut [Step], changes: &Changes) {
     }
 }
 
-/// A null, and a row that was not there, count as zero.
-fn start_of(rows: &Rows, column: &str, changes: &Changes, finder: &mut Finder<'_>) -> Start {
+/// Returns what a column held before the run. A null, and a row that was not there, count as zero.
+fn start_of(rows: &Rows, column: &str, changes: &Changes, finder: &mut RowFinder<'_>) -> Start {
     let Some(found) = finder.find(rows) else { return Start::Unknown };
     let table = &changes.tables[found.table];
     let Some(place) = table.place_of(column) else { return Start::Unknown };

@@ -11,19 +11,19 @@ use std::time::{Duration, Instant};
 
 pub use truth::Truth;
 
-use crate::state::changes::reading::Before;
+use crate::state::changes::reading::BeforeState;
 use crate::state::changes::rows::Changes;
 use crate::state::claims::Claim;
 use crate::state::claims::catalog::Catalog;
 use crate::state::claims::part::Part;
 use crate::state::codes::{self, Reason, Status};
 use crate::state::logs::events::{ContextFault, Events};
-use crate::state::refusal::{Refusal, RefusalCode};
+use crate::state::refusal::{OrRefuse, Refusal, RefusalCode};
 use crate::state::registry::Registry;
 use crate::state::stores::Stores;
 use crate::support::host::Host;
 use crate::support::text::some_of;
-use calls::Remainder;
+use calls::Unchecked;
 use step::Step;
 
 /// How long to wait for stores that lag behind.
@@ -35,11 +35,12 @@ pub struct Eventual {
 
 /// A workflow's steps, each with its last reading.
 #[derive(Default)]
-pub(crate) struct Run {
+pub(crate) struct WorkflowRun {
     pub(crate) workflow: String,
     pub(crate) steps: Vec<Step>,
     /// What is wrong with the run as a whole: its log, or a change that no call accounts for.
     pub(crate) overall: Vec<Reason>,
+    /// What was odd about the order in which the calls were recorded.
     pub(crate) sequence: Vec<Reason>,
     pub(crate) context_faults: Vec<ContextFault>,
     /// What was not checked, in sentences.
@@ -65,11 +66,11 @@ impl Eventual {
     }
 }
 
-impl Run {
-    /// The steps of these events, not yet read. Without a registry there are none.
+impl WorkflowRun {
+    /// Turns events into steps, without reading any store. There are no steps without a registry.
     pub(crate) fn new(workflow: &str, events: Events<'_>, registry: Option<&Registry>, catalog: &Catalog) -> Self {
         let Events { calls, context_faults, overall, sequence, .. } = events;
-        let (steps, Remainder { failed, unused }) =
+        let (steps, Unchecked { failed, unused }) =
             registry.map(|registry| calls::steps(&calls, registry, catalog)).unwrap_or_default();
         let may_be_critical = registry.is_none_or(Registry::has_a_critical_tool);
         let mut run = Self {
@@ -92,9 +93,9 @@ impl Run {
     }
 
     /// Adds a sentence to the report, unless the list is empty.
-    pub(crate) fn note(&mut self, lead: &str, items: impl IntoIterator<Item = impl std::fmt::Display>) {
+    pub(crate) fn note(&mut self, label: &str, items: impl IntoIterator<Item = impl std::fmt::Display>) {
         let items = some_of(items);
-        self.notes.extend((!items.is_empty()).then(|| format!("{lead}: {items}.")));
+        self.notes.extend((!items.is_empty()).then(|| format!("{label}: {items}.")));
     }
 
     pub(crate) fn note_failed_calls(&mut self, calls: impl IntoIterator<Item = impl std::fmt::Display>) {
@@ -105,7 +106,7 @@ impl Run {
     pub(crate) fn read(
         &mut self,
         stores: &mut Stores,
-        before: Option<&Before<'_>>,
+        before: Option<&BeforeState<'_>>,
         host: &dyn Host,
     ) -> Result<(), Refusal> {
         let began = Instant::now();
@@ -113,13 +114,13 @@ impl Run {
         loop {
             let mut changes = before.map(|before| before.changes(stores, self.steps.len(), host)).transpose()?;
             let unexplained = self.read_once(stores, changes.as_mut(), is_first, host)?;
-            let waiting = self.eventual.filter(|eventual| began.elapsed() < eventual.window);
-            let Some(Eventual { window, interval }) = waiting.filter(|_| self.parts().any(|part| part.may_settle()))
-            else {
+            let may_settle = self.parts().any(|part| part.may_settle());
+            let waiting = self.eventual.filter(|eventual| may_settle && began.elapsed() < eventual.window);
+            let Some(Eventual { window, interval }) = waiting else {
                 self.conclude(changes, unexplained);
                 return Ok(());
             };
-            host.pause(interval.min(window.saturating_sub(began.elapsed()))).map_err(interrupted)?;
+            host.pause(interval.min(window.saturating_sub(began.elapsed()))).or_refuse(RefusalCode::InternalError)?;
             is_first = false;
         }
     }
@@ -152,8 +153,8 @@ impl Run {
         let held_in_sql = |part: &Part| matches!(part.claim, Claim::Sql(_)) && part.faults.is_empty();
         let due = self.parts().filter(|part| is_first || part.may_settle() || held_in_sql(part));
         let read = stores.read(due.collect(), host);
-        stores.release();
-        read.map_err(interrupted)?;
+        stores.end_long_transaction();
+        read.or_refuse(RefusalCode::InternalError)?;
         let unexplained = changes.map(|changes| accounting::account(&mut self.steps, changes)).unwrap_or_default();
         rewrites::excuse(&mut self.steps);
         Ok(unexplained)
@@ -214,9 +215,4 @@ impl Run {
 
 pub(crate) fn all_writes_failed() -> Reason {
     codes::ALL_WRITES_FAILED.because("Every call that writes has failed, so nothing was done")
-}
-
-#[allow(clippy::needless_pass_by_value)]
-fn interrupted(error: crate::support::error::Error) -> Refusal {
-    RefusalCode::InternalError.after(&error)
 }

@@ -20,9 +20,9 @@ pub(crate) struct Step {
     pub(crate) is_a_script: bool,
     pub(crate) checkpoint: Option<Box<str>>,
     pub(crate) action: CompactString,
-    /// Empty if the call did not resolve.
+    /// The call's claims, each with its last reading. There are none if the call did not resolve.
     pub(crate) parts: Vec<Part>,
-    /// `None` once it is verified.
+    /// Why the step is not verified, or `None` if it is.
     pub(crate) reason: Option<Box<Reason>>,
 }
 
@@ -57,9 +57,8 @@ impl Step {
                 let text = value.text();
                 let in_sql = Json::from(&*text.replace('\'', "''")).to_string();
                 let in_json = value.to_string();
-                for spelling in
-                    [in_sql.trim_matches('"'), in_json.trim_matches('"')].into_iter().filter(|text| !text.is_empty())
-                {
+                let spellings = [in_sql.trim_matches('"'), in_json.trim_matches('"')];
+                for spelling in spellings.into_iter().filter(|text| !text.is_empty()) {
                     self.action = self.action.replace(spelling, REDACTED).into();
                 }
             }
@@ -72,7 +71,7 @@ impl Step {
             [] => return,
             // The step's reason stands for its only part's, so a second copy would only take memory.
             [only] => only.reason(waited).inspect(|_| only.faults = Vec::new()),
-            parts => together(parts, waited),
+            parts => combined_reason(parts, waited),
         };
         self.reason = reason.map(Box::new);
     }
@@ -85,6 +84,11 @@ impl Step {
     pub(crate) fn failed_parts(&self) -> impl Iterator<Item = (&Part, &Reason)> {
         let parts = if self.parts.len() > 1 { &self.parts[..] } else { &[] };
         parts.iter().filter_map(|part| Some((part, part.faults.first()?)))
+    }
+
+    /// Returns the fault of the first part that does not hold, where the step has several.
+    pub(crate) fn first_fault(&self) -> Option<&Reason> {
+        self.failed_parts().next().map(|(_, fault)| fault)
     }
 
     /// Whether a store contradicts any of its claims, even if another could not be read.
@@ -120,7 +124,7 @@ impl Step {
     }
 }
 
-fn together(parts: &[Part], waited: bool) -> Option<Reason> {
+fn combined_reason(parts: &[Part], waited: bool) -> Option<Reason> {
     let failed: Vec<_> = parts.iter().filter_map(|part| Some((part.id.as_ref()?, part.faults.first()?))).collect();
     let stored = failed.iter().filter_map(|(id, fault)| Some(format!("{} for {id}", fault.stored.as_ref()?)));
     let code = match failed.len() {

@@ -7,6 +7,13 @@ use super::sql::Session;
 use crate::state::claims::catalog::{Catalog, Table};
 use crate::state::values::stored::Stored;
 
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct TableName {
+    name: String,
+    schema: String,
+    name_in_schema: String,
+}
+
 type NumberedColumns = Vec<(u32, String)>;
 
 /// A dialect's catalog query gives a schema, a table, the name that finds it, a list, a column and its place in the
@@ -14,13 +21,14 @@ type NumberedColumns = Vec<(u32, String)>;
 pub(super) fn read(session: &mut dyn Session) -> Result<Catalog, String> {
     let dialect = session.dialect();
     let query = Query { sql: dialect.catalog.into(), outputs: vec![Class::Text; 6], ..Query::default() };
-    let mut tables: BTreeMap<[String; 3], BTreeMap<String, NumberedColumns>> = BTreeMap::new();
+    let mut tables: BTreeMap<TableName, BTreeMap<String, NumberedColumns>> = BTreeMap::new();
     for row in session.select(&[&query]).remove(0)? {
         let text = |at: usize| if let Stored::Text(text) = &row[at] { text.clone() } else { String::new() };
-        let list = tables.entry([text(2), text(0), text(1)]).or_default().entry(text(3)).or_default();
-        list.push((text(5).parse().unwrap_or_default(), text(4)));
+        let [schema, name_in_schema, name, list, column, position] = [0, 1, 2, 3, 4, 5].map(text);
+        let lists = tables.entry(TableName { name, schema, name_in_schema }).or_default();
+        lists.entry(list).or_default().push((position.parse().unwrap_or_default(), column));
     }
-    let tables = tables.into_iter().map(|([name, schema, name_in_schema], lists)| {
+    let tables = tables.into_iter().map(|(TableName { name, schema, name_in_schema }, lists)| {
         let in_order = |(list, mut columns): (String, NumberedColumns)| {
             columns.sort();
             (list, columns.into_iter().map(|(_, column)| column).collect())

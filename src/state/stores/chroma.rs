@@ -29,17 +29,17 @@ pub(super) async fn fetch(client: &Client, claim: &Vector) -> Result<Option<Reco
     let mut collection = claim.index.clone();
     if !is_uuid(&collection) {
         let Some(named) = found(client.get(url(&[&collection])?)).await? else { return Ok(None) };
-        collection = named.part("id").as_str().ok_or_else(|| vector_api::strange(StatusCode::OK))?.into();
+        collection = named.member("id").as_str().ok_or_else(|| vector_api::unrecognised_reply(StatusCode::OK))?.into();
     }
     let wanted = json!({ "ids": [claim.id], "include": ["metadatas", "documents"] });
     let Some(body) = found(client.post(url(&[&collection, "get"])?).json(&wanted)).await? else { return Ok(None) };
-    match body.part("ids") {
+    match body.member("ids") {
         Json::Array(ids) if ids.is_empty() => Ok(None),
         Json::Array(ids) if ids[0].as_str() == Some(&claim.id) => Ok(Some(Record {
             metadata: body.at("/metadatas/0").cloned().unwrap_or(Json::Null),
             payload: body.at("/documents/0").and_then(Json::as_str).map(String::from),
         })),
-        _ => Err(vector_api::strange(StatusCode::OK)),
+        _ => Err(vector_api::unrecognised_reply(StatusCode::OK)),
     }
 }
 
@@ -50,7 +50,7 @@ async fn found(mut request: RequestBuilder) -> Result<Option<Json>, Reason> {
     }
     match vector_api::reply(request).await? {
         (StatusCode::OK, Some(body)) => Ok(Some(body)),
-        (StatusCode::NOT_FOUND, Some(body)) if body.word("error") == "NotFoundError" => Ok(None),
-        (status, _) => Err(vector_api::strange(status)),
+        (StatusCode::NOT_FOUND, Some(body)) if body.str_member("error") == "NotFoundError" => Ok(None),
+        (status, _) => Err(vector_api::unrecognised_reply(status)),
     }
 }

@@ -9,7 +9,7 @@ mod mongo;
 mod mysql;
 mod pinecone;
 #[cfg(feature = "postgres")]
-mod postgres;
+pub(super) mod postgres;
 pub(crate) mod query;
 pub(crate) mod row;
 mod s3;
@@ -28,6 +28,7 @@ use std::path::Path;
 use crate::state::claims::Claim;
 use crate::state::claims::catalog::{Catalog, Table};
 use crate::state::claims::part::Part;
+use crate::state::codes::{self, Reason};
 use crate::state::refusal::{Refusal, RefusalCode};
 use crate::support::error::Result;
 use crate::support::host::Host;
@@ -88,25 +89,30 @@ impl<'a> Database<'a> {
     }
 }
 
+/// Returns the reason to doubt a run whose database's tables could not be listed.
+pub(crate) fn unlisted_tables(error: &str) -> Reason {
+    codes::CONNECTOR_ERROR.because(format!("The database's tables could not be listed: {error}"))
+}
+
 pub(crate) struct Stores {
     database: Option<Box<dyn Session>>,
-    /// A transaction is open, and every reading uses it until [`Stores::release`].
-    is_held: bool,
+    /// A transaction is open, and every reading uses it until [`Stores::end_long_transaction`].
+    in_long_transaction: bool,
     witnesses: Option<Witnesses>,
 }
 
 impl Stores {
     pub(crate) fn open(database: Option<Database<'_>>) -> Result<Self, Refusal> {
-        Ok(Self { database: database.map(Database::open).transpose()?, is_held: false, witnesses: None })
+        Ok(Self { database: database.map(Database::open).transpose()?, in_long_transaction: false, witnesses: None })
     }
 
     fn session(&mut self) -> &mut dyn Session {
         &mut **self.database.as_mut().expect("work that needs a database is refused without one")
     }
 
-    /// Runs the work in the held transaction, or else in one of its own. It is told whether that has begun.
+    /// Runs the work in the long transaction, or else in one of its own. The work is told whether that could be begun.
     fn in_transaction<T>(&mut self, work: impl FnOnce(&mut dyn Session, Result<(), String>) -> T) -> T {
-        if self.is_held {
+        if self.in_long_transaction {
             return work(self.session(), Ok(()));
         }
         let begun = self.session().begin();
@@ -116,19 +122,19 @@ impl Stores {
     }
 
     /// Begins a transaction that may be long, and that keeps no writer waiting.
-    pub(crate) fn hold(&mut self) -> Result<(), String> {
+    pub(crate) fn begin_long_transaction(&mut self) -> Result<(), String> {
         self.session().begin_long()?;
-        self.is_held = true;
+        self.in_long_transaction = true;
         Ok(())
     }
 
-    pub(crate) fn release(&mut self) {
-        if std::mem::take(&mut self.is_held) {
+    pub(crate) fn end_long_transaction(&mut self) {
+        if std::mem::take(&mut self.in_long_transaction) {
             self.session().end();
         }
     }
 
-    /// A name that only this database has.
+    /// Returns a name that only this database has.
     pub(crate) fn identity(&mut self) -> Result<String, String> {
         self.session().identity()
     }
@@ -141,7 +147,7 @@ impl Stores {
         self.session().columns(Some(&table.schema), &table.name_in_schema)
     }
 
-    /// Hands over every row of a table, within the held transaction.
+    /// Passes every row of a table to `take`, within the long transaction.
     pub(crate) fn scan(&mut self, table: &Table, columns: &[Column], take: TakeRow<'_>) -> Result<(), String> {
         let name = self.session().dialect().qualified(Some(&table.schema), &table.name_in_schema);
         self.session().scan(&name, columns, take)
@@ -149,20 +155,21 @@ impl Stores {
 
     /// Gives each part a new reading.
     pub(crate) fn read(&mut self, parts: Vec<&mut Part>, host: &dyn Host) -> Result<()> {
-        let (mut of_sql, mut of_witnesses) = (Vec::new(), Vec::new());
+        let mut sql_claims = Vec::new();
+        let mut witness_claims = Vec::new();
         for Part { claim, faults, remark, .. } in parts {
             *remark = None;
             match &*claim {
-                Claim::Sql(claim) => of_sql.push((claim, faults)),
-                Claim::Witness(claim) => of_witnesses.push((&**claim, faults)),
+                Claim::Sql(claim) => sql_claims.push((claim, faults)),
+                Claim::Witness(claim) => witness_claims.push((&**claim, faults)),
             }
         }
-        if !of_sql.is_empty() {
-            self.in_transaction(|session, begun| sql::read(session, &begun, &mut of_sql, host))?;
+        if !sql_claims.is_empty() {
+            self.in_transaction(|session, begun| sql::read(session, &begun, &mut sql_claims, host))?;
         }
-        if !of_witnesses.is_empty() {
+        if !witness_claims.is_empty() {
             let witnesses = self.witnesses.take().map_or_else(Witnesses::new, Ok)?;
-            self.witnesses.insert(witnesses).read(of_witnesses, host)?;
+            self.witnesses.insert(witnesses).read(witness_claims, host)?;
         }
         Ok(())
     }

@@ -86,7 +86,7 @@ fn filter(fields: &Fields) -> Option<bson::Document> {
 fn literal(value: &Json) -> Option<Bson> {
     Some(match value {
         Json::Null => Bson::Null,
-        Json::Broken(_) => return None,
+        Json::InvalidString(_) => return None,
         Json::Bool(truth) => truth.into(),
         Json::String(text) => text.as_str().into(),
         Json::Number(digits) => match (integer(digits), double(digits)) {

@@ -67,7 +67,8 @@ impl Mysql {
 
     /// One statement of many lookups. A join to a list of keys would compare by that list's collation.
     fn select_together(&mut self, queries: &[&Query]) -> Result<Vec<Rows>, String> {
-        let (sql, width) = (&queries[0].sql, queries[0].outputs.len());
+        let sql = &queries[0].sql;
+        let width = queries[0].outputs.len();
         let numbered = |number| format!("({})", sql.replacen(" FROM ", &format!(", '{number}' FROM "), 1));
         let sql = if queries.len() == 1 {
             sql.clone()
@@ -143,15 +144,16 @@ impl Session for Mysql {
         let spell = |place: &str, column: &Column| {
             if column.class == Class::Bytes { place.into() } else { output(place, column) }
         };
-        let sql = DIALECT.everything(table, columns, spell);
+        let sql = DIALECT.select_all(table, columns, spell);
         self.ask(async |server| {
-            let (mut rows, mut encoded) = (server.query_iter(sql).await?, Vec::new());
+            let mut rows = server.query_iter(sql).await?;
+            let mut encoded = Vec::new();
             while let Some(row) = rows.next().await? {
                 encoded.clear();
                 for (place, column) in columns.iter().enumerate() {
                     let cell = match row.as_ref(place) {
                         Some(Value::Bytes(bytes)) if column.class == Class::Bytes => Cell::Bytes(bytes),
-                        Some(Value::Bytes(bytes)) => Cell::Spelt(bytes),
+                        Some(Value::Bytes(bytes)) => Cell::ServerText(bytes),
                         _ => Cell::Null,
                     };
                     cell.append_to(&mut encoded);

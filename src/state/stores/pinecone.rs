@@ -21,8 +21,8 @@ pub(super) async fn fetch(client: &Client, claim: &Vector) -> Result<Option<Reco
         vector_api::reply(client.get(url).header("Api-Key", key).header("X-Pinecone-Api-Version", API_VERSION)).await?;
     match body.as_ref().and_then(|body| body.get("vectors")) {
         Some(vectors @ Json::Object(_)) if status == StatusCode::OK => {
-            Ok(vectors.get(&claim.id).map(|found| Record { metadata: found.part("metadata").clone(), payload: None }))
+            Ok(vectors.get(&claim.id).map(|found| Record { metadata: found.member("metadata").clone(), payload: None }))
         }
-        _ => Err(vector_api::strange(status)),
+        _ => Err(vector_api::unrecognised_reply(status)),
     }
 }

@@ -41,9 +41,9 @@ impl Class {
             Self::Text => Stored::Text(text),
             Self::Time => Stored::Time(text),
             Self::Uuid => Stored::Uuid(text),
-            Self::Json => Json::parse(&text).map_or(Stored::Spelt(text), Stored::of_json),
+            Self::Json => Json::parse(&text).map_or(Stored::ServerText(text), Stored::of_json),
             Self::Bytes => Stored::Bytes(Box::default()),
-            Self::Other => Stored::Spelt(text),
+            Self::Other => Stored::ServerText(text),
         }
     }
 }
@@ -64,11 +64,11 @@ pub(crate) struct Column {
 pub(super) fn binary_readings(text: &str) -> [String; 3] {
     let own = hex::encode(text);
     let digits = text.trim_start_matches("0x").trim_start_matches("\\x").replace('-', "").to_lowercase();
-    let spelt = if hex::decode(&digits).is_ok() { digits } else { own.clone() };
+    let decoded = if hex::decode(&digits).is_ok() { digits } else { own.clone() };
     // MySQL's `UUID_TO_BIN(…, 1)` moves the parts that hold the time.
     let swapped =
-        if is_uuid(text) { [12..16, 8..12, 0..8, 16..32].map(|part| &spelt[part]).concat() } else { own.clone() };
-    [own, spelt, swapped]
+        if is_uuid(text) { [12..16, 8..12, 0..8, 16..32].map(|part| &decoded[part]).concat() } else { own.clone() };
+    [own, decoded, swapped]
 }
 
 /// The columns of each table, or why they are not known.
@@ -113,8 +113,8 @@ impl Dialect {
         schema.into_iter().chain([table]).map(|name| self.quoted(name)).collect::<Vec<_>>().join(".")
     }
 
-    /// The query for whole rows. A table all of whose columns are ignored still has rows to count.
-    pub(super) fn everything(&self, table: &str, columns: &[Column], output: fn(&str, &Column) -> String) -> String {
+    /// Returns the query for whole rows. A table all of whose columns are ignored still has rows to count.
+    pub(super) fn select_all(&self, table: &str, columns: &[Column], output: fn(&str, &Column) -> String) -> String {
         let outputs: Vec<_> =
             columns.iter().map(|column| output(&format!("a.{}", self.quoted(&column.name)), column)).collect();
         format!("SELECT {} FROM {table} a", if outputs.is_empty() { "1".into() } else { outputs.join(", ") })
@@ -128,7 +128,8 @@ impl Dialect {
         let count =
             Column { name: String::new(), class: Class::Integer, type_name: String::new(), ignores_case: false };
         let needs_every_row = !matches!(claim, Sql::Row { .. } | Sql::Related(_));
-        let (mut query, mut selected) = (Query { needs_every_row, ..Query::default() }, Vec::new());
+        let mut query = Query { needs_every_row, ..Query::default() };
+        let mut selected = Vec::new();
         let mut select = |place: &str, column: &Column| {
             selected.push((self.output)(place, column));
             query.outputs.push(column.class);
@@ -169,11 +170,13 @@ impl Dialect {
             }
             Sql::JoinCount { join, .. } => {
                 select("COUNT(*)", &count);
-                let (left, right) = (a.matching(&join.left.key, values)?, b.matching(&join.right.key, values)?);
+                let left = a.matching(&join.left.key, values)?;
+                let right = b.matching(&join.right.key, values)?;
                 format!("{a} JOIN {} WHERE {left} AND {right}", joined(join)?)
             }
             Sql::NoOrphans { join, presence } => {
-                let (lookup, anchor) = (b.matching(&join.right.key, values)?, a.matching(&join.left.key, values)?);
+                let lookup = b.matching(&join.right.key, values)?;
+                let anchor = a.matching(&join.left.key, values)?;
                 let presence = b.find(presence)?.0;
                 format!("{a} LEFT JOIN {} AND {lookup} WHERE {anchor} AND {presence} IS NULL LIMIT 1", joined(join)?)
             }
@@ -257,10 +260,7 @@ impl Query {
 
     /// A row from a server, which sends every value as text.
     pub(super) fn row(&self, mut text: impl FnMut(usize) -> Option<String>) -> Vec<Stored> {
-        self.outputs
-            .iter()
-            .enumerate()
-            .map(|(at, &class)| text(at).map_or(Stored::Null, |text| class.read(text)))
-            .collect()
+        let read = |(at, class): (usize, &Class)| text(at).map_or(Stored::Null, |text| class.read(text));
+        self.outputs.iter().enumerate().map(read).collect()
     }
 }

@@ -11,7 +11,7 @@ const NULL: u8 = 0;
 const INTEGER: u8 = 1;
 const REAL: u8 = 2;
 const TEXT: u8 = 3;
-const SPELT: u8 = 4;
+const SERVER_TEXT: u8 = 4;
 const BYTES: u8 = 5;
 
 /// One value of a row.
@@ -22,7 +22,7 @@ pub(crate) enum Cell<'a> {
     Real(f64),
     Text(&'a [u8]),
     /// A server's text for a value of the column's type.
-    Spelt(&'a [u8]),
+    ServerText(&'a [u8]),
     Bytes(&'a [u8]),
 }
 
@@ -36,7 +36,7 @@ impl Cell<'_> {
         let (tag, number) = match self {
             Self::Null => return row.push(NULL),
             Self::Text(bytes) => return sized(TEXT, bytes),
-            Self::Spelt(bytes) => return sized(SPELT, bytes),
+            Self::ServerText(bytes) => return sized(SERVER_TEXT, bytes),
             Self::Bytes(bytes) if bytes.len() > LONGEST_BYTES => return sized(BYTES, Digest::of(bytes).bytes()),
             Self::Bytes(bytes) => return sized(BYTES, bytes),
             Self::Integer(number) => (INTEGER, number.to_le_bytes()),
@@ -52,9 +52,9 @@ impl Cell<'_> {
             Self::Integer(number) => Stored::Exact(number.to_string()),
             Self::Real(number) => Stored::Double(number),
             Self::Bytes(bytes) => Stored::Bytes(bytes.into()),
-            Self::Text(bytes) | Self::Spelt(bytes) => match (self, str::from_utf8(bytes)) {
+            Self::Text(bytes) | Self::ServerText(bytes) => match (self, str::from_utf8(bytes)) {
                 (_, Err(_)) => Stored::Bytes(bytes.into()),
-                (Self::Spelt(_), Ok(text)) => class.read(text.into()),
+                (Self::ServerText(_), Ok(text)) => class.read(text.into()),
                 (_, Ok(text)) => Stored::Text(text.into()),
             },
         }
@@ -74,7 +74,7 @@ pub(crate) fn cells(mut row: &[u8]) -> impl Iterator<Item = Cell<'_>> {
                 let bytes = row.split_off(..usize::try_from(length).ok()?)?;
                 match tag {
                     TEXT => Cell::Text(bytes),
-                    SPELT => Cell::Spelt(bytes),
+                    SERVER_TEXT => Cell::ServerText(bytes),
                     _ => Cell::Bytes(bytes),
                 }
             }

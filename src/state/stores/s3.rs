@@ -25,7 +25,8 @@ pub(super) async fn ask(client: &Client, object: &Object) -> Result<(), Reason> 
     let url = locate(object, &region)?;
     let head = fetch(signed(client, Method::HEAD, &url, &region)?, TIME_LIMIT).await?;
     let header = |name| head.headers().get(name).and_then(|value| value.to_str().ok());
-    let (size, etag) = (header(CONTENT_LENGTH).and_then(|size| size.parse::<usize>().ok()), header(ETAG));
+    let size = header(CONTENT_LENGTH).and_then(|size| size.parse::<usize>().ok());
+    let etag = header(ETAG);
     if object.sha256.as_ref().is_some_and(|digits| hex::decode_to_slice(digits, &mut [0; 32]).is_err()) {
         return Err(setup_error("expectSha256 is not 64 hex digits"));
     }
@@ -82,11 +83,11 @@ async fn fetch(request: RequestBuilder, limit: Duration) -> Result<Response, Rea
 }
 
 async fn hash(mut response: Response) -> Result<String, Reason> {
-    let (mut hasher, mut size) = (Sha256::new(), 0);
+    let mut hasher = Sha256::new();
+    let mut size = 0;
     loop {
-        let chunk = tokio::time::timeout(TIME_LIMIT, response.chunk())
-            .await
-            .map_err(|_| setup_error("The download stalled"))?;
+        let chunk = tokio::time::timeout(TIME_LIMIT, response.chunk()).await;
+        let chunk = chunk.map_err(|_| setup_error("The download stalled"))?;
         let chunk =
             chunk.map_err(|error| setup_error(format!("The download failed: {}", describe(&error.without_url()))))?;
         let Some(chunk) = chunk else { return Ok(hex::encode(hasher.finalize())) };

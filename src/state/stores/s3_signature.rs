@@ -28,15 +28,18 @@ pub(super) fn signed(client: &Client, method: Method, url: &Url, region: &str) -
     let canonical = format!("{method}\n{}\n\n{lines}\n\n{names}\n{no_body}", url.path());
     let scope = format!("{}/{region}/s3/aws4_request", &now[.."YYYYMMDD".len()]);
     let statement = format!("AWS4-HMAC-SHA256\n{now}\n{scope}\n{}", Digest::of(canonical));
-    let signature =
-        hex::encode(scope.split('/').chain([&*statement]).fold(format!("AWS4{secret}").into_bytes(), |key, text| {
-            let mac = Hmac::<Sha256>::new_from_slice(&key).expect("HMAC takes a key of any length");
-            mac.chain_update(text).finalize().into_bytes().to_vec()
-        }));
+    // The key is derived by signing each part of the scope in turn.
+    let key = scope.split('/').fold(format!("AWS4{secret}").into_bytes(), |key, part| hmac(&key, part));
+    let signature = hex::encode(hmac(&key, &statement));
 
     let authorization =
         format!("AWS4-HMAC-SHA256 Credential={id}/{scope}, SignedHeaders={names}, Signature={signature}");
     headers.push(("authorization", authorization));
     let request = client.request(method, url.clone());
     headers.into_iter().try_fold(request, |request, (name, value)| Ok(request.header(name, secret_header(&value)?)))
+}
+
+fn hmac(key: &[u8], text: &str) -> Vec<u8> {
+    let mac = Hmac::<Sha256>::new_from_slice(key).expect("HMAC takes a key of any length");
+    mac.chain_update(text).finalize().into_bytes().to_vec()
 }

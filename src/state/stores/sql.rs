@@ -19,8 +19,8 @@ use crate::support::host::Host;
 #[cfg(any(feature = "mysql", feature = "postgres"))]
 pub(super) const CONNECT_LIMIT: Duration = Duration::from_mins(1);
 pub(super) const QUERY_LIMIT: Duration = Duration::from_mins(10);
-/// Bounds the memory of one set of claims, and the time between two looks at Ctrl-C.
-const SET_SIZE: usize = 8192;
+/// Bounds the memory of one batch of claims, and the time between two looks at Ctrl-C.
+const BATCH_SIZE: usize = 8192;
 /// From this many queries on, a table with no index for them is read once for all, by a join.
 pub(super) const WORTH_A_JOIN: usize = 16;
 
@@ -33,7 +33,7 @@ pub(super) type TakeRow<'a> = &'a mut dyn FnMut(&[u8]) -> ControlFlow<()>;
 pub(super) trait Session {
     fn dialect(&self) -> &'static Dialect;
 
-    /// Lets go of any earlier snapshot, and takes a new one.
+    /// Begins a read-only transaction, in which every query sees the same state.
     fn begin(&mut self) -> Result<(), String>;
 
     /// Like [`begin`](Self::begin), for a reading so long that writers must not wait for it.
@@ -48,10 +48,10 @@ pub(super) trait Session {
 
     fn columns(&mut self, schema: Option<&str>, table: &str) -> Result<Vec<Column>, String>;
 
-    /// Hands over every row of the table, whose name is already quoted.
+    /// Passes every row of the table to `take`. The table's name is already quoted.
     fn scan(&mut self, table: &str, columns: &[Column], take: TakeRow<'_>) -> Result<(), String>;
 
-    /// An answer for each query. They share one text and differ in their values.
+    /// Returns an answer for each query. The queries share one text and differ in their values.
     fn select(&mut self, queries: &[&Query]) -> Vec<Rows>;
 }
 
@@ -61,22 +61,27 @@ pub(super) fn read(
     claims: &mut [(&Sql, &mut Vec<Reason>)],
     host: &dyn Host,
 ) -> Result<()> {
-    let (dialect, mut tables) = (session.dialect(), Tables::new());
+    let dialect = session.dialect();
+    let mut tables = Tables::new();
     for table in claims.iter().flat_map(|(claim, _)| claim.tables()) {
         let (schema, name) = split_name(table);
         tables.entry(table).or_insert_with(|| begun.clone().and_then(|()| session.columns(schema, name)));
     }
-    for set in claims.chunks_mut(SET_SIZE) {
+    for batch in claims.chunks_mut(BATCH_SIZE) {
         host.keep_going()?;
         let queries: Vec<_> =
-            set.par_iter().with_min_len(256).map(|(claim, _)| dialect.query(claim, &tables)).collect();
+            batch.par_iter().with_min_len(256).map(|(claim, _)| dialect.query(claim, &tables)).collect();
         let answers = answer(session, &queries);
-        set.par_iter_mut().zip(queries).zip(answers).with_min_len(256).for_each(|(((claim, faults), query), rows)| {
-            **faults = match query.and_then(|query| Ok((query, rows?))) {
-                Ok((query, rows)) => judge(claim, &query, &rows),
-                Err(error) => vec![codes::CONNECTOR_ERROR.because(format!("The database could not be read: {error}"))],
-            };
-        });
+        batch.par_iter_mut().zip(queries).zip(answers).with_min_len(256).for_each(
+            |(((claim, faults), query), rows)| {
+                **faults = match query.and_then(|query| Ok((query, rows?))) {
+                    Ok((query, rows)) => judge(claim, &query, &rows),
+                    Err(error) => {
+                        vec![codes::CONNECTOR_ERROR.because(format!("The database could not be read: {error}"))]
+                    }
+                };
+            },
+        );
     }
     Ok(())
 }
@@ -119,17 +124,14 @@ fn judge(claim: &Sql, query: &Query, rows: &[Vec<Stored>]) -> Vec<Reason> {
         (Sql::Row { fields, .. }, [row]) => return differences(fields, query, row),
         // A statement that changes a column of its own condition leaves no row that meets it.
         (Sql::Bulk { rows, effect: Effect::Update(fields) }, []) => {
-            let moves_rows = fields
-                .iter()
-                .any(|field| rows.key.iter().any(|(column, value)| *column == field.column && *value != field.value));
+            let changes_the_key =
+                |field: &Field| rows.key.iter().any(|(column, value)| *column == field.column && *value != field.value);
+            let moves_rows = fields.iter().any(changes_the_key);
             (!moves_rows).then(|| codes::ROW_ABSENT.because("No row meets the condition"))
         }
         (Sql::Bulk { effect: Effect::Update(fields), .. }, _) => {
-            return rows
-                .iter()
-                .map(|row| differences(fields, query, row))
-                .find(|faults| !faults.is_empty())
-                .unwrap_or_default();
+            let mut faults_by_row = rows.iter().map(|row| differences(fields, query, row));
+            return faults_by_row.find(|faults| !faults.is_empty()).unwrap_or_default();
         }
         (Sql::Bulk { effect: Effect::Insert { copies }, .. }, _) => {
             let expect = Expect { op: Operator::Gte, value: copies.to_string().into() };
@@ -165,14 +167,16 @@ fn differences(fields: &[Field], query: &Query, row: &[Stored]) -> Vec<Reason> {
 /// Adds the values up without loss, and sets the total against the expectation.
 fn check_total<'a>(values: impl Iterator<Item = &'a Stored>, expect: &Expect) -> Result<(), Reason> {
     let unusable = |what: &str| codes::RELATIONAL_SCALAR_UNUSABLE.because(format!("{what} is not a usable number"));
-    let (mut total, mut has_a_float) = (BigDecimal::default(), false);
+    let mut total = BigDecimal::default();
+    let mut has_a_float = false;
     for value in values.filter(|value| **value != Stored::Null) {
         has_a_float |= value.is_a_float();
         total += value.number().ok_or_else(|| unusable("A summed value").found(value))?;
     }
     let mut wanted = decimal(&expect.value).ok_or_else(|| unusable("The expected value"))?;
     if has_a_float {
-        (total, wanted) = (total.with_prec(DOUBLE_DIGITS).normalized(), wanted.with_prec(DOUBLE_DIGITS));
+        total = total.with_prec(DOUBLE_DIGITS).normalized();
+        wanted = wanted.with_prec(DOUBLE_DIGITS);
     }
     let holds = match expect.op {
         Operator::Gte => total >= wanted,

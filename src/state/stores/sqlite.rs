@@ -18,7 +18,7 @@ use crate::state::values::stored::{Stored, is_uuid};
 
 const LOCK_WAIT: Duration = Duration::from_secs(15);
 
-/// A view can recurse without end.
+/// A sum takes at most this many rows, because a view can recurse without end.
 const MOST_SUMMED: usize = 20_000_000;
 
 /// A step of a copy holds the file's lock for well under a millisecond.
@@ -95,7 +95,8 @@ impl Sqlite {
         // SQLite keeps a database with no name in a temporary file that nobody else can open.
         let mut copy = Connection::open("")?;
         let backup = Backup::new(&self.file, &mut copy)?;
-        let (mut restarts, mut remaining) = (0, i32::MAX);
+        let mut restarts = 0;
+        let mut remaining = i32::MAX;
         loop {
             match backup.step(if restarts < MOST_RESTARTS { PAGES_A_STEP } else { -1 })? {
                 StepResult::Done => break,
@@ -112,8 +113,9 @@ impl Sqlite {
 
     fn scan_rows(&mut self, table: &str, columns: &[Column], take: TakeRow<'_>) -> rusqlite::Result<()> {
         self.connection_mut().progress_handler(0, None::<fn() -> bool>)?;
-        let mut statement = self.connection().prepare(&DIALECT.everything(table, columns, DIALECT.output))?;
-        let (mut rows, mut encoded) = (statement.query([])?, Vec::new());
+        let mut statement = self.connection().prepare(&DIALECT.select_all(table, columns, DIALECT.output))?;
+        let mut rows = statement.query([])?;
+        let mut encoded = Vec::new();
         while let Some(row) = rows.next()? {
             encoded.clear();
             for place in 0..columns.len() {
@@ -149,39 +151,40 @@ impl Sqlite {
         Ok(columns)
     }
 
-    fn scans(&self, query: &Query) -> rusqlite::Result<bool> {
+    fn needs_a_table_scan(&self, query: &Query) -> rusqlite::Result<bool> {
         let mut plan = self.connection().prepare(&format!("EXPLAIN QUERY PLAN {}", query.sql))?;
         let steps: Vec<String> =
             plan.query_map(params_from_iter(&query.values), |row| row.get(3))?.collect::<Result<_, _>>()?;
         Ok(steps.iter().any(|step| step.starts_with("SCAN") || step.contains("AUTOMATIC")))
     }
 
-    /// Joins the table to all the queries' values, for which SQLite builds a passing index.
+    /// Joins the table to all the queries' values, for which SQLite builds a temporary index.
     fn select_together(&self, queries: &[&Query], clauses: &Clauses<'_>) -> Result<Vec<Rows>, Failure> {
         let Clauses { selected, source, limit, is_a_total } = *clauses;
         let names: String = (0..queries[0].values.len()).flat_map(|at| [", v".into(), at.to_string()]).collect();
         self.connection().execute_batch(&format!(
             r#"DROP TABLE IF EXISTS temp."the keys"; CREATE TEMP TABLE "the keys" (n INTEGER PRIMARY KEY{names})"#
         ))?;
-        let mut insert = self
-            .connection()
-            .prepare(&format!(r#"INSERT INTO "the keys" VALUES (NULL{})"#, ", ?".repeat(queries[0].values.len())))?;
-        queries.iter().try_for_each(|query| insert.execute(params_from_iter(&query.values)).map(drop))?;
+        let insert = format!(r#"INSERT INTO "the keys" VALUES (NULL{})"#, ", ?".repeat(queries[0].values.len()));
+        let mut insert = self.connection().prepare(&insert)?;
+        for query in queries {
+            insert.execute(params_from_iter(&query.values))?;
+        }
 
         // Like a bound value, `+k.v0` has no affinity.
         let mut pieces = source.split('?').map(String::from);
         let first = pieces.next().unwrap_or_default();
         let source = pieces.enumerate().fold(first, |text, (at, piece)| format!("{text}+k.v{at}{piece}"));
         let grouping = if is_a_total { " GROUP BY k.n" } else { "" };
-        let mut statement = self
-            .connection()
-            .prepare(&format!(r#"SELECT {selected}, k.n FROM "the keys" k CROSS JOIN {source}{grouping}"#))?;
-        let (place, mut rows, mut answers) =
-            (statement.column_count() - 1, statement.query([])?, vec![Vec::new(); queries.len()]);
+        let join = format!(r#"SELECT {selected}, k.n FROM "the keys" k CROSS JOIN {source}{grouping}"#);
+        let mut statement = self.connection().prepare(&join)?;
+        let place = statement.column_count() - 1;
+        let mut rows = statement.query([])?;
+        let mut answers = vec![Vec::new(); queries.len()];
         while let Some(row) = rows.next()? {
             let found = &mut answers[usize::try_from(row.get::<_, i64>(place)? - 1)?];
             if limit.is_none_or(|limit| found.len() < limit) {
-                keep(row, queries[0], found)?;
+                add_row(row, queries[0], found)?;
             }
         }
         Ok(answers.into_iter().map(Ok).collect())
@@ -190,7 +193,8 @@ impl Sqlite {
 
 /// A column may have no affinity, so a value is sought both as text and as a number.
 fn equals(place: &str, column: &Column, value: &Json, values: &mut Vec<Bound>) -> Option<String> {
-    let (text, digits) = (Bound::Text(value.text()), value.numeral());
+    let text = Bound::Text(value.text());
+    let digits = value.numeral();
     let (bound, condition) = match (digits, digits.and_then(integer), column.class) {
         (_, Some(truth), _) if matches!(value, Json::Bool(_)) => {
             (vec![text, Bound::Integer(truth)], format!("{place} IN (?, ?)"))
@@ -225,11 +229,9 @@ impl Session for Sqlite {
 
     fn begin(&mut self) -> Result<(), String> {
         // The read takes the lock, so that a writer is waited for once and not once a claim.
-        let begun = self
-            .connection()
-            .execute_batch("BEGIN")
-            .and_then(|()| self.connection().query_row("PRAGMA schema_version", [], |_| Ok(())));
-        begun.map_err(|error| error.to_string())
+        let connection = self.connection();
+        connection.execute_batch("BEGIN").map_err(|error| error.to_string())?;
+        connection.query_row("PRAGMA schema_version", [], |_| Ok(())).map_err(|error| error.to_string())
     }
 
     fn begin_long(&mut self) -> Result<(), String> {
@@ -258,7 +260,7 @@ impl Session for Sqlite {
         let began = Instant::now();
         let limited = self.connection_mut().progress_handler(100_000, Some(move || began.elapsed() > QUERY_LIMIT));
         if let Some(clauses) = queries[0].clauses().filter(|_| limited.is_ok() && queries.len() >= WORTH_A_JOIN)
-            && self.scans(queries[0]).unwrap_or(false)
+            && self.needs_a_table_scan(queries[0]).unwrap_or(false)
             && let Ok(answers) = self.select_together(queries, &clauses)
         {
             return answers;
@@ -273,14 +275,15 @@ impl Session for Sqlite {
 }
 
 fn run(statement: &mut Statement<'_>, query: &Query) -> Result<Vec<Vec<Stored>>, Failure> {
-    let (mut rows, mut found) = (statement.query(params_from_iter(&query.values))?, Vec::new());
+    let mut rows = statement.query(params_from_iter(&query.values))?;
+    let mut found = Vec::new();
     while let Some(row) = rows.next()? {
-        keep(row, query, &mut found)?;
+        add_row(row, query, &mut found)?;
     }
     Ok(found)
 }
 
-fn keep(row: &Row<'_>, query: &Query, found: &mut Vec<Vec<Stored>>) -> Result<(), Failure> {
+fn add_row(row: &Row<'_>, query: &Query, found: &mut Vec<Vec<Stored>>) -> Result<(), Failure> {
     // No claim compares bytes, so they are not copied.
     let stored = |value| match value {
         ValueRef::Blob(_) => Stored::Bytes(Box::default()),

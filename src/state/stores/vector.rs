@@ -20,8 +20,10 @@ pub(super) async fn ask(client: &Client, claim: &Vector) -> Result<(), Reason> {
     let Record { metadata, payload } =
         record.ok_or_else(|| codes::VECTOR_NOT_FOUND.because("There is no such document"))?;
     for (key, claimed) in claim.metadata.iter().flatten() {
-        field::difference(&Stored::in_reply(metadata.get(key)), key, claimed, codes::VECTOR_METADATA_MISMATCH)
-            .map_or(Ok(()), Err)?;
+        let stored = Stored::in_reply(metadata.get(key));
+        if let Some(difference) = field::difference(&stored, key, claimed, codes::VECTOR_METADATA_MISMATCH) {
+            return Err(difference);
+        }
     }
     let digest = payload.map_or_else(|| "no payload".into(), |payload| Digest::of(payload).to_string());
     match &claim.sha256 {

@@ -38,6 +38,6 @@ pub(super) async fn reply(request: RequestBuilder) -> Result<(StatusCode, Option
     }
 }
 
-pub(super) fn strange(status: StatusCode) -> Reason {
+pub(super) fn unrecognised_reply(status: StatusCode) -> Reason {
     VECTOR_PROVIDER_ERROR.because(format!("The server answered {}, but not as this provider does", status.as_u16()))
 }

@@ -23,10 +23,10 @@ pub(super) async fn fetch(client: &Client, claim: &Vector) -> Result<Option<Reco
         request = request.header(AUTHORIZATION, secret_header(&format!("Bearer {key}"))?);
     }
     match vector_api::reply(request).await? {
-        (StatusCode::OK, Some(body)) if body.word("id").eq_ignore_ascii_case(&claim.id) => {
-            Ok(Some(Record { metadata: body.part("properties").clone(), payload: None }))
+        (StatusCode::OK, Some(body)) if body.str_member("id").eq_ignore_ascii_case(&claim.id) => {
+            Ok(Some(Record { metadata: body.member("properties").clone(), payload: None }))
         }
         (StatusCode::NOT_FOUND, None) => Ok(None),
-        (status, _) => Err(vector_api::strange(status)),
+        (status, _) => Err(vector_api::unrecognised_reply(status)),
     }
 }

@@ -11,13 +11,14 @@ use crate::state::claims::Address;
 use crate::state::codes::{Code, Reason};
 use crate::state::values::json::Json;
 use crate::state::values::prose::address;
-use crate::support::http::{describe, stream};
+use crate::support::http::{self, describe};
 
 pub(super) const TIME_LIMIT: Duration = Duration::from_secs(8);
 const REPLY_MIB: usize = 10;
 const ORIGINS: &str = "CROSSCHECK_WITNESS_ORIGINS";
 
-/// The registry's address, or else that of the kind's own variables. The agent cannot choose a server.
+/// Returns the address that the registry gives, or else the one in these variables. An address that came from the call
+/// is used only if the operator has listed its origin, so that the agent cannot choose the server.
 pub(super) fn locate(given: Option<&Address>, variables: &[&str], complete: fn(&str) -> String) -> Result<Url, Reason> {
     let parse = |text: &str| Url::parse(&complete(text)).ok().filter(|url| ["http", "https"].contains(&url.scheme()));
     let text = given.map_or_else(|| required(variables), |given| Ok(given.text.clone()))?;
@@ -46,11 +47,10 @@ pub(super) async fn send(request: RequestBuilder, limit: Duration, code: &'stati
     request.timeout(limit).send().await.map_err(failed)
 }
 
-/// The body, if it is JSON.
+/// Reads the body, and returns `None` if it is not JSON.
 pub(super) async fn json(response: Response, code: &'static Code) -> Result<Option<Json>, Reason> {
-    let mut body = Vec::new();
-    let read = stream(response, REPLY_MIB, |bytes| std::io::Write::write_all(&mut body, bytes)).await;
-    read.map_err(|error| code.because(format!("The reply could not be read: {error}")))?;
+    let body = http::body(response, REPLY_MIB).await;
+    let body = body.map_err(|error| code.because(format!("The reply could not be read: {error}")))?;
     Ok(str::from_utf8(&body).ok().and_then(|text| Json::parse(text.trim_start_matches('\u{feff}')).ok()))
 }
 

@@ -21,9 +21,9 @@ pub(crate) enum Json {
     Number(CompactString),
     String(CompactString),
     /// The source of a string with half of a surrogate pair, as JavaScript writes one that it has cut.
-    Broken(CompactString),
+    InvalidString(CompactString),
     Array(Vec<Json>),
-    /// In the order written. Of a key that is given twice, the last counts.
+    /// The members are in the order in which they were written. Of a key that is given twice, the last counts.
     Object(Vec<(CompactString, Json)>),
 }
 
@@ -37,7 +37,7 @@ impl Json {
         Self::of_raw(&raw).expect("our types are not deep")
     }
 
-    /// Compact, with sorted keys, and with its numbers as they were written.
+    /// Writes compact JSON, with sorted keys, and with its numbers as they were written.
     pub(crate) fn canonical(self) -> String {
         self.sorted().to_string()
     }
@@ -71,7 +71,7 @@ impl Json {
                 let items: Vec<&RawValue> = serde_json::from_str(text)?;
                 Self::Array(items.into_iter().map(|item| Self::at_depth(item, depth + 1)).collect::<Result<_, _>>()?)
             }
-            b'"' => serde_json::from_str(text).map_or_else(|_| Self::Broken(text.into()), Self::String),
+            b'"' => serde_json::from_str(text).map_or_else(|_| Self::InvalidString(text.into()), Self::String),
             b'n' => Self::Null,
             first @ (b't' | b'f') => Self::Bool(first == b't'),
             _ => Self::Number(text.into()),
@@ -85,14 +85,14 @@ impl Json {
         }
     }
 
-    /// The member of this name, or null.
-    pub(crate) fn part(&self, key: &str) -> &Self {
+    /// Returns the member of this name, or null if there is none.
+    pub(crate) fn member(&self, key: &str) -> &Self {
         self.get(key).unwrap_or(&Self::Null)
     }
 
-    /// The string of this name, or an empty one.
-    pub(crate) fn word(&self, key: &str) -> &str {
-        self.part(key).as_str().unwrap_or_default()
+    /// Returns the string member of this name, or an empty string if there is none.
+    pub(crate) fn str_member(&self, key: &str) -> &str {
+        self.member(key).as_str().unwrap_or_default()
     }
 
     /// Whether this has every member and item of `part`, and perhaps more. A list also contains each of its items.
@@ -106,10 +106,8 @@ impl Json {
                 let mut unused: Vec<_> = items.iter().collect();
                 wanted.iter().all(|wanted| {
                     let equal = unused.iter().position(|item| *item == wanted);
-                    equal
-                        .or_else(|| unused.iter().position(|item| item.contains(wanted)))
-                        .map(|at| unused.remove(at))
-                        .is_some()
+                    let found = equal.or_else(|| unused.iter().position(|item| item.contains(wanted)));
+                    found.map(|at| unused.remove(at)).is_some()
                 })
             }
             (Self::Array(items), _) => items.iter().any(|item| item.matches(part)),
@@ -153,7 +151,7 @@ impl Json {
     }
 
     pub(crate) fn is_scalar(&self) -> bool {
-        !matches!(self, Self::Broken(_) | Self::Array(_) | Self::Object(_))
+        !matches!(self, Self::InvalidString(_) | Self::Array(_) | Self::Object(_))
     }
 
     /// A string without its quotes, and anything else as JSON.
@@ -208,7 +206,9 @@ impl PartialEq for Json {
             (Self::Null, Self::Null) => true,
             (Self::Bool(one), Self::Bool(other)) => one == other,
             (Self::Number(one), Self::Number(other)) => same_number(one, other),
-            (Self::String(one), Self::String(other)) | (Self::Broken(one), Self::Broken(other)) => one == other,
+            (Self::String(one), Self::String(other)) | (Self::InvalidString(one), Self::InvalidString(other)) => {
+                one == other
+            }
             (Self::Array(one), Self::Array(other)) => one == other,
             (Self::Object(_), Self::Object(_)) => self.members() == other.members(),
             _ => false,
@@ -224,7 +224,7 @@ impl Serialize for Json {
             Self::Number(digits) => {
                 serde_json::from_str::<&RawValue>(digits).map_err(serde::ser::Error::custom)?.serialize(out)
             }
-            Self::String(text) | Self::Broken(text) => out.serialize_str(text),
+            Self::String(text) | Self::InvalidString(text) => out.serialize_str(text),
             Self::Array(items) => out.collect_seq(items),
             Self::Object(members) => out.collect_map(members.iter().map(|(name, value)| (name, value))),
         }

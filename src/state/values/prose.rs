@@ -10,7 +10,7 @@ pub(crate) use crate::support::secrets::redact;
 use crate::support::secrets::{REDACTED, is_secret_name};
 use crate::support::text::shorten;
 
-/// A column's or an argument's value as output may show it. A secret is known by its name, at any depth.
+/// Returns a column's or an argument's value as output may show it. A secret is known by its name, at any depth.
 pub(crate) fn shown<'a>(name: &str, value: &'a Json) -> Cow<'a, Json> {
     match value {
         Json::Null | Json::Bool(_) => Cow::Borrowed(value),
@@ -20,12 +20,12 @@ pub(crate) fn shown<'a>(name: &str, value: &'a Json) -> Cow<'a, Json> {
             let members = members.iter().map(|(name, member)| (name.clone(), shown(name, member).into_owned()));
             Cow::Owned(Json::Object(members.collect()))
         }
-        Json::Number(_) | Json::String(_) | Json::Broken(_) => Cow::Borrowed(value),
+        Json::Number(_) | Json::String(_) | Json::InvalidString(_) => Cow::Borrowed(value),
     }
 }
 
 /// Redacts and shortens a text. It is redacted first, so that a cut cannot leave half of a secret behind.
-pub(crate) fn fit(text: &str, limit: usize) -> String {
+pub(crate) fn sanitize(text: &str, limit: usize) -> String {
     match redact(text) {
         text if text.is_empty() => "(none)".into(),
         text if text.len() <= limit => text.into_owned(),
@@ -33,11 +33,11 @@ pub(crate) fn fit(text: &str, limit: usize) -> String {
     }
 }
 
-pub(crate) fn fitted(text: &str, limit: usize) -> Text {
-    Text::known(fit(text, limit))
+pub(crate) fn sanitized_text(text: &str, limit: usize) -> Text {
+    Text::known(sanitize(text, limit))
 }
 
-/// An address without its user, password or secret query values.
+/// Returns an address without its user, password or secret query values.
 pub(crate) fn address(text: &str) -> String {
     const SECRET_NAMES: [&str; 7] = ["key", "token", "secret", "sig", "pass", "cred", "auth"];
     let Ok(mut url) = Url::parse(text) else {
@@ -47,7 +47,8 @@ pub(crate) fn address(text: &str) -> String {
     if !url.authority().contains('@') && !url.query_pairs().any(|(name, _)| is_secret(&name)) {
         return text.into();
     }
-    let _ = (url.set_username(""), url.set_password(None));
+    let _ = url.set_username("");
+    let _ = url.set_password(None);
     let hide = |pair: &str| match url::form_urlencoded::parse(pair.as_bytes()).next() {
         Some((name, _)) if is_secret(&name) => format!("{name}=***"),
         _ => pair.to_owned(),

@@ -57,7 +57,7 @@ fn wrapped(json: &Json) -> Vec<Json> {
         Json::Array(blocks) => blocks.iter().filter_map(block_content).cloned().collect(),
         Json::Object(only) if only.len() == 1 => members(&["content", "output", "response", "result"]),
         Json::Object(_) if is_a_message(json) => members(&["content", "structuredContent"]),
-        Json::Object(_) if json.word("type") == "constructor" => members(&["kwargs"]),
+        Json::Object(_) if json.str_member("type") == "constructor" => members(&["kwargs"]),
         Json::Object(pair) if pair.len() == 2 && json.get("type").is_some() => members(&["value", "text"]),
         _ => Vec::new(),
     }
@@ -66,11 +66,12 @@ fn wrapped(json: &Json) -> Vec<Json> {
 /// Whether this is an MCP result or a LangChain tool message.
 fn is_a_message(json: &Json) -> bool {
     ["tool_call_id", "isError", "structuredContent"].iter().any(|key| json.get(key).is_some())
-        || json.part("content").items().iter().any(|block| block_content(block).is_some())
+        || json.member("content").items().iter().any(|block| block_content(block).is_some())
 }
 
 fn block_content(block: &Json) -> Option<&Json> {
-    let is_a_block = block.word("type").ends_with("text") || matches!(block, Json::Object(only) if only.len() == 1);
+    let is_a_block =
+        block.str_member("type").ends_with("text") || matches!(block, Json::Object(only) if only.len() == 1);
     block.get("text").or_else(|| block.get("json")).filter(|_| is_a_block)
 }
 

@@ -32,7 +32,7 @@ pub(crate) enum Stored {
     /// The bytes are read only where rows are compared with a snapshot, and a long value is then its digest.
     Bytes(Box<[u8]>),
     /// Any other SQL type, as the store spells it.
-    Spelt(String),
+    ServerText(String),
     /// What a witness cannot compare, in words.
     Opaque(&'static str),
 }
@@ -93,7 +93,7 @@ impl Stored {
             Self::Null => Json::Null,
             Self::Bool(truth) => Json::Bool(*truth),
             Self::Exact(_) | Self::Double(_) | Self::Single(_) => Json::Number(numeral(&self.to_string())?.into()),
-            Self::Text(text) | Self::Time(text) | Self::Uuid(text) | Self::Spelt(text) => text.as_str().into(),
+            Self::Text(text) | Self::Time(text) | Self::Uuid(text) | Self::ServerText(text) => text.as_str().into(),
             Self::Structure(json) => json.clone(),
             Self::Bytes(_) | Self::Opaque(_) => return None,
         })
@@ -128,7 +128,7 @@ impl Stored {
             (Self::Structure(stored), _) => stored == claimed,
             (Self::Time(stored), Json::String(claimed)) => stored == claimed.as_str() || same_time(stored, claimed),
             (Self::Uuid(stored), Json::String(claimed)) => stored.eq_ignore_ascii_case(claimed),
-            (Self::Spelt(stored), Json::String(claimed)) => stored == claimed.as_str(),
+            (Self::ServerText(stored), Json::String(claimed)) => stored == claimed.as_str(),
             _ => false,
         }
     }
@@ -168,7 +168,7 @@ impl Display for Stored {
             Self::Double(number) => number.fmt(out),
             Self::Single(number) => number.fmt(out),
             Self::Text(text) => Json::from(text.as_str()).fmt(out),
-            Self::Exact(text) | Self::Time(text) | Self::Uuid(text) | Self::Spelt(text) => out.write_str(text),
+            Self::Exact(text) | Self::Time(text) | Self::Uuid(text) | Self::ServerText(text) => out.write_str(text),
             Self::Structure(json) => json.fmt(out),
             Self::Bytes(bytes) if bytes.is_empty() => out.write_str("bytes"),
             Self::Bytes(bytes) => write!(out, "0x{}", hex::encode(bytes)),

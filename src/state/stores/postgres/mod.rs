@@ -1,6 +1,6 @@
 //! PostgreSQL. A set of like queries goes to the server as one, with its values as arrays.
 
-mod settings;
+pub(crate) mod settings;
 mod tls;
 mod verifier;
 
@@ -60,6 +60,12 @@ pub(super) struct Postgres {
     runtime: Runtime,
 }
 
+struct QueryError {
+    message: String,
+    /// One of the values caused it, so the query may succeed for the others.
+    is_of_a_value: bool,
+}
+
 impl Postgres {
     /// `url` starts at its `://`.
     pub(super) fn open(url: &str) -> Result<Self, Refusal> {
@@ -71,7 +77,7 @@ impl Postgres {
             config.ssl_mode(ssl_mode);
             let tls = MakeRustlsConnect::new(tls);
             let (client, connection) =
-                within(&runtime, CONNECT_LIMIT, config.connect(tls))?.map_err(|error| words(&error))?;
+                within(&runtime, CONNECT_LIMIT, config.connect(tls))?.map_err(|error| message_of(&error))?;
             runtime.spawn(connection);
             Ok(Self { client, runtime })
         };
@@ -82,15 +88,13 @@ impl Postgres {
         })
     }
 
-    /// An error, and whether it is the fault of a value rather than of the query.
-    fn attempt<T>(&self, work: impl Future<Output = Result<T, Error>>) -> Result<T, (String, bool)> {
-        within(&self.runtime, QUERY_LIMIT, work).map_err(|error| (error, false))?.map_err(|error| {
+    /// Waits for a query. If it fails, the transaction is rolled back to its savepoint, so that it can go on.
+    fn attempt<T>(&self, work: impl Future<Output = Result<T, Error>>) -> Result<T, QueryError> {
+        let answer = within(&self.runtime, QUERY_LIMIT, work);
+        let answer = answer.map_err(|message| QueryError { message, is_of_a_value: false })?;
+        answer.map_err(|error| {
             let _ = within(&self.runtime, CONNECT_LIMIT, self.client.batch_execute("ROLLBACK TO claim"));
-            let of_the_query = ["42", "08", "53", "55", "57"];
-            (
-                words(&error),
-                error.code().is_some_and(|code| !of_the_query.contains(&&code.code()[..2])) || is_bad_input(&error),
-            )
+            QueryError { message: message_of(&error), is_of_a_value: is_of_a_value(&error) }
         })
     }
 
@@ -101,8 +105,9 @@ impl Postgres {
             _ => place.into(),
         };
         self.client.batch_execute(BEFORE_A_SCAN).await?;
-        let copy = format!("COPY ({}) TO STDOUT", DIALECT.everything(table, columns, spell));
-        let (mut lines, mut encoded) = (pin!(self.client.copy_out(&copy).await?), Vec::new());
+        let copy = format!("COPY ({}) TO STDOUT", DIALECT.select_all(table, columns, spell));
+        let mut lines = pin!(self.client.copy_out(&copy).await?);
+        let mut encoded = Vec::new();
         // The server sends one message for each row.
         while let Some(line) = lines.next().await.transpose()? {
             encoded.clear();
@@ -119,9 +124,11 @@ impl Postgres {
 
     async fn select_together(&self, queries: &[&Query]) -> Result<Vec<Rows>, Error> {
         let Query { sql, values, needs_every_row, .. } = queries[0];
-        let (mut arrays, mut names) = (String::new(), String::new());
+        let mut arrays = String::new();
+        let mut names = String::new();
         for at in 0..values.len() {
-            let _ = (write!(arrays, ", ${}::text[]", at + 2), write!(names, ", v{at}"));
+            let _ = write!(arrays, ", ${}::text[]", at + 2);
+            let _ = write!(names, ", v{at}");
         }
         let keys = format!("unnest($1::oid[]{arrays}) k(n{names})");
         let mut sql = format!("SELECT k.n, r.* FROM {keys}, LATERAL ({sql}) r");
@@ -152,15 +159,17 @@ impl Postgres {
 /// Reads one field of `COPY`'s text format.
 fn append_field(field: &[u8], class: Class, row: &mut Vec<u8>) {
     if !field.contains(&b'\\') {
-        return Cell::Spelt(field).append_to(row);
-    } else if field == br"\N" {
+        return Cell::ServerText(field).append_to(row);
+    }
+    if field == br"\N" {
         return Cell::Null.append_to(row);
-    } else if let Some(bytes) =
-        field.strip_prefix(br"\\x").filter(|_| class == Class::Bytes).and_then(|digits| hex::decode(digits).ok())
-    {
+    }
+    let digits = field.strip_prefix(br"\\x").filter(|_| class == Class::Bytes);
+    if let Some(bytes) = digits.and_then(|digits| hex::decode(digits).ok()) {
         return Cell::Bytes(&bytes).append_to(row);
     }
-    let (mut text, mut bytes) = (Vec::with_capacity(field.len()), field.iter().copied());
+    let mut text = Vec::with_capacity(field.len());
+    let mut bytes = field.iter().copied();
     while let Some(byte) = bytes.next() {
         text.push(match (byte == b'\\').then(|| bytes.next()).flatten() {
             None => byte,
@@ -173,7 +182,7 @@ fn append_field(field: &[u8], class: Class, row: &mut Vec<u8>) {
             Some(escaped) => escaped,
         });
     }
-    Cell::Spelt(&text).append_to(row);
+    Cell::ServerText(&text).append_to(row);
 }
 
 /// The form in which the planner may hash the keys, and so scan the table once.
@@ -187,14 +196,17 @@ fn as_a_join(keys: &str, Clauses { selected, source, limit, is_a_total }: &Claus
     }
 }
 
-/// Some types report a value that they cannot read as a syntax error or an unknown name.
-fn is_bad_input(error: &Error) -> bool {
-    error
-        .as_db_error()
-        .is_some_and(|error| error.position().is_none() && ["42601", "42P01"].contains(&error.code().code()))
+fn is_of_a_value(error: &Error) -> bool {
+    // These classes of SQLSTATE are about the query, the connection or the server.
+    const OTHER_CLASSES: [&str; 5] = ["42", "08", "53", "55", "57"];
+    let Some(error) = error.as_db_error() else { return false };
+    let code = error.code().code();
+    // Some types report a value that they cannot read as a syntax error or an unknown name.
+    let is_bad_input = error.position().is_none() && ["42601", "42P01"].contains(&code);
+    is_bad_input || !OTHER_CLASSES.contains(&&code[..2])
 }
 
-fn words(error: &Error) -> String {
+fn message_of(error: &Error) -> String {
     error.as_db_error().map_or_else(|| describe(error), |error| error.message().into())
 }
 
@@ -204,18 +216,19 @@ impl Session for Postgres {
     }
 
     fn begin(&mut self) -> Result<(), String> {
-        self.attempt(self.client.batch_execute(BEGIN)).map_err(|(error, _)| error)
+        self.attempt(self.client.batch_execute(BEGIN)).map_err(|error| error.message)
     }
 
     fn end(&mut self) {
         let _ = within(&self.runtime, CONNECT_LIMIT, self.client.batch_execute("ROLLBACK"));
     }
 
-    /// A replica has its primary's identity. Some hosts hide the cluster's number, and the database's own is then enough.
+    /// A replica has its primary's identity. Some hosts hide the cluster's number, and the database's own is then
+    /// enough.
     fn identity(&mut self) -> Result<String, String> {
         let ask = |sql| -> Result<String, String> {
             let row = within(&self.runtime, CONNECT_LIMIT, self.client.query_one(sql, &[]))?;
-            row.and_then(|row| row.try_get(0)).map_err(|error| words(&error))
+            row.and_then(|row| row.try_get(0)).map_err(|error| message_of(&error))
         };
         let database = ask("SELECT datname || ' ' || oid FROM pg_database WHERE datname = current_database()")?;
         let cluster = ask("SELECT system_identifier::text FROM pg_control_system()").unwrap_or_default();
@@ -223,12 +236,12 @@ impl Session for Postgres {
     }
 
     fn scan(&mut self, table: &str, columns: &[Column], take: TakeRow<'_>) -> Result<(), String> {
-        self.attempt(self.copy_out(table, columns, take)).map_err(|(error, _)| error)
+        self.attempt(self.copy_out(table, columns, take)).map_err(|error| error.message)
     }
 
     fn columns(&mut self, schema: Option<&str>, table: &str) -> Result<Vec<Column>, String> {
         let everything = format!("SELECT * FROM {}", DIALECT.qualified(schema, table));
-        let statement = self.attempt(self.client.prepare(&everything)).map_err(|(error, _)| error)?;
+        let statement = self.attempt(self.client.prepare(&everything)).map_err(|error| error.message)?;
         let column = |column: &tokio_postgres::Column| {
             let kind = column.type_();
             let type_name =
@@ -238,14 +251,14 @@ impl Session for Postgres {
         Ok(statement.columns().iter().map(column).collect())
     }
 
-    /// Halves a set that one of its values has spoilt, until that value stands alone.
+    /// If one value makes a batch fail, the batch is halved until that value fails alone.
     fn select(&mut self, queries: &[&Query]) -> Vec<Rows> {
         match self.attempt(self.select_together(queries)) {
             Ok(answers) => answers,
-            Err((_, true)) if queries.len() > 1 => {
+            Err(error) if error.is_of_a_value && queries.len() > 1 => {
                 queries.chunks(queries.len().div_ceil(2)).flat_map(|half| self.select(half)).collect()
             }
-            Err((error, _)) => vec![Err(error); queries.len()],
+            Err(error) => vec![Err(error.message); queries.len()],
         }
     }
 }

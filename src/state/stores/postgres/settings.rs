@@ -171,6 +171,12 @@ impl Settings {
     }
 }
 
+/// Parses a text as a URL and as a line of a password file. It reads no file and connects to nothing.
+#[cfg(any(test, fuzzing))]
+pub(crate) fn parse_for_fuzzing(text: &str) {
+    drop((Settings::of_url(text), password_file_fields(text)));
+}
+
 fn host_and_port(server: &str) -> (&str, &str) {
     match server.strip_prefix('[').and_then(|rest| rest.split_once(']')) {
         Some((host, port)) => (host, port.trim_start_matches(':')),
@@ -179,7 +185,8 @@ fn host_and_port(server: &str) -> (&str, &str) {
 }
 
 fn password_file_fields(line: &str) -> Vec<String> {
-    let (mut fields, mut field) = (Vec::new(), String::new());
+    let mut fields = Vec::new();
+    let mut field = String::new();
     let mut characters = line.chars();
     while let Some(character) = characters.next() {
         match character {

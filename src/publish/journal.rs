@@ -1,7 +1,7 @@
-//! Remembering a write whose answer never came.
+//! Remembers a write whose answer never came.
 //!
-//! A publisher that is killed may leave a request on its way. If the retry looked before that
-//! landed, it would post a second comment. So a note lies in the packet while a write is out.
+//! A publisher that is killed may leave a request in flight. If a retry looked for the comment before that request
+//! arrived, it would post a second one. So a file in the packet marks each write until its answer has come.
 
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
@@ -12,18 +12,18 @@ use crate::contract::{Destination, Marker};
 use crate::support::host::Host;
 
 /// GitHub ends a request after this long.
-const LONGEST_FLIGHT: Duration = Duration::from_secs(10);
+const LONGEST_REQUEST: Duration = Duration::from_secs(10);
 const FIRST_PAUSE: Duration = Duration::from_millis(100);
 
-pub(super) struct Settling<'a> {
-    note: PathBuf,
+pub(super) struct WriteJournal<'a> {
+    file: PathBuf,
     destination: &'a Destination,
     marker: &'a Marker,
 }
 
-impl<'a> Settling<'a> {
+impl<'a> WriteJournal<'a> {
     pub(super) fn new(packet: &Path, destination: &'a Destination, marker: &'a Marker) -> Self {
-        Self { note: packet.join(format!(".sending-{}", destination.id)), destination, marker }
+        Self { file: packet.join(format!(".sending-{}", destination.id)), destination, marker }
     }
 
     /// Looks for our comment until any earlier write has had time to land.
@@ -32,14 +32,14 @@ impl<'a> Settling<'a> {
         transport: &mut dyn Transport,
         host: &dyn Host,
     ) -> Result<Option<OwnedComment>, TransportError> {
-        let sent = self.note.metadata().and_then(|note| note.modified()).ok();
+        let sent = self.file.metadata().and_then(|metadata| metadata.modified()).ok();
         let mut pause = FIRST_PAUSE;
         loop {
             let age = sent.and_then(|sent| sent.elapsed().ok());
-            let still_possible = age.and_then(|age| LONGEST_FLIGHT.checked_sub(age));
+            let still_possible = age.and_then(|age| LONGEST_REQUEST.checked_sub(age));
             let found = transport.find_owned(self.destination, self.marker)?;
             let Some(still_possible) = still_possible.filter(|_| found.is_none()) else {
-                let _ = fs::remove_file(&self.note);
+                let _ = fs::remove_file(&self.file);
                 return Ok(found);
             };
             host.step("waiting for an earlier attempt to land");
@@ -55,13 +55,13 @@ impl<'a> Settling<'a> {
         body: &str,
     ) -> Result<String, TransportError> {
         // This also finds a packet that could not be updated, while nothing has been sent.
-        File::create(&self.note)
+        File::create(&self.file)
             .map_err(|error| TransportError::new("The packet's folder cannot be written.").with_detail(error))?;
         let written = transport.put(self.destination, existing, body, self.marker);
         // A request that timed out may be running still, so the wait starts again from now.
         let _ = match &written {
-            Err(error) if error.unconfirmed => fs::write(&self.note, "unconfirmed"),
-            _ => fs::remove_file(&self.note),
+            Err(error) if error.unconfirmed => fs::write(&self.file, "unconfirmed"),
+            _ => fs::remove_file(&self.file),
         };
         written
     }

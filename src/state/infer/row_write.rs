@@ -1,4 +1,4 @@
-//! One call's part in one row.
+//! What one call did to one row, while it is being worked out.
 
 use super::by_name::{Record, Table, Write};
 use super::unit::{Argument, Binding, Row, Source, Unit};
@@ -8,17 +8,23 @@ use crate::state::values::json::{Json, pointer_step};
 use crate::state::values::prose::shown;
 use crate::support::text::some_of;
 
-pub(super) struct Visit<'w, 'a> {
+/// Identifies a unit by the position of its call among the writes, and its own position in that call.
+#[derive(Clone, Copy)]
+pub(super) struct UnitId {
+    pub(super) call: usize,
+    pub(super) unit: usize,
+}
+
+pub(super) struct RowWrite<'w, 'a> {
     pub(super) write: &'w Write<'a>,
-    /// The places of the call and of this unit in it.
-    pub(super) at: (usize, usize),
+    pub(super) id: UnitId,
     pub(super) row: Row<'a>,
     /// The arguments alone do not say what the call changes, so the change must.
     pub(super) is_vague: bool,
-    pub(super) doubt: Option<Reason>,
+    pub(super) unmapped: Option<Reason>,
 }
 
-impl<'a> Visit<'_, 'a> {
+impl<'a> RowWrite<'_, 'a> {
     pub(super) fn bind(&mut self, binding: Binding<'a>) {
         let bound = binding.argument();
         self.row.unbound.retain(|argument| !bound.is_some_and(|bound| std::ptr::eq(bound.value, argument.value)));
@@ -46,7 +52,7 @@ impl<'a> Visit<'_, 'a> {
 
     /// Whether an argument holds the key of one of the call's rows, or a list of such keys.
     pub(super) fn names_rows(&self, argument: &Argument<'_>) -> bool {
-        let rows = self.write.units.iter().filter_map(|unit| if let Unit::Row(row) = unit { Some(row) } else { None });
+        let rows = self.write.units.iter().filter_map(Unit::row);
         let mut keys = rows.filter(|row| !row.is_a_side_effect).flat_map(|row| &row.key);
         keys.any(|key| {
             key.argument().is_some_and(|own| std::ptr::eq(own.value, argument.value))
@@ -77,16 +83,18 @@ impl<'a> Visit<'_, 'a> {
 }
 
 /// Why a call that has no change of its own is not verified. It is a contradiction only where nothing else explains it.
-pub(super) fn without_a_change(visits: &[Visit<'_, '_>], at: usize) -> Reason {
-    let (visit, name) = (&visits[at], &visits[at].row.table.name);
-    let key = some_of(visit.row.key.iter().map(|key| format!("{} = {}", key.column, shown(key.column, &key.value))));
+pub(super) fn without_a_change(row_writes: &[RowWrite<'_, '_>], at: usize) -> Reason {
+    let (row_write, name) = (&row_writes[at], &row_writes[at].row.table.name);
+    let key =
+        some_of(row_write.row.key.iter().map(|key| format!("{} = {}", key.column, shown(key.column, &key.value))));
     let row = format!("the row of {name} where {key}");
-    let is_a_repeat =
-        visits[..at].iter().any(|other| std::ptr::eq(other.write.tool, visit.write.tool) && other.doubt.is_none());
-    if visit.write.tool.verbs.may_act_elsewhere {
+    let is_a_repeat = row_writes[..at]
+        .iter()
+        .any(|other| std::ptr::eq(other.write.tool, row_write.write.tool) && other.unmapped.is_none());
+    if row_write.write.tool.verbs.may_act_elsewhere {
         codes::MAPPING_LOW_CONFIDENCE
             .because(format!("The call changed nothing in {row}, and may act outside the database"))
-    } else if is_a_repeat || visits[at + 1..].iter().any(|later| !later.is_vague || !later.row.fields.is_empty()) {
+    } else if is_a_repeat || row_writes[at + 1..].iter().any(|later| !later.is_vague || !later.row.fields.is_empty()) {
         codes::MAPPING_AMBIGUOUS
             .because(format!("Other calls wrote {row}, and this one's part cannot be told from theirs"))
     } else {

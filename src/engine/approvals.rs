@@ -99,7 +99,7 @@ fn of_a_head(api: Api<'_>, thread: &Thread, head: &str, approvers: &[String]) ->
 }
 
 /// A line that is quoted, in a block of code or in a hidden comment only mentions the command.
-fn waived_in(body: &str) -> Vec<String> {
+pub(crate) fn waived_in(body: &str) -> Vec<String> {
     let mut globs = Vec::new();
     let mut awaited: Option<&str> = None;
     for line in body.lines() {

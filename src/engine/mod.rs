@@ -38,6 +38,8 @@ mod validated;
 mod verdict;
 mod workflows;
 
+#[cfg(any(test, fuzzing))]
+pub(crate) use approvals::waived_in;
 pub use attachment::{Attachment, Clearance};
 pub use cache::Cache;
 pub use doctor::{Diagnosis, doctor};

@@ -6,11 +6,9 @@ use std::fmt::Write;
 use std::path::Path;
 use std::sync::Arc;
 
-use super::command::Git;
-use super::command::is_work_tree;
+use super::command::{Git, is_work_tree};
 use super::history::History;
-use super::objects::Tree;
-use super::objects::{Objects, Repositories};
+use super::objects::{Objects, Tree};
 use super::refs::Base;
 use super::{refs, work_tree};
 use crate::snapshot::content::{Content, Entry};
@@ -20,6 +18,7 @@ use crate::support::error::{ErrorKind, Result};
 use crate::support::globs::Globs;
 use crate::support::host::Host;
 use crate::support::input::Source;
+use crate::support::paths;
 use crate::support::remote;
 use crate::support::text::some_of;
 
@@ -38,7 +37,7 @@ pub(crate) struct Repository {
 
 /// The remote of the work tree that a folder lies in.
 pub(crate) fn origin_of(folder: &Path) -> Result<Option<String>> {
-    let folder = crate::support::paths::resolve(folder)?;
+    let folder = paths::resolve(folder)?;
     folder.ancestors().find(|top| is_work_tree(top)).map_or(Ok(None), |top| Git::at(top)?.setting(ORIGIN))
 }
 
@@ -191,9 +190,8 @@ impl Repository {
             .unwrap_or_default();
         let blobs =
             listed.lines().filter_map(|line| line.split_once(' ')).filter(|(_, path)| is_wanted(path)).take(most);
-        let mut repositories = Repositories::default();
         let read = |(id, path): (&str, &str)| {
-            let bytes = repositories.objects(&self.git).ok()?.read_small(ObjectId::from_hex(id)?, LARGEST).ok()??;
+            let bytes = Objects::open(&self.git).ok()?.read_small(ObjectId::from_hex(id)?, LARGEST).ok()??;
             Some((path.to_owned(), String::from_utf8(bytes).ok()?))
         };
         Ok(blobs.filter_map(read).collect())

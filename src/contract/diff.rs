@@ -12,9 +12,9 @@ pub(crate) struct Diff {
 #[derive(Deserialize, Serialize)]
 pub(crate) struct FileDiff {
     pub(crate) path: String,
-    /// Empty for a file that is not text, or whose text is the same.
+    /// There are no hunks for a file that is not text, or whose text is the same.
     pub(crate) hunks: Vec<Vec<DiffLine>>,
-    /// More of its lines differ.
+    /// More lines differ than the hunks show.
     pub(crate) is_cut: bool,
 }
 

@@ -30,11 +30,13 @@ fn differences(checked: &Target, current: &Target) -> Vec<String> {
             ("configuration", target.configuration_sha256.to_string()),
         ]
     };
-    let pairs = fields(checked).into_iter().zip(fields(current));
-    pairs
-        .filter(|(was, is)| was != is)
-        .map(|((field, was), (_, is))| format!("The target's {field} was {was} and is now {is}."))
-        .collect()
+    let mut sentences = Vec::new();
+    for ((field, was), (_, is)) in fields(checked).into_iter().zip(fields(current)) {
+        if was != is {
+            sentences.push(format!("The target's {field} was {was} and is now {is}."));
+        }
+    }
+    sentences
 }
 
 /// No sentence names `now`, so that a later decision can repeat it word for word.

@@ -31,7 +31,7 @@ pub struct OpenPullRequest {
 pub struct CommitStatus<'a> {
     /// Its name. A newer status of that name replaces it.
     pub context: &'a str,
-    /// `None` while the checks run.
+    /// The verdict, or `None` while the checks run.
     pub verdict: Option<Verdict>,
     /// One line.
     pub description: &'a str,

@@ -7,7 +7,7 @@ use super::wording::{self, Help};
 use crate::contract::{Criterion, Finding, Id, Owner, Problem, ProblemCode, Rule};
 
 pub(super) struct Concern<'a> {
-    /// `None` if it is about the run as a whole.
+    /// The criterion concerned, or `None` if it is about the run as a whole.
     pub(super) criterion: Option<&'a Criterion>,
     pub(super) problem: &'a Problem,
     pub(super) findings: Vec<&'a Finding>,

@@ -123,7 +123,7 @@ pub(super) fn line(finding: &Finding) -> Prose {
 /// A rule's section of the manual.
 pub(super) struct Help {
     pub(super) code: &'static str,
-    /// From the top of Crosscheck's own repository.
+    /// The section's path and anchor, from the top of Crosscheck's own repository.
     pub(super) section: String,
     pub(super) address: Option<String>,
 }

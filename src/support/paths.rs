@@ -57,9 +57,8 @@ pub(crate) fn resolve(path: &Path) -> Result<PathBuf> {
 /// The folders of `PATH`, less any that the author of `target` could have filled.
 pub(crate) fn search_path(target: &Path) -> Vec<PathBuf> {
     let outside = |folder: &PathBuf| folder.canonicalize().is_ok_and(|real| !real.starts_with(target));
-    env::split_paths(&env::var_os("PATH").unwrap_or_default())
-        .filter(|folder| folder.is_absolute() && outside(folder))
-        .collect()
+    let path = env::var_os("PATH").unwrap_or_default();
+    env::split_paths(&path).filter(|folder| folder.is_absolute() && outside(folder)).collect()
 }
 
 pub(crate) fn find_program(name: &str, target: &Path) -> Option<PathBuf> {

@@ -10,7 +10,7 @@ use crate::cli::Console;
 pub(super) struct Proposal {
     pub(super) commit: String,
     pub(super) base_branch: String,
-    /// `None` in a merge queue.
+    /// The pull request's number, or `None` in a merge queue.
     pub(super) pull_request: Option<u64>,
     pub(super) author: Option<String>,
 }

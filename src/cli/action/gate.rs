@@ -23,7 +23,7 @@ struct Work {
     handoff: Handoff,
     sandbox: SandboxChoice,
     github: GitHub,
-    /// `None` where the inputs name the work.
+    /// What the event proposes, or `None` if the inputs name the work.
     proposal: Option<Proposal>,
 }
 

@@ -13,7 +13,7 @@ const MOST_CHECKPOINTS: usize = 32;
 pub(super) struct CheckOutput {
     /// The verdict, and the one on the critical tools.
     pub(super) verdicts: Option<(Truth, Truth)>,
-    /// Null unless a certificate was printed.
+    /// The certificate, or null if none was printed.
     pub(super) certificate: Value,
     pub(super) stderr: String,
 }

@@ -29,7 +29,7 @@ struct Projection {
     verification_policy_fragment: String,
     #[serde(flatten)]
     of_its_kind: Value,
-    /// Apart from the rest, because a `Value` would round its numbers.
+    /// The request is kept apart from the other fields, because a `Value` would round its numbers.
     #[serde(skip_serializing_if = "Option::is_none")]
     verification_request: Option<Json>,
 }

@@ -37,7 +37,8 @@ impl<'a> RowFinder<'a> {
         Self { changes, tables: HashMap::new(), indexes: HashMap::new() }
     }
 
-    /// `None` if the table, or a column of the key, was not compared.
+    /// Finds the changed rows that have a claim's key. Returns `None` if the table, or a column of the key, was not
+    /// compared.
     pub(crate) fn find(&mut self, rows: &Rows) -> Option<Found> {
         let changes = self.changes;
         let table = (*self.tables.entry(rows.table.to_string()).or_insert_with(|| {

@@ -72,10 +72,12 @@ impl<'a> BeforeState<'a> {
         let (header, mut reader) = Reader::open(self.file)?;
         let notes = header.scope.notes().chain(self.scope.notes()).collect();
         let mut changes = Changes { catalog: Catalog::default(), tables: Vec::new(), faults: Vec::new(), notes };
-        let opened = stores
-            .identity()
-            .and_then(|name| Ok((name, stores.begin_long_transaction().and_then(|()| stores.catalog())?)));
-        let (name, catalog) = match opened {
+        let mut open = || -> Result<_, String> {
+            let name = stores.identity()?;
+            stores.begin_long_transaction()?;
+            Ok((name, stores.catalog()?))
+        };
+        let (name, catalog) = match open() {
             Ok(opened) => opened,
             Err(error) => {
                 changes.faults.push(codes::CONNECTOR_ERROR.because(format!("The database could not be read: {error}")));
@@ -256,13 +258,11 @@ impl Comparison<'_> {
         for [mut removed, mut added] in by_key.into_values() {
             removed.sort_unstable();
             added.sort_unstable();
-            let pairs: Vec<_> = match (&removed[..], &added[..]) {
-                ([before], [after]) => vec![(Some(*before), Some(*after))],
-                _ => removed
-                    .iter()
-                    .map(|row| (Some(*row), None))
-                    .chain(added.iter().map(|row| (None, Some(*row))))
-                    .collect(),
+            let pairs: Vec<_> = if let ([before], [after]) = (&removed[..], &added[..]) {
+                vec![(Some(*before), Some(*after))]
+            } else {
+                let removed = removed.iter().map(|row| (Some(*row), None));
+                removed.chain(added.iter().map(|row| (None, Some(*row)))).collect()
             };
             for (before, after) in pairs {
                 if self.rows_left == 0 {

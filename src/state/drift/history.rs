@@ -32,7 +32,7 @@ pub struct History {
 #[derive(Debug, Serialize)]
 #[non_exhaustive]
 pub struct Remembered {
-    /// `None` if there is no earlier run of this workflow and registry.
+    /// What has changed, or `None` if there is no earlier run of this workflow and registry.
     pub movement: Option<Movement>,
     /// When it was stored.
     pub time: Timestamp,

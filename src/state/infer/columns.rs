@@ -272,11 +272,9 @@ impl<'v, 'w, 'a> RowHistory<'v, 'w, 'a> {
     /// A call that only names the row wrote whatever no other call did.
     fn bind_the_rest(&mut self) {
         let is_bare = |row_write: &RowWrite<'_, '_>| {
-            let gives_no_value = row_write
-                .row
-                .unbound
-                .iter()
-                .all(|argument| is_an_explanation(argument.name) || row_write.names_rows(argument));
+            let is_no_value =
+                |argument: &Argument<'_>| is_an_explanation(argument.name) || row_write.names_rows(argument);
+            let gives_no_value = row_write.row.unbound.iter().all(is_no_value);
             row_write.is_vague
                 && !row_write.row.is_a_side_effect
                 && gives_no_value

@@ -88,9 +88,8 @@ pub(super) fn without_a_change(row_writes: &[RowWrite<'_, '_>], at: usize) -> Re
     let key =
         some_of(row_write.row.key.iter().map(|key| format!("{} = {}", key.column, shown(key.column, &key.value))));
     let row = format!("the row of {name} where {key}");
-    let is_a_repeat = row_writes[..at]
-        .iter()
-        .any(|other| std::ptr::eq(other.write.tool, row_write.write.tool) && other.unmapped.is_none());
+    let has_the_tool = |other: &RowWrite<'_, '_>| std::ptr::eq(other.write.tool, row_write.write.tool);
+    let is_a_repeat = row_writes[..at].iter().any(|other| has_the_tool(other) && other.unmapped.is_none());
     if row_write.write.tool.verbs.may_act_elsewhere {
         codes::MAPPING_LOW_CONFIDENCE
             .because(format!("The call changed nothing in {row}, and may act outside the database"))

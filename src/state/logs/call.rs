@@ -46,8 +46,6 @@ impl Outcome {
 /// Reads an object, or a string that holds one.
 pub(crate) fn arguments(json: &str) -> Arguments {
     let text = if json.starts_with('"') { serde_json::from_str(json).unwrap_or_default() } else { json.to_owned() };
-    RawValue::from_string(text)
-        .ok()
-        .filter(|raw| raw.get().starts_with('{'))
-        .ok_or("its arguments are not a JSON object")
+    let object = RawValue::from_string(text).ok().filter(|raw| raw.get().starts_with('{'));
+    object.ok_or("its arguments are not a JSON object")
 }

@@ -32,7 +32,7 @@ pub(crate) struct Events<'a> {
 /// Something other than a call that went wrong in the run.
 pub(crate) struct ContextFault {
     pub(crate) index: usize,
-    /// `None` for a skipped control that no diagnosis has a code for.
+    /// The fault's code, or `None` for a skipped control that the format has no code for.
     pub(crate) code: Option<&'static Code>,
     pub(crate) is_skipped_control: bool,
 }

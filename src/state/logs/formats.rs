@@ -37,7 +37,7 @@ pub(super) enum Place {
     Elsewhere,
 }
 
-/// `None` means that the object is only a container.
+/// Says what an object of a log is. Returns `None` if the object is only a container.
 pub(super) fn recognise(object: &Object<'_>, place: Place) -> Option<Item> {
     let kind = object.text("type").unwrap_or_default();
     if IGNORED_TYPES.contains(&&*kind) {

@@ -46,7 +46,7 @@ pub(crate) fn parse_for_fuzzing(sql: &str) {
 /// The table that a statement writes.
 struct Target<'a> {
     name: CompactString,
-    /// `None` if the catalog was not read, or has no such table.
+    /// The table's description, or `None` if the catalog was not read or has no such table.
     table: Option<&'a Table>,
     engine: Engine,
 }
@@ -218,7 +218,8 @@ fn inserted_columns(insert: &Insert, target: &Target<'_>) -> Checkable<Vec<Compa
 }
 
 fn is_default(value: &Expr) -> bool {
-    matches!(value, Expr::Identifier(ident) if ident.quote_style.is_none() && ident.value.eq_ignore_ascii_case("default"))
+    let Expr::Identifier(ident) = value else { return false };
+    ident.quote_style.is_none() && ident.value.eq_ignore_ascii_case("default")
 }
 
 fn of_update(update: &Update, catalog: &Catalog) -> Checkable<Vec<Sql>> {

@@ -20,7 +20,7 @@ use values::{CallValues, Resolved, listed};
 
 /// What one call claims.
 pub(crate) struct Resolution {
-    /// Empty if the call only reads.
+    /// The call's claims. There are none if it only reads.
     pub(crate) parts: Vec<Part>,
     /// The pointers of the arguments that no claim uses.
     pub(crate) unused: Vec<String>,

@@ -86,9 +86,8 @@ impl<'a> SqlResolver<'a> {
             fields.push(Field { column: column.into(), value, test });
         }
         if !missing.is_empty() {
-            self.missing_columns
-                .borrow_mut()
-                .push(MissingColumns { columns: missing, nothing_is_claimed: fields.is_empty() });
+            let missing = MissingColumns { columns: missing, nothing_is_claimed: fields.is_empty() };
+            self.missing_columns.borrow_mut().push(missing);
         }
         fields.shrink_to_fit();
         Ok(fields)

@@ -30,18 +30,20 @@ fn differences(checked: &Target, current: &Target) -> Vec<String> {
             ("configuration", target.configuration_sha256.to_string()),
         ]
     };
-    let pairs = fields(checked).into_iter().zip(fields(current));
-    pairs
-        .filter(|(was, is)| was != is)
-        .map(|((field, was), (_, is))| format!("The target's {field} was {was} and is now {is}."))
-        .collect()
+    let mut sentences = Vec::new();
+    for ((field, was), (_, is)) in fields(checked).into_iter().zip(fields(current)) {
+        if was != is {
+            sentences.push(format!("The target's {field} was {was} and is now {is}."));
+        }
+    }
+    sentences
 }
 
 /// No sentence names `now`, so that a later decision can repeat it word for word.
 fn time_faults(manifest: &CheckedManifest, now: &Timestamp) -> Vec<String> {
     let Session { started_at, finished_at, .. } = &manifest.session;
     let expires_at = manifest.expires_at();
-    holding([
+    those_that_hold([
         (started_at > finished_at, format!("The session starts at {started_at}, after it finishes.")),
         (finished_at > now, format!("The session finishes at {finished_at}, which is in the future.")),
         (now > expires_at, format!("The result expired at {expires_at}.")),
@@ -51,7 +53,7 @@ fn time_faults(manifest: &CheckedManifest, now: &Timestamp) -> Vec<String> {
 /// Each reason why this session's verifier does not count as independent.
 pub(crate) fn independence_gaps(session: &Session) -> Vec<String> {
     let same = session.producer_id.eq_ignore_ascii_case(&session.verifier_id);
-    holding([
+    those_that_hold([
         (same, format!("The verifier is the producer, {}.", session.producer_id)),
         (!session.ephemeral, "The verifier was not started for this run alone.".into()),
         (session.inherited_context, "The verifier shares the producer's context.".into()),
@@ -60,6 +62,6 @@ pub(crate) fn independence_gaps(session: &Session) -> Vec<String> {
     ])
 }
 
-fn holding<const N: usize>(claims: [(bool, String); N]) -> Vec<String> {
+fn those_that_hold<const N: usize>(claims: [(bool, String); N]) -> Vec<String> {
     claims.into_iter().filter_map(|(holds, sentence)| holds.then_some(sentence)).collect()
 }

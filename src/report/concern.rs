@@ -7,7 +7,7 @@ use super::wording::{self, Help};
 use crate::contract::{Criterion, Finding, Id, Owner, Problem, ProblemCode, Rule};
 
 pub(super) struct Concern<'a> {
-    /// `None` if it is about the run as a whole.
+    /// The criterion concerned, or `None` if it is about the run as a whole.
     pub(super) criterion: Option<&'a Criterion>,
     pub(super) problem: &'a Problem,
     pub(super) findings: Vec<&'a Finding>,
@@ -36,7 +36,7 @@ impl Concern<'_> {
         wording::cause(rule, subjects.len(), criterion)
     }
 
-    /// The findings whose words can be published. Those of a failed check can repeat what it printed.
+    /// Returns the findings that can be published. Those of a failed check cannot, since they may repeat its output.
     pub(super) fn public_findings(&self) -> &[&Finding] {
         if self.rule() == Some(Rule::CheckFailed) { &[] } else { &self.findings }
     }

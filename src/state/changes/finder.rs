@@ -25,19 +25,20 @@ pub(crate) struct Found {
 
 type Index = HashMap<Vec<String>, Vec<Hit>>;
 
-pub(crate) struct Finder<'a> {
+pub(crate) struct RowFinder<'a> {
     changes: &'a Changes,
     tables: HashMap<String, Option<usize>>,
     /// An index for each table and list of columns that has been asked for.
     indexes: HashMap<(usize, Vec<usize>), Index>,
 }
 
-impl<'a> Finder<'a> {
+impl<'a> RowFinder<'a> {
     pub(crate) fn new(changes: &'a Changes) -> Self {
         Self { changes, tables: HashMap::new(), indexes: HashMap::new() }
     }
 
-    /// `None` if the table, or a column of the key, was not compared.
+    /// Finds the changed rows that have a claim's key. Returns `None` if the table, or a column of the key, was not
+    /// compared.
     pub(crate) fn find(&mut self, rows: &Rows) -> Option<Found> {
         let changes = self.changes;
         let table = (*self.tables.entry(rows.table.to_string()).or_insert_with(|| {

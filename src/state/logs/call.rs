@@ -6,7 +6,7 @@ use serde_json::value::RawValue;
 pub(crate) type Arguments = Result<Box<RawValue>, &'static str>;
 
 #[derive(Clone)]
-pub(crate) struct Call {
+pub(crate) struct LoggedCall {
     pub(crate) tool: String,
     pub(crate) arguments: Arguments,
     pub(crate) outcome: Option<Outcome>,
@@ -30,7 +30,7 @@ pub(super) struct Reply {
     pub(super) outcome: Outcome,
 }
 
-impl Call {
+impl LoggedCall {
     pub(crate) fn new(tool: Option<String>, arguments: Arguments) -> Self {
         let tool = tool.filter(|name| !name.is_empty()).unwrap_or_else(|| "(unnamed)".into());
         Self { tool, arguments, outcome: None, id: None, started: None }
@@ -46,8 +46,6 @@ impl Outcome {
 /// Reads an object, or a string that holds one.
 pub(crate) fn arguments(json: &str) -> Arguments {
     let text = if json.starts_with('"') { serde_json::from_str(json).unwrap_or_default() } else { json.to_owned() };
-    RawValue::from_string(text)
-        .ok()
-        .filter(|raw| raw.get().starts_with('{'))
-        .ok_or("its arguments are not a JSON object")
+    let object = RawValue::from_string(text).ok().filter(|raw| raw.get().starts_with('{'));
+    object.ok_or("its arguments are not a JSON object")
 }

@@ -69,7 +69,7 @@ pub use engine::{AgentSession, Turn, Workflows, sarif_report, write_workflows};
 pub use github::{CommitStatus, GitHub, OpenPullRequest};
 pub use plan::{Handoff, PlannedCriterion};
 pub use publish::{GitHubTransport, OwnedComment, Routes, Transport, TransportError, WorkerCommand, WorkerDir};
-pub use report::{Annotation, Level, Palette};
+pub use report::{Annotation, Level, Palette, explain};
 pub use sandbox::SandboxChoice;
 pub use support::error::{Error, ErrorKind, Result};
 pub use support::host::{Host, Unattended};

@@ -32,7 +32,7 @@ jobs:
         with:
           fetch-depth: 0
           persist-credentials: false
-      - uses: OWNER/crosscheck@v0.4.0
+      - uses: OWNER/crosscheck@v0.5.0
         with:
           mode: ${{ github.event_name == 'push' && 'warm' || 'evaluate' }}
           signing-key: ${{ secrets.CROSSCHECK_SIGNING_KEY }}

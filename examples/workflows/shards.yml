@@ -16,7 +16,7 @@ jobs:
       matrix:
         index: [1, 2, 3, 4]
     steps:
-      - uses: OWNER/crosscheck@v0.4.0
+      - uses: OWNER/crosscheck@v0.5.0
         with:
           mode: evaluate
           shard: ${{ matrix.index }}/4
@@ -27,7 +27,7 @@ jobs:
     if: always()
     runs-on: ubuntu-latest
     steps:
-      - uses: OWNER/crosscheck@v0.4.0
+      - uses: OWNER/crosscheck@v0.5.0
         with:
           mode: evaluate
           join: true

@@ -17,6 +17,6 @@ jobs:
         with:
           fetch-depth: 0
           persist-credentials: false
-      - uses: OWNER/crosscheck@v0.4.0
+      - uses: OWNER/crosscheck@v0.5.0
         with:
           mode: evaluate

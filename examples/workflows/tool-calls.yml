@@ -10,7 +10,7 @@ jobs:
     steps:
       - uses: actions/checkout@v4
       - run: ./run-the-agent # writes agentskeptic/events.ndjson and shop.db
-      - uses: OWNER/crosscheck@v0.4.0
+      - uses: OWNER/crosscheck@v0.5.0
         with:
           workflow-id: checkout
           project: .

@@ -7,6 +7,7 @@ mod cache;
 mod console;
 mod doctor;
 mod evaluate;
+mod explain;
 mod handoff;
 mod hook;
 mod init;
@@ -22,13 +23,13 @@ mod state;
 mod validate;
 mod work;
 
-use answer::{Answer, NO_VERDICT};
 use std::cell::LazyCell;
 use std::panic::PanicHookInfo;
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
 
+use answer::{Answer, NO_VERDICT};
 use console::Console;
 
 const ADVANCED: &str = "\
@@ -59,6 +60,7 @@ Inside a coding agent:
 Before and after an evaluation:
   handoff   Turn a passed run of the No Mistakes pipeline into a handoff
   report    Write a packet as one HTML page, or as SARIF
+  explain   Print what a finding means, with an example and its remedy
 
 This machine:
   doctor       Print the base, plan, key, sandbox and tools that a run would use
@@ -123,6 +125,9 @@ enum Command {
     /// Write a packet as one self-contained HTML page
     #[command(hide = true)]
     Report(report::Arguments),
+    /// Print what a finding means, with an example and its remedy
+    #[command(hide = true)]
+    Explain(explain::Arguments),
     /// Print a handoff for a passed run of the No Mistakes pipeline, or refuse
     #[command(hide = true)]
     Handoff(handoff::Arguments),
@@ -166,6 +171,7 @@ pub(crate) fn run() -> ExitCode {
         Command::Cache(arguments) => cache::run(&arguments, &console),
         Command::Key(arguments) => key::run(&arguments, &console),
         Command::Report(arguments) => report::run(arguments, &console),
+        Command::Explain(arguments) => Ok(explain::run(&arguments, &console)),
         Command::Handoff(arguments) => handoff::run(arguments, &console),
         Command::Skill(command) => skill::run(command, &console),
         Command::Completions { shell } => Ok(completions(shell)),

@@ -14,7 +14,7 @@ const FILES: [(&str, &str); 2] = [
     ("crosscheck-verify.yml", include_str!("../../examples/workflows/crosscheck-verify.yml")),
 ];
 /// What the examples say in the places that differ from one repository to the next.
-const ACTION: &str = "OWNER/crosscheck@v0.4.0";
+const ACTION: &str = "OWNER/crosscheck@v0.5.0";
 const BRANCHES: &str = "branches: [main]";
 
 /// What [`write_workflows`] wrote.

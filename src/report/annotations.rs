@@ -66,7 +66,7 @@ fn of_a_finding(finding: &Finding, criterion: &str, level: Level) -> Annotation 
         code: code_of(finding.rule),
         place: finding.place.clone().unwrap_or_else(the_plan),
         message: message.to_string(),
-        help: Help::on(finding.rule).map(|help| help.place().to_owned()),
+        help: Help::on(finding.rule).map(|help| help.where_to_read()),
         mark: finding.place.is_some().then_some(message),
     }
 }

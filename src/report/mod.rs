@@ -11,6 +11,7 @@ pub(crate) mod excerpt;
 pub(crate) mod findings;
 mod grounds;
 pub(crate) mod html;
+mod manual;
 pub(crate) mod markdown;
 mod prose;
 pub(crate) mod review;
@@ -20,4 +21,5 @@ mod wording;
 
 pub use annotations::{Annotation, Level};
 pub(crate) use briefing::Briefing;
+pub use manual::explain;
 pub use terminal::Palette;

@@ -181,8 +181,8 @@ pub(super) fn fence_for(text: &str, least: usize) -> String {
 
 fn help_link(help: Option<Help>) -> String {
     match help {
-        Some(Help { code, address: Some(address), .. }) => format!(" <sub>[{code}]({address})</sub>"),
-        Some(Help { section, .. }) => format!(" <sub>`{section}`</sub>"),
+        Some(Help { code, address: Some(address) }) => format!(" <sub>[{code}]({address})</sub>"),
+        Some(help) => format!(" <sub>`{}`</sub>", help.where_to_read()),
         None => String::new(),
     }
 }

@@ -69,7 +69,7 @@ pub(crate) fn render(briefing: &Briefing<'_>, palette: Palette) -> String {
     for same in briefing.notes() {
         let rule = same[0].rule;
         let label = palette.paint(Style::new().bold(), "Note:");
-        let help = Help::on(rule).map(|help| format!(" ({})", help.place())).unwrap_or_default();
+        let help = Help::on(rule).map(|help| format!(" ({})", help.where_to_read())).unwrap_or_default();
         let _ = write!(out, "\n{label} {}{help}\n{}", rule.headline(), listed(&same));
     }
     out + "\n" + &facts(briefing, palette)
@@ -87,9 +87,10 @@ fn criteria(briefing: &Briefing<'_>, palette: Palette) -> String {
             Verdict::Blocked => "blocked",
         };
         let seen = match (own.problems.first(), checks.next()) {
-            _ if as_a_whole => &criterion.description,
+            _ if as_a_whole => "Not judged, for the reason below.",
             (Some(problem), _) => &problem.observation,
-            (None, check) => check.map_or(&criterion.description, |(check, _)| &check.observation),
+            (None, Some((check, _))) => &check.observation,
+            (None, None) => &criterion.description,
         };
         let word = palette.verdict(own.verdict, word);
         let advisory = if criterion.required { "" } else { "(advisory) " };
@@ -111,7 +112,7 @@ fn details(concern: &Concern<'_>, briefing: &Briefing<'_>, palette: Palette) -> 
     } else if concern.criterion.is_none() {
         let _ = writeln!(out, "  {}", one_line(&concern.problem.observation));
     }
-    out.extend(concern.help().map(|help| format!("  More: {}\n", help.place())));
+    out.extend(concern.help().map(|help| format!("  More: {}\n", help.where_to_read())));
     out
 }
 

@@ -123,23 +123,21 @@ pub(super) fn line(finding: &Finding) -> Prose {
 /// A rule's section of the manual.
 pub(super) struct Help {
     pub(super) code: &'static str,
-    /// The section's path and anchor, from the top of Crosscheck's own repository.
-    pub(super) section: String,
     pub(super) address: Option<String>,
 }
 
 impl Help {
     pub(super) fn on(rule: Rule) -> Option<Self> {
         let code = rule.code()?;
-        let section = format!("{MANUAL}#{code}");
-        Some(Self { code, address: home::address_of(&section), section })
+        Some(Self { code, address: home::address_of(&format!("{MANUAL}#{code}")) })
     }
 
     pub(super) fn on_notes(same: &[&Finding]) -> Option<Self> {
         Self::on(same[0].rule)
     }
 
-    pub(super) fn place(&self) -> &str {
-        self.address.as_ref().unwrap_or(&self.section)
+    /// A build that does not know its own repository has no address to give.
+    pub(super) fn where_to_read(&self) -> String {
+        self.address.clone().unwrap_or_else(|| format!("crosscheck explain {}", self.code))
     }
 }

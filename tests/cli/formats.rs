@@ -6,7 +6,7 @@ use std::path::Path;
 use std::time::SystemTime;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use crosscheck::contract::Receipt;
+use crosscheck::contract::{Receipt, Verdict};
 use crosscheck::{PublicKey, Subject, Validation};
 use serde_json::{Value, json};
 
@@ -106,4 +106,32 @@ fn stored_packets_still_validate() {
     verdicts.sort();
     verdicts.dedup();
     assert_eq!(verdicts, ["BLOCKED", "FAIL", "PASS"]);
+}
+
+/// Release 0.5 wrote these for `stored/work` and `stored/state`. They are never made again either.
+#[test]
+fn a_stored_packet_part_and_snapshot_of_0_5_still_open() {
+    let stored = Path::new("tests/fixtures/stored");
+    let mut subject = Subject::at(stored.join("work"));
+    subject.plan = Some(stored.join("plan.toml"));
+    for (name, verdict) in [("packet", Verdict::Pass), ("part", Verdict::Blocked)] {
+        let packet = stored.join("0.5").join(name);
+        let receipt: Receipt =
+            serde_json::from_slice(&fs::read(packet.join("crosscheck-receipt.json")).unwrap()).unwrap();
+        let mut validation = Validation::of(subject.clone());
+        validation.packet = Some(packet);
+        validation.trust.keys.push(PublicKey::read(&stored.join("0.5/public.pem")).unwrap());
+        let validated = crosscheck::validate_receipt(&validation, &Clock(SystemTime::from(&receipt.evaluated_at)));
+        assert_eq!(validated.unwrap().verdict(), verdict);
+    }
+
+    let world = World::new();
+    world.sh(&format!(
+        "cd '{}'; cp state/desk.db state/*s.* 0.5/snapshot \"$OLDPWD\"",
+        stored.canonicalize().unwrap().display()
+    ));
+    let check = "check --workflow-id w --events events.ndjson --registry tools.json --db desk.db --before snapshot";
+    assert!(!world.run(check).says("not_trusted").stdout.contains("customers"));
+    world.sh("sqlite3 desk.db 'DELETE FROM customers WHERE id = 2'");
+    world.run(check).says("customers");
 }

@@ -76,3 +76,15 @@ fn a_result_that_cannot_be_printed_is_no_pass() {
     let output = world.crosscheck("evaluate --producer p").stdout(full).output().unwrap();
     crate::support::Ran::from(output).is_refused("cannot print the result");
 }
+
+#[test]
+fn every_code_that_the_manual_lists_can_be_explained_offline() {
+    let world = World::new();
+    world.run("explain tests-lost").succeeds().says("A test of the base is gone").says("Remedy");
+    world.run("explain stub").succeeds().says("todo!()").says("What to do");
+    assert_eq!(world.run("explain tests-lots").says("no finding has the code").status, Some(2));
+    let manual = std::fs::read_to_string("docs/findings.md").unwrap();
+    for code in manual.split("<a id=\"").skip(1).filter_map(|rest| rest.split('"').next()) {
+        assert!(crosscheck::explain(code).is_some(), "{code}");
+    }
+}

@@ -113,13 +113,49 @@ fn the_example_comments_are_real_drafts() {
         ("blocked-not-independent", with(""), "echo more >> notes.txt", "--inherited-context"),
     ];
     for (name, plan, change, flags) in cases {
-        let world = billing(&plan);
-        world.sh(&format!("git reset -q --hard main; {change}\ncommit"));
-        world.write("h.toml", HANDOFF);
-        let printed = world.evaluate(&format!("--handoff ../h.toml --faults 5m {flags}")).stdout;
-        assert!(printed.to_lowercase().starts_with(name.split('-').next().unwrap()), "{name}: {printed}");
-        expect_example(name, &draft(&world, ""));
+        expect_example_of(name, &plan, change, flags);
     }
+}
+
+#[test]
+fn the_example_comments_of_rarer_causes_are_real_drafts_too() {
+    let with = |more: &str| format!("{PLAN}{more}");
+    let old_behaviour = r"echo '# Fees' >> billing.py
+        printf '\n    def test_zero(self):\n        self.assertEqual(shipping(7), 499)\n' >> test_billing.py";
+    expect_example_of("fail-tests-prove-nothing", &with("must_fail_on_base = true"), old_behaviour, "");
+    expect_example_of("blocked-unchecked-path", &with("inputs = ['*billing.py']"), "echo 'RATE = 19' > tax.py", "");
+
+    let lint = "[[criterion]]\nid = 'lint'\nrun = 'grep -q ignore ruff.toml || ! grep -q TODO billing.py # ruff'";
+    let loosen = "touch ruff.toml; commit; git branch -f main; echo ignore > ruff.toml; echo '# TODO' >> billing.py";
+    expect_example_of("blocked-loosened-settings", &with(lint), loosen, "");
+
+    let submodule = "mkdir rates; git update-index --add --cacheinfo 160000,$(git rev-parse main),rates";
+    expect_example_of("blocked-content-missing", PLAN, submodule, "");
+
+    let killed_on_the_base = "echo 'import os; os.kill(os.getpid(), 9)' >> billing.py; commit; git branch -f main
+        sed -i /kill/d billing.py";
+    expect_example_of("blocked-base-not-run", PLAN, killed_on_the_base, "");
+
+    // Each run starts afresh, so the clock is all that can tell one from the next.
+    let waver = r#"until=$(($(date +%s) + 8))
+        sed -i "1i import time" billing.py
+        sed -i "s/^    if total >= 5000/    if total > 999 and time.time() < $until:\n        return time.sleep(8)\n&/" billing.py"#;
+    let world = billing(PLAN);
+    world.sh(&format!("git reset -q --hard main; {waver}\ncommit"));
+    world.write("h.toml", HANDOFF);
+    world.evaluate("--handoff ../h.toml --faults 0s").is_blocked("tests-flaky");
+    let commit = world.sh("git rev-parse --short=7 HEAD");
+    expect_example("blocked-tests-flaky", &draft(&world, "").replace(&commit, "5d1c0e7"));
+}
+
+/// The example's name starts with its verdict.
+fn expect_example_of(name: &str, plan: &str, change: &str, flags: &str) {
+    let world = billing(plan);
+    world.sh(&format!("git reset -q --hard main; {change}\ncommit"));
+    world.write("h.toml", HANDOFF);
+    let printed = world.evaluate(&format!("--handoff ../h.toml --faults 5m {flags}")).stdout;
+    assert!(printed.to_lowercase().starts_with(name.split('-').next().unwrap()), "{name}: {printed}");
+    expect_example(name, &draft(&world, ""));
 }
 
 #[test]

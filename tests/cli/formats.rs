@@ -76,6 +76,7 @@ fn the_command_reference_is_the_help() {
         "approve -h",
         "key -h",
         "report -h",
+        "explain -h",
         "handoff -h",
         "skill install -h",
         "completions -h",

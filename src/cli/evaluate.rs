@@ -92,5 +92,6 @@ pub(super) fn answer(outcome: &Outcome, next: &[String], console: &Console) -> A
 
 fn inferred(plan: &str, palette: Palette) -> String {
     let lines = plan.lines().filter(|line| !line.is_empty() && !line.starts_with('#'));
-    palette.fact("Plan", "Inferred, as below. `crosscheck init` writes one that you can edit") + &quoted(lines)
+    palette.fact("Plan", "Inferred, since the base has no crosscheck.toml. `crosscheck init` writes one to put there")
+        + &quoted(lines)
 }

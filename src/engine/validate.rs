@@ -8,9 +8,9 @@ use super::subject::{LocatedSubject, ObservedTarget, Subject};
 use super::validated::ValidatedReceipt;
 use super::{approvals, staleness};
 use crate::checks::Assignment;
-use crate::contract::{Manifest, PlanRun, SandboxRecord, Verdict};
+use crate::contract::{Manifest, PlanRun, SandboxRecord, Target, Verdict};
 use crate::gate::Readings;
-use crate::packet;
+use crate::packet::{self, ReceiptFiles, shelf};
 use crate::plan::Handoff;
 use crate::sandbox::SandboxChoice;
 use crate::snapshot::shown;
@@ -24,7 +24,7 @@ use crate::support::text::{some_of, waive_flag};
 pub struct Validation {
     /// The work that is about to be relied on, and its plan.
     pub subject: Subject,
-    /// The packet's folder. The default is this target's newest under the user's state folder.
+    /// The packet's folder. The default is the newest for this work under the user's state folder.
     pub packet: Option<PathBuf>,
     /// What the packet must match, and the waivers that the caller accepts.
     pub handoff: Handoff,
@@ -53,6 +53,11 @@ pub fn validate_receipt(validation: &Validation, host: &dyn Host) -> Result<Vali
     let artifacts = packet::read_artifacts(&sealed.folder, &sealed.manifest.artifacts, host)?;
     let now = located.observe(host)?;
     if now.target != sealed.manifest.target {
+        if validation.packet.is_none()
+            && let Some(earlier) = stored_packet_for(&now.target, &validation.subject)?
+        {
+            return validate_receipt(&Validation { packet: Some(earlier), ..validation.clone() }, host);
+        }
         return Err(staleness::refusal(
             &sealed.manifest.target,
             &sealed.manifest.artifacts,
@@ -76,6 +81,15 @@ pub fn validate_receipt(validation: &Validation, host: &dyn Host) -> Result<Vali
         located.check_again(&validation.handoff.all_criteria(&located.plan.criteria)?, &run, &now, host)?;
     }
     Ok(validated)
+}
+
+/// The newest packet for this exact work, as after a return from another branch.
+/// A receipt that cannot be read ends the search, since it may be the FAIL that outdates an older PASS.
+fn stored_packet_for(target: &Target, subject: &Subject) -> Result<Option<PathBuf>> {
+    let fingerprint = target.fingerprint();
+    let with_its_receipt = |packet: PathBuf| Some((ReceiptFiles::in_packet(&packet).claimed().ok()?, packet));
+    let mut packets = shelf::of(&subject.name()?)?.into_iter().map_while(with_its_receipt);
+    Ok(packets.find(|(receipt, _)| receipt.target_sha256 == fingerprint).map(|(_, packet)| packet))
 }
 
 /// A receipt can be true and still not be what the caller is prepared to rely on.

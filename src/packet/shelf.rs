@@ -15,10 +15,17 @@ pub(crate) fn next(target: &Path, now: &Timestamp) -> Result<PathBuf> {
     Ok(folder_for(target)?.join(format!("{}-{}", now.sortable(), hex::encode(keys::random::<2>()))))
 }
 
-/// The target's newest complete packet.
+/// The target's complete packets, newest first.
+pub(crate) fn of(target: &Path) -> Result<Vec<PathBuf>> {
+    let entries = fs::read_dir(folder_for(target)?).into_iter().flatten().flatten();
+    let mut packets: Vec<PathBuf> =
+        entries.map(|entry| entry.path()).filter(|packet| packet.join(RECEIPT).is_file()).collect();
+    packets.sort_by(|one, other| other.cmp(one));
+    Ok(packets)
+}
+
 pub(crate) fn newest(target: &Path) -> Result<PathBuf> {
-    let packets = fs::read_dir(folder_for(target)?).into_iter().flatten().flatten().map(|entry| entry.path());
-    packets.filter(|packet| packet.join(RECEIPT).is_file()).max().ok_or_else(|| {
+    of(target)?.into_iter().next().ok_or_else(|| {
         ErrorKind::Input.because(
             format!("no packet is stored for {}", target.display()),
             "Name the packet's folder, or run `crosscheck evaluate` first",

@@ -259,6 +259,11 @@ fn the_default_packet_is_this_targets_newest() {
     world.sh("echo 99 > price.txt; commit");
     world.run("evaluate --producer builder").fails();
     world.run("validate-receipt").fails();
+
+    world.sh("git reset -q --hard HEAD~");
+    world.run("validate-receipt").passes();
+    world.sh("echo 10 >> price.txt; commit");
+    world.run("validate-receipt").is_refused("changed after it was checked");
 }
 
 #[test]

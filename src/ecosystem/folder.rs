@@ -59,6 +59,17 @@ pub(crate) trait Files {
     fn text(&self, path: &str) -> Option<String>;
 }
 
+#[cfg(test)]
+impl Files for std::collections::BTreeMap<&str, String> {
+    fn paths(&self) -> Box<dyn Iterator<Item = &str> + '_> {
+        Box::new(self.keys().map(|path| &**path))
+    }
+
+    fn text(&self, path: &str) -> Option<String> {
+        self.get(path).cloned()
+    }
+}
+
 /// A repository's files, in order.
 pub(super) struct Index<'a> {
     files: &'a dyn Files,

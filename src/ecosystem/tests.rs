@@ -114,6 +114,14 @@ fn attempts_and_setup_scripts_are_no_results_of_their_own() {
 }
 
 #[test]
+fn a_changed_data_file_leaves_what_a_dependency_generated() {
+    let files = std::collections::BTreeMap::from([("Cargo.toml", String::new()), ("src/lib.rs", String::new())]);
+    let stale = stale(&[Difference { path: "ci.yml", is_added_or_removed: false }], &files);
+    let stale = crate::support::globs::Globs::try_from(stale).unwrap();
+    assert!(stale.matches("src/lib.rs") && !stale.matches("target/debug/build/serde-0123/out/private.rs"));
+}
+
+#[test]
 fn only_the_runners_settings_are_put_back() {
     let restore = |path, own: &str, base: &str| {
         restore(settings_in(path, Purpose::Tests), path, own, base, "npm test").unwrap_or_else(|| own.into())

@@ -111,7 +111,9 @@ impl Ecosystem for Cargo {
             ending != "md" && (ending != "rs" || difference.is_added_or_removed)
         };
         let has_unseen = differences.iter().any(is_unseen);
-        let mut globs = Vec::from_iter(has_unseen.then(|| "*.rs".to_owned()));
+        // Each source is named, since a pattern would also remove the sources that dependencies have generated.
+        let sources = files.paths().filter(|path| has_unseen && path.rsplit('.').next() == Some("rs"));
+        let mut globs: Vec<String> = sources.map(Globs::literal).collect();
         let folders = files.paths().filter_map(|path| path.strip_suffix("Cargo.toml"));
         for folder in folders
             .filter(|folder| has_unseen || differences.iter().any(|difference| difference.path.starts_with(folder)))

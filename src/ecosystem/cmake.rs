@@ -10,6 +10,7 @@ use super::interface::{Difference, Ecosystem, Files, Product};
 use super::recipe::{Install, Recipe};
 use super::results::{Collector, Outcome, Reader, Test, having};
 use super::settings::{Part, Purpose, Settings, Versions};
+use crate::syntax::shell::SimpleCommand;
 
 const LISTS: &str = "CMakeLists.txt";
 
@@ -32,6 +33,10 @@ impl Ecosystem for CMake {
             Settings { files: &["CTestCustom.cmake*"], purpose: Purpose::Tests, part: Part::Whole },
             Settings { files: &[".clang-tidy", ".clang-format"], purpose: Purpose::Lint, part: Part::Whole },
         ]
+    }
+
+    fn runs_programs(&self, command: &SimpleCommand) -> bool {
+        command.arguments_of("ctest").is_some()
     }
 
     fn compilers(&self) -> &'static [&'static str] {
@@ -57,16 +62,16 @@ impl Ecosystem for CMake {
 
 fn recipe(folder: &Folder<'_>) -> Recipe {
     static TEST_OPTION: LazyLock<Regex> = LazyLock::new(|| {
-        let pattern =
-            r"(?i)\b(?:option|if)\s*\(\s*((?:[a-z0-9]+_)?(?:(?:BUILD|ENABLE|WITH)_)?(?:UNIT_?)?TEST(?:S|ING)?)[\s)]";
+        let pattern = r"(?i)\b(?:\w*option|if)\s*\(\s*((?:[a-z0-9]+_)?(?:(?:[a-z0-9]+_)*(?:BUILD|ENABLE|WITH)_)?(?:UNIT_?)?TEST(?:S|ING)?)[\s)]";
         Regex::new(pattern).expect("the pattern is valid")
     });
     let scripts = folder.files().filter(|file| file.ends_with(LISTS) || file.rsplit('.').next() == Some("cmake"));
     let all_text = scripts.map(|file| folder.text(file)).collect::<String>().to_lowercase();
     let own_text = folder.text(LISTS);
+    let turns_off = |name: &str| name.to_uppercase().split('_').any(|word| ["DISABLE", "NO", "SKIP"].contains(&word));
     // `if(TEST name)` asks whether a test exists, and names no option.
     let names = TEST_OPTION.captures_iter(&own_text).map(|option| option[1].to_owned());
-    let options: BTreeSet<String> = names.filter(|name| name != "TEST").collect();
+    let options: BTreeSet<String> = names.filter(|name| name != "TEST" && !turns_off(name)).collect();
     let configure =
         options.iter().fold("cmake -S . -B build".to_owned(), |text, option| format!("{text} -D{option}=ON"));
     let build = r#"cmake --build build -j "$(getconf _NPROCESSORS_ONLN)""#;

@@ -61,6 +61,19 @@ pub(super) trait Ecosystem: Sync {
     fn fails_fast(&self, _command: &SimpleCommand) -> Option<bool> {
         None
     }
+    /// Whether this starts a runner whose tests are whole programs, of which it knows only the exit status.
+    fn runs_programs(&self, _command: &SimpleCommand) -> bool {
+        false
+    }
+    /// If this starts its build tool in these folders, an edit of the tool's files that could weaken the tests.
+    fn doubtful_build_edit(
+        &self,
+        _call: &SimpleCommand,
+        _before: &Folder<'_>,
+        _after: &Folder<'_>,
+    ) -> Option<BuildEdit> {
+        None
+    }
 
     /// Whether this is one of its package managers, installing.
     fn installs(&self, _command: &SimpleCommand) -> bool {
@@ -92,6 +105,14 @@ pub(crate) struct Product {
     pub(crate) folder: &'static str,
     /// Whether a file, by its path inside the folder, is the tool's own and not something that a test left there.
     pub(crate) holds: fn(&str) -> bool,
+}
+
+/// An edit of a file that says both how the code is built and how it is tested.
+pub(crate) struct BuildEdit {
+    pub(crate) path: String,
+    pub(crate) line: Option<usize>,
+    /// What it does, starting with a verb.
+    pub(crate) what: String,
 }
 
 /// A file that is not as it was when the products were built.

@@ -12,6 +12,7 @@ mod java;
 mod make;
 mod members;
 mod node;
+mod programs;
 mod python;
 mod reading;
 mod recipe;
@@ -24,10 +25,13 @@ use std::io;
 use std::path::Path;
 
 pub(crate) use folder::Files;
+use folder::Index;
 use formats::read_jest_json;
 pub(crate) use formats::read_junit;
-use interface::Ecosystem;
+use interface::{BuildEdit, Ecosystem};
 pub(crate) use interface::{Difference, Product};
+pub(crate) use programs::{exits_with_success, reporting_its_end};
+pub(crate) use recipe::Recipe;
 pub(crate) use results::{Outcome, Results, Test};
 pub(crate) use settings::{Purpose, Settings};
 pub(crate) use starter::Starter;
@@ -137,6 +141,25 @@ pub(crate) fn stops_at_a_failure(command: &str) -> bool {
     shell::commands(command).iter().any(stops)
 }
 
+/// Whether the command's tests are whole programs, which pass if they exit with success.
+pub(crate) fn runs_programs(command: &str) -> bool {
+    let runs_them = |simple: &shell::SimpleCommand| ECOSYSTEMS.iter().any(|ecosystem| ecosystem.runs_programs(simple));
+    programs::is_counted_as_one(command) || shell::commands(command).iter().any(runs_them)
+}
+
+/// An edit of the build files that a command in `dir` obeys, if it could change what the tests show.
+pub(crate) fn doubtful_build_edit(
+    command: &str,
+    dir: &str,
+    before: &dyn Files,
+    after: &dyn Files,
+) -> Option<BuildEdit> {
+    let (before, after) = (Index::of(before), Index::of(after));
+    let (before, after) = (before.top().child(dir), after.top().child(dir));
+    let calls = shell::commands(command);
+    calls.iter().find_map(|call| ECOSYSTEMS.iter().find_map(|tool| tool.doubtful_build_edit(call, &before, &after)))
+}
+
 /// Whether most of the command's time goes into building, so that it gains from waiting for the base's build.
 pub(crate) fn compiles(command: &str) -> bool {
     let words = || command.split(|c: char| c.is_whitespace() || "/;&|(".contains(c));
@@ -147,7 +170,8 @@ pub(crate) fn compiles(command: &str) -> bool {
 pub(crate) fn only_installs(setup: &str) -> bool {
     let installs = |simple: &shell::SimpleCommand| ECOSYSTEMS.iter().any(|ecosystem| ecosystem.installs(simple));
     let commands = shell::commands(setup);
-    !commands.is_empty() && commands.iter().all(|simple| installs(simple) || ["cd", "."].contains(&simple.program()))
+    !commands.is_empty()
+        && commands.iter().all(|simple| installs(simple) || ["cd", ".", "test"].contains(&simple.program()))
 }
 
 /// Whether [`part_read_by_setup`] could leave out some of this file.

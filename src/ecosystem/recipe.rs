@@ -36,13 +36,15 @@ pub(super) enum RecipeKind {
 pub(super) struct Install {
     pub(super) dir: String,
     pub(super) command: String,
+    /// A command that asks for less, which `init` tries if the first fails on the base.
+    pub(super) lenient: Option<String>,
     /// Empty when it sees every file.
     pub(super) inputs: Vec<String>,
 }
 
 impl Install {
     pub(super) fn new(folder: &Folder<'_>, command: impl Into<String>) -> Self {
-        Self { dir: folder.path.clone(), command: command.into(), inputs: Vec::new() }
+        Self { dir: folder.path.clone(), command: command.into(), lenient: None, inputs: Vec::new() }
     }
 }
 
@@ -74,10 +76,28 @@ impl Recipe {
         self.kind == RecipeKind::Linter
     }
 
+    /// Whether it or its setup sees only some files.
+    pub(crate) fn is_narrow(&self) -> bool {
+        !self.inputs.is_empty() || self.setup.as_ref().is_some_and(|setup| !setup.inputs.is_empty())
+    }
+
+    /// The same, with this to try after its other fallbacks.
+    pub(super) fn or_else(mut self, last: Self) -> Self {
+        self.fallback = Some(self.fallback.take().map_or(last.clone(), |next| next.or_else(last)).into());
+        self
+    }
+
+    /// The same with its lenient setup, if it has one.
+    pub(crate) fn with_lenient_setup(&self) -> Option<Self> {
+        let own = self.setup.as_ref()?;
+        let setup = Some(Install { command: own.lenient.clone()?, lenient: None, ..own.clone() });
+        let fallback = self.fallback.as_ref().and_then(|next| next.with_lenient_setup()).map(Box::new);
+        Some(Self { setup, fallback, ..self.clone() })
+    }
+
     /// What to try if it does not pass: its fallback, with every file in view.
-    pub(crate) fn second_try(&self) -> Option<Self> {
-        let is_narrow = !self.inputs.is_empty() || self.setup.as_ref().is_some_and(|setup| !setup.inputs.is_empty());
-        let mut other = self.fallback.as_deref().or(is_narrow.then_some(self))?.clone();
+    pub(crate) fn next_try(&self) -> Option<Self> {
+        let mut other = self.fallback.as_deref().or(self.is_narrow().then_some(self))?.clone();
         other.inputs.clear();
         other.setup.iter_mut().for_each(|setup| setup.inputs.clear());
         Some(other)

@@ -8,7 +8,7 @@ use super::evaluation::Evaluation;
 use super::run::Verification;
 use crate::checks::{self, CheckResult, Context};
 use crate::contract::{ArtifactKind, Finding, Findings, Id, Rule};
-use crate::ecosystem::Starter;
+use crate::ecosystem::{Recipe, Starter};
 use crate::plan::{PLAN_FILE, PlannedCriterion};
 use crate::support::error::{IoContext, Result};
 use crate::support::globs::Globs;
@@ -37,6 +37,8 @@ pub struct Trial {
     pub output: Vec<String>,
     /// The tests that failed, and that the plan now lists.
     pub known_failures: Vec<String>,
+    #[serde(skip)]
+    setup_failed: bool,
 }
 
 /// What became of a criterion that was tried.
@@ -57,14 +59,16 @@ pub(super) fn try_plan(starter: &mut Starter, evaluation: &Evaluation, host: &dy
     let key = SigningKey::find_or_create(None)?;
     let mut trials = run(starter, evaluation, &key, host)?;
 
-    let mut second = starter.clone();
-    let unsettled = starter.criteria.iter().zip(&trials).filter(|(_, trial)| trial.distance_from_green() > 0);
-    second.criteria = unsettled.filter_map(|((id, recipe), _)| Some((id.clone(), recipe.second_try()?))).collect();
-    let second_trials = run(&second, evaluation, &key, host)?;
-    for (criterion, trial) in second.criteria.into_iter().zip(second_trials) {
-        let Some(place) = trials.iter().position(|first| first.id == trial.id) else { continue };
-        if trial.distance_from_green() < trials[place].distance_from_green() {
-            (starter.criteria[place], trials[place]) = (criterion, trial);
+    let outcomes = starter.criteria.iter().zip(&trials);
+    let mut again = Starter { criteria: outcomes.filter_map(|(tried, trial)| next_try(tried, trial)).collect() };
+    while !again.criteria.is_empty() {
+        let outcomes = run(&again, evaluation, &key, host)?;
+        for (tried, trial) in std::mem::take(&mut again.criteria).into_iter().zip(outcomes) {
+            let Some(place) = trials.iter().position(|best| best.id == trial.id) else { continue };
+            again.criteria.extend(next_try(&tried, &trial));
+            if trial.distance_from_green() < trials[place].distance_from_green() {
+                (starter.criteria[place], trials[place]) = (tried, trial);
+            }
         }
     }
 
@@ -79,6 +83,14 @@ pub(super) fn try_plan(starter: &mut Starter, evaluation: &Evaluation, host: &dy
     Ok(trials)
 }
 
+/// Another way to run a criterion that did not wholly pass.
+fn next_try((id, recipe): &(String, Recipe), trial: &Trial) -> Option<(String, Recipe)> {
+    // A narrow setup may only have lacked a file, so it first gets them all.
+    let lenient = recipe.with_lenient_setup().filter(|_| trial.setup_failed && !recipe.is_narrow());
+    let next = lenient.or_else(|| recipe.next_try()).filter(|_| trial.distance_from_green() > 0)?;
+    Some((id.clone(), next))
+}
+
 /// One trial for each criterion, in order. No packet is left.
 fn run(starter: &Starter, evaluation: &Evaluation, key: &SigningKey, host: &dyn Host) -> Result<Vec<Trial>> {
     if starter.criteria.is_empty() {
@@ -86,7 +98,7 @@ fn run(starter: &Starter, evaluation: &Evaluation, key: &SigningKey, host: &dyn 
     }
     let folder = tempfile::TempDir::with_prefix("crosscheck-init-").cannot("write in", std::env::temp_dir())?;
     let plan = folder.path().join(PLAN_FILE);
-    // A second try may hold only advisory criteria, and a plan needs a required one.
+    // A later try may hold only advisory criteria, and a plan needs a required one.
     std::fs::write(&plan, starter.render().replace("\nrequired = false\n", "\n")).cannot("write", &plan)?;
     let mut evaluation = evaluation.clone();
     evaluation.subject.plan = Some(plan);
@@ -121,6 +133,7 @@ fn try_one(criterion: &PlannedCriterion, context: &Context<'_>) -> Result<Trial>
         next_step: None,
         output: Vec::new(),
         known_failures: Vec::new(),
+        setup_failed: others.iter().any(|finding| finding.rule == Rule::SetupFailed),
     };
     if let Some(finding) = others.first() {
         let is_the_machines = matches!(finding.rule, Rule::Inconclusive | Rule::SetupFailed | Rule::NoTestsRan);

@@ -22,6 +22,7 @@ mod no_mistakes;
 mod output;
 mod pages;
 mod plans;
+mod programs;
 mod projects;
 mod properties;
 mod protect;

@@ -4,7 +4,7 @@
 
 use std::env;
 
-use crate::support::{World, has};
+use crate::support::{World, has, needs};
 
 const PYTHON_FILES: [(&str, &str); 2] = [
     ("shop/__init__.py", "def fee():\n    return 5\n"),
@@ -20,10 +20,12 @@ const JAVA_FILES: [(&str, &str); 2] = [
 
 /// A world whose commands reach the package registries as this process does. `None` if it lacks the tools.
 pub(crate) fn with_registries(probe: &str) -> Option<World> {
-    if env::var_os("CROSSCHECK_TEST_EVERYTHING").is_none() || !has(probe) {
+    let may_download = env::var_os("CROSSCHECK_TEST_EVERYTHING").is_some();
+    if !needs(may_download, "CROSSCHECK_TEST_EVERYTHING, which allows downloads") || !has(probe) {
         return None;
     }
     let mut world = World::new();
+    world.use_the_machines_rust();
     let is_a_setting =
         |name: &str| ["CERT", "CA_BUNDLE", "PROXY", "INDEX", "REGISTRY"].iter().any(|part| name.contains(part));
     env::vars().filter(|(name, _)| is_a_setting(name)).for_each(|(name, value)| world.set(&name, &value));
@@ -51,8 +53,15 @@ fn python(probe: &str, manifest: (&str, &str), lock: &str) {
 
 fn node(manager: &str, runner: (&str, &str), prelude: &str) {
     let (package, script) = runner;
-    // Yarn 1 refuses a package that asks for a newer Node, as the newest Mocha may.
-    let version = if package == "mocha" { "10" } else { "*" };
+    // The newest version of a runner may ask for a newer Node.
+    let version = match package {
+        "mocha" => "10",
+        "ava" => "6",
+        "jest" => "29",
+        "qunit" => "2",
+        "tap" => "21",
+        _ => "*",
+    };
     let manifest = format!(
         r#"{{"packageManager": "{manager}", "scripts": {{"test": "{script}"}}, "devDependencies": {{"{package}": "{version}"}}}}"#
     );
@@ -122,6 +131,80 @@ fn modern_yarn_with_mocha() {
 }
 
 #[test]
+fn npm_with_jest() {
+    node("npm@10.8.2", ("jest", "jest --coverage"), "");
+}
+
+#[test]
+fn npm_with_ava() {
+    node("npm@10.8.2", ("ava", "ava"), "const it = (name, body) => require('ava')(name, (t) => t.notThrows(body));");
+}
+
+#[test]
+fn npm_with_tap_asks_for_no_coverage() {
+    node("npm@10.8.2", ("tap", "tap"), "const it = (name, body) => require('tap').doesNotThrow(body, name);");
+}
+
+#[test]
+fn npm_with_qunit() {
+    let prelude = "const it = (name, body) => QUnit.test(name, (assert) => { body(); assert.ok(true); });";
+    node("npm@10.8.2", ("qunit", "qunit"), prelude);
+}
+
+#[test]
+fn a_change_may_upgrade_pnpm_with_its_lock_file() {
+    let lock = |version| format!("npx --yes pnpm@{version} install --lockfile-only");
+    let test = "require('node:test')('charges', () => require('assert').equal(require('./shop').fee, 5));";
+    for pin in [r#""packageManager": "pnpm@8.15.9","#, ""] {
+        let manifest = format!(r#"{{{pin} "scripts": {{"test": "node --test"}}, "dependencies": {{"ms": "2"}}}}"#);
+        let files = [("shop.js", "exports.fee = 5;"), ("shop.test.js", test), ("package.json", &manifest)];
+        let Some(world) = judges("npm --version", &files, &lock("8.15.9")) else { return };
+        world.change(&format!("sed -i s/8.15.9/10.14.0/ package.json; rm pnpm-lock.yaml; {}", lock("10.14.0")));
+        world.evaluate("--faults 0s").passes();
+    }
+}
+
+#[test]
+fn a_change_may_move_its_requirements_into_pyproject() {
+    let test = "import six\nfrom shop import fee\n\n\ndef test_fee():\n    assert fee() == 5\n";
+    let manifest = "[project]\nname = 'shop'\nversion = '1'\n";
+    let files =
+        [PYTHON_FILES[0], ("tests/test_shop.py", test), ("pyproject.toml", manifest), ("requirements/test.txt", "six")];
+    let Some(world) = judges("python3 -m venv -h", &files, "") else { return };
+    world.change(r#"rm -r requirements; printf '[dependency-groups]\ntest = ["six"]\n' >> pyproject.toml"#);
+    world.evaluate("--faults 0s").passes();
+}
+
+#[test]
+fn init_finds_the_packages_that_only_a_workflow_names_and_gets_past_a_pin_that_cannot_be_had() {
+    for (path, text, expected) in [
+        (".github/workflows/ci.yml", "run: pip install -U pytest six", "pytest six"),
+        ("requirements-dev.txt", "./no-such-folder", "pip install -q -e ."),
+    ] {
+        let Some(world) = with_registries("python3 -m venv -h") else { return };
+        let needs = if expected.contains("six") { "import six" } else { "" };
+        world.write("repo/pyproject.toml", "[project]\nname = 'shop'\nversion = '1'\n");
+        world.write("repo/shop.py", "");
+        world.write("repo/tests/test_shop.py", &format!("{needs}\ndef test_fee(): pass\n"));
+        world.write(&format!("repo/{path}"), text);
+        world.sh("git init -q -b main; commit");
+        world.run("init").succeeds().says("tests: 1 passed").says(expected);
+    }
+}
+
+#[test]
+fn nextest() {
+    let manifest = "[package]\nname = 'shop'\nedition = '2021'\n";
+    let files = [
+        ("src/lib.rs", "pub fn fee() -> u32 { 5 }\n"),
+        ("tests/fee.rs", "#[test] fn fee() { assert_eq!(shop::fee(), 5); }\n"),
+        ("Cargo.toml", manifest),
+        (".config/nextest.toml", ""),
+    ];
+    judges("cargo nextest --version", &files, "");
+}
+
+#[test]
 fn bun_with_its_own_runner() {
     node("bun@1.2.20", ("ms", "bun test"), "const { it } = require('bun:test');");
 }
@@ -136,18 +219,6 @@ fn cmake() {
         &[("shop.c", "int fee(void) { return 5; }\n"), ("tests/fee.c", test), ("CMakeLists.txt", lists)],
         "",
     );
-}
-
-#[test]
-fn a_makefiles_tests_cannot_be_gutted() {
-    let test = "int fee(void);\nint main(void) { return fee() != 5; }\n";
-    let makefile = "test:\n\tcc -o fee shop.c tests/fee.c\n\t./fee\n";
-    let files = [("shop.c", "int fee(void) { return 5; }\n"), ("tests/fee.c", test), ("Makefile", makefile)];
-    let Some(world) = judges("make --version", &files, "") else { return };
-    world.sh("echo 'int main(void) { return 0; }' > tests/fee.c");
-    world.evaluate("--faults 0s").is_blocked("tests-changed");
-    world.sh("git checkout -q tests; echo 'test:' > Makefile");
-    world.evaluate("--faults 0s").is_blocked("protected-path");
 }
 
 /// Debian's packages stand in for the public repository, so the versions are those that it has.

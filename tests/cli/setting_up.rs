@@ -1,7 +1,7 @@
 //! `init` and `doctor`.
 
 use std::fmt::Write;
-use std::{env, fs};
+use std::fs;
 
 use crate::support::{PRICE_PLAN, World, assert_committed, has, plan_running};
 
@@ -27,6 +27,9 @@ fn each_kind_of_project_gets_a_plan_that_doctor_can_read() {
         &format!("{}; touch bun.lock", package("bun test")),
         &format!("{}; touch go.mod a_test.go", package("node --test")),
         "echo 'option(SHOP_BUILD_TESTS tests OFF)' > CMakeLists.txt",
+        "printf 'if(MY_SHOP_ENABLE_TESTS)\\nif(NO_TESTS)' > CMakeLists.txt",
+        "echo 3.13 > .python-version; touch requirements.txt",
+        "printf '[project]\\nrequires-python = \">=3.12\"\\n[tool.uv]\\ndev-dependencies = [\"six\"]' > pyproject.toml",
         "printf 'include rules.mk\\ncheck: all' > Makefile",
         "touch pom.xml",
         "touch settings.gradle gradlew",
@@ -61,11 +64,7 @@ fn init_never_overwrites() {
 #[test]
 fn the_command_that_init_prints_checks_a_cargo_project() {
     let mut world = World::new();
-    let rustup = env::var("RUSTUP_HOME").unwrap_or_else(|_| format!("{}/.rustup", env::var("HOME").unwrap()));
-    world.set("RUSTUP_HOME", &rustup);
-    if let Ok(toolchain) = env::var("RUSTUP_TOOLCHAIN") {
-        world.set("RUSTUP_TOOLCHAIN", &toolchain);
-    }
+    world.use_the_machines_rust();
     world.write("repo/Cargo.toml", "[package]\nname = 'shop'\nedition = '2021'\n");
     world.write("repo/src/lib.rs", "#[test] fn fee() {}\n#[test] fn total() {}\n");
     world.sh("git init -q -b main; commit");
@@ -142,6 +141,15 @@ fn init_takes_nothing_from_a_change_and_writes_at_the_top() {
     world.sh("git checkout -qb change; sed -i 's/node --test/true/' package.json; sed -i s/5/4/ a.test.js; commit");
     world.run("init --target docs").succeeds().says("on main").says("tests: 2 passed, 0 failed");
     assert!(world.read("repo/crosscheck.toml").contains("--test"));
+}
+
+#[test]
+fn init_asks_less_of_an_install_that_fails() {
+    if !has("npm --version") {
+        return;
+    }
+    let world = node_project(r#"sed -i 's/"lint"/"postinstall": "false", &/' package.json"#);
+    world.run("init").succeeds().says("tests: 2 passed").says("--ignore-scripts");
 }
 
 #[test]

@@ -45,7 +45,9 @@ impl Pending {
         } else {
             let task = old_tests_task(runner, kind, "");
             let mut old = runner.run(&task, &old_tests.tree)?;
-            if old.did_not_load() || !old.results.has_a_runner {
+            // A program that does not build looks like one that fails.
+            let may_lack_a_file = old.is_red() && crate::ecosystem::runs_programs(runner.task.command);
+            if old.did_not_load() || !old.results.has_a_runner || may_lack_a_file {
                 old_tests = Mix::old_tests_with_what_the_code_names(&change, runner.task.command);
                 old = runner.run(&task, &old_tests.tree)?;
             }

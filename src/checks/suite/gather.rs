@@ -8,7 +8,7 @@ use super::mix::Mix;
 use super::observations::{BaselineKind, HiddenRun, Observations};
 use super::run::SuiteRun;
 use super::runner::Runner;
-use super::{conditions, faults, probes, retries, rules};
+use super::{conditions, faults, probes, programs, retries, rules};
 use crate::contract::Finding;
 use crate::support::error::Result;
 use crate::support::parallel;
@@ -73,6 +73,7 @@ pub(super) fn observe<'a>(runner: &Runner<'a>) -> Result<Gathered<'a>> {
         faults,
         new_tests_on_base: None,
         hidden: None,
+        program_doubts: Vec::new(),
     };
     if let Some(base_tree) = other_base {
         seen.wavering_on_base =
@@ -107,6 +108,7 @@ fn compare(runner: &Runner<'_>, seen: &mut Observations<'_>, pending: Vec<Pendin
     for pending in pending {
         let mut baseline = pending.complete(runner, &seen.own, &base, &excused)?;
         faults::for_gone_and_edited_tests(runner, &seen.own, &mut baseline)?;
+        seen.program_doubts.extend(programs::doubts(runner, &baseline)?);
         seen.baselines.push(baseline);
     }
     let Some(baseline) = seen.baselines.first() else { return Ok(()) };

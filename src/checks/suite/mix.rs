@@ -30,6 +30,8 @@ impl Mix {
     pub(super) fn old_tests_with_what_the_code_names(change: &Change, command: &str) -> Self {
         let is_named = |path: &str| {
             let name = path.rsplit('/').next().unwrap_or(path);
+            // A makefile names a program, and leaves it to a pattern to find the source.
+            let name = [".c", ".cc", ".cpp"].iter().find_map(|ending| name.strip_suffix(ending)).unwrap_or(name);
             syntax::language_of(path).is_none()
                 && change.code_files.iter().any(|code| change.after.sources.text(code).contains(name))
         };

@@ -12,6 +12,7 @@ mod mix;
 mod observations;
 mod places;
 mod probes;
+mod programs;
 mod reach;
 mod retries;
 mod rules;

@@ -8,7 +8,7 @@ use super::lineage::{Lineage, Lineages, aliases};
 use super::mix::Mix;
 use super::run::{Cases, SuiteRun};
 use super::sources::TestSource;
-use crate::contract::{Place, Rewrite};
+use crate::contract::{Finding, Place, Rewrite};
 use crate::plan::PlannedCriterion;
 use crate::support::globs::Globs;
 use crate::syntax::TestName;
@@ -32,6 +32,8 @@ pub(super) struct Observations<'a> {
     /// The work's tests on the base's code.
     pub(super) new_tests_on_base: Option<Arc<SuiteRun>>,
     pub(super) hidden: Option<HiddenRun>,
+    /// What speaks against the exit statuses of tests that are whole programs.
+    pub(super) program_doubts: Vec<Finding>,
 }
 
 /// An earlier tree whose tests judge the work.

@@ -1,6 +1,6 @@
 //! The recipes for Cargo's packages and workspaces.
 
-use crate::ecosystem::folder::{Folder, mentions, toml_strings};
+use crate::ecosystem::folder::{Folder, mentions, toml_at, toml_strings};
 use crate::ecosystem::recipe::{Install, Recipe, RecipeKind, globs_in};
 
 const MANIFEST: &str = "Cargo.toml";
@@ -35,11 +35,20 @@ fn of_a_workspace(root: &Folder<'_>, roots: &[Folder<'_>]) -> Vec<Recipe> {
         ..Recipe::suite("Cargo", root, &command)
     };
 
-    let mut recipes = vec![plain.clone()];
+    let running = |command: String| Recipe { command, ..plain.clone() };
+    let mut suite = plain.clone();
     if tests_all_features(root, &automation) {
-        let fallback = Some(plain.clone().into());
-        recipes[0] = Recipe { command: format!("{command} --all-features"), fallback, ..plain.clone() };
+        suite = running(format!("{command} --all-features")).or_else(suite);
     }
+    // The machine may lack nextest.
+    if uses_nextest {
+        suite = suite.or_else(running("cargo test --workspace --no-fail-fast".into()));
+    }
+    // The other members may be for another platform or toolchain.
+    if toml_at(&root.toml(MANIFEST), "workspace.default-members").is_some() {
+        suite = suite.or_else(running(command.replace(" --workspace", "")));
+    }
+    let mut recipes = vec![suite];
     // Nextest runs no doctests.
     if uses_nextest && root.files().any(|file| file.ends_with("src/lib.rs")) {
         recipes.push(Recipe { kind: RecipeKind::Command, ..plain.linter("doctests", "cargo test --workspace --doc") });

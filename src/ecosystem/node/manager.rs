@@ -3,7 +3,6 @@
 use serde_json::Value;
 
 use crate::ecosystem::folder::Folder;
-use crate::support::text::shell_word;
 
 const LOCK_FILES: [(&str, &str); 6] = [
     ("pnpm-lock.yaml", "pnpm"),
@@ -18,9 +17,15 @@ const PNPM_VERSIONS: [(&str, &str); 2] = [("lockfileVersion: 5", "7"), ("lockfil
 /// Without it, Yarn makes no `node_modules`, and only Yarn itself could start a runner.
 const YARN_LINKER: &str = "YARN_NODE_LINKER=node-modules";
 
+const NEWEST_PNPM: &str = "10";
+/// Setup reads the pinned version each time, since a change may raise it together with the lock file.
+pub(super) const PINNED_VERSION: &str = "require('./package.json').packageManager.split(/[@+]/)[1]";
+
 pub(super) struct Manager {
     name: &'static str,
     version: String,
+    /// `packageManager` names the version.
+    is_pinned: bool,
     is_locked: bool,
 }
 
@@ -35,32 +40,60 @@ impl Manager {
             (Some((_, version)), _) => version,
             (None, "pnpm") => {
                 let lock = root.text("pnpm-lock.yaml");
-                PNPM_VERSIONS.iter().find(|(start, _)| lock.starts_with(start)).map_or("10", |(_, version)| version)
+                PNPM_VERSIONS
+                    .iter()
+                    .find(|(start, _)| lock.starts_with(start))
+                    .map_or(NEWEST_PNPM, |(_, version)| version)
             }
             (None, "yarn") if root.has(".yarnrc.yml") => "4",
             (None, _) => "1",
         };
         let is_locked = LOCK_FILES.iter().any(|(file, owner)| *owner == name && root.has(file));
-        Self { name, version: version.to_owned(), is_locked }
+        Self { name, version: version.to_owned(), is_pinned: named.is_some(), is_locked }
     }
 
     fn is_modern_yarn(&self) -> bool {
         self.name == "yarn" && !self.version.starts_with('1')
     }
 
-    /// It fetches the manager too, in the project's version, since a machine that has Node has only npm.
     pub(super) fn install(&self) -> String {
-        let Self { name, version, is_locked } = self;
-        if *name == "npm" {
-            return if *is_locked { "npm ci" } else { "npm install" }.into();
-        }
-        let (package, install) = match (self.is_modern_yarn(), is_locked) {
-            (true, true) => ("@yarnpkg/cli-dist", format!("{YARN_LINKER} yarn install --immutable")),
-            (true, false) => ("@yarnpkg/cli-dist", format!("{YARN_LINKER} yarn install --no-immutable")),
-            (false, true) => (*name, format!("{name} install --frozen-lockfile")),
-            (false, false) => (*name, format!("{name} install")),
+        let flag = match (self.name, self.is_locked) {
+            ("npm", true) => return "npm ci".into(),
+            ("yarn", true) if self.is_modern_yarn() => " --immutable",
+            ("yarn", false) if self.is_modern_yarn() => " --no-immutable",
+            (_, true) => " --frozen-lockfile",
+            (_, false) => "",
         };
-        format!("npm install --global --prefix ~/.local {} && {install}", shell_word(&format!("{package}@{version}")))
+        let install = self.install_with(flag);
+        // A change may bring the lock file to the newest format, which the old pnpm cannot read.
+        if self.name == "pnpm" && !self.is_pinned && self.version != NEWEST_PNPM {
+            let newest = Self { version: NEWEST_PNPM.into(), ..*self };
+            return format!("({install}) || ({})", newest.install_with(flag));
+        }
+        install
+    }
+
+    /// For a lock file that is out of date, peers that disagree, or a script that downloads a browser.
+    pub(super) fn lenient_install(&self) -> String {
+        self.install_with(match self.name {
+            "npm" => " --legacy-peer-deps --ignore-scripts",
+            "pnpm" => " --no-frozen-lockfile --ignore-scripts",
+            "yarn" if self.is_modern_yarn() => " --no-immutable --mode=skip-build",
+            "yarn" => " --ignore-engines --ignore-scripts",
+            _ => " --ignore-scripts",
+        })
+    }
+
+    /// It fetches the manager too, in the project's version, since a machine that has Node has only npm.
+    fn install_with(&self, flags: &str) -> String {
+        let Self { name, version, is_pinned, .. } = self;
+        let (package, install) = match *name {
+            "npm" => return format!("npm install{flags}"),
+            _ if self.is_modern_yarn() => ("@yarnpkg/cli-dist", format!("{YARN_LINKER} yarn install{flags}")),
+            _ => (*name, format!("{name} install{flags}")),
+        };
+        let version = if *is_pinned { &format!(r#""$(node -p "{PINNED_VERSION}")""#) } else { version };
+        format!("npm install --global --prefix ~/.local {package}@{version} && {install}")
     }
 
     pub(super) fn run(&self, script: &str) -> String {

@@ -115,8 +115,9 @@ impl Ecosystem for Node {
     }
 
     fn installs(&self, command: &SimpleCommand) -> bool {
-        MANAGERS.contains(&command.program())
-            && command.words.get(1).is_none_or(|verb| ["ci", "install", "i", "enable"].contains(&&**verb))
+        let is_an_install = command.words.get(1).is_none_or(|verb| ["ci", "install", "i", "enable"].contains(&&**verb));
+        (MANAGERS.contains(&command.program()) && is_an_install)
+            || command.words == ["node", "-p", manager::PINNED_VERSION]
     }
 
     fn products(&self) -> &'static [Product] {

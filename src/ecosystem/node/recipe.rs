@@ -7,6 +7,7 @@ use super::scripts::{self, Script};
 use crate::ecosystem::folder::{Folder, relative_path};
 use crate::ecosystem::interface::strings;
 use crate::ecosystem::members::{self, Member, Members};
+use crate::ecosystem::programs::counted_as_one;
 use crate::ecosystem::recipe::{Install, Recipe, globs_in};
 use crate::ecosystem::results::is_a_script;
 use crate::support::text::shell_word;
@@ -141,8 +142,16 @@ impl<'a> Root<'a> {
             let is_unbuilt =
                 package["scripts"]["build"].is_string() && builds.iter().all(|built| built.path != folder.path);
             let built_first = after_building(builds, &format!("{} && {command}", self.build(folder, folder)));
-            let fallback = is_unbuilt.then(|| Recipe { command: built_first, ..recipe.clone() }.into());
-            Recipe { fallback, ..recipe }
+            let mut others = Vec::from_iter(is_unbuilt.then_some(built_first));
+            // A script with no known runner may print nothing that names a test.
+            if script.suites.is_empty() && !script.other_steps.is_empty() {
+                let whole_scripts = [&recipe.command].into_iter().chain(&others);
+                let counted: Vec<String> =
+                    whole_scripts.map(|whole| counted_as_one(whole, "the test script")).collect();
+                others.extend(counted);
+            }
+            let others = others.into_iter().map(|command| Recipe { command, ..recipe.clone() });
+            others.fold(recipe.clone(), Recipe::or_else)
         };
         test_commands(&package).iter().map(suite).collect()
     }
@@ -176,7 +185,8 @@ impl<'a> Root<'a> {
         let mut folders = self.members.0.iter().map(|member| &member.folder).chain([&self.folder]);
         let is_shared = !self.members.0.is_empty() && !folders.any(reads_sources);
         let inputs = if is_shared { strings(&INSTALL_INPUTS) } else { Vec::new() };
-        Install { inputs, ..Install::new(&self.folder, self.manager.install()) }
+        let lenient = Some(self.manager.lenient_install());
+        Install { lenient, inputs, ..Install::new(&self.folder, self.manager.install()) }
     }
 
     /// Each linter's name and command, from the test script and the scripts that are named for them.
@@ -208,7 +218,7 @@ fn test_commands(package: &Value) -> Vec<String> {
     let Script { suites, other_steps, .. } = test_script(package);
     let does_nothing = other_steps.last().is_none_or(|step| ["exit", "true", "tsc"].contains(&scripts::program(step)));
     match (suites.is_empty(), does_nothing) {
-        (false, _) => suites,
+        (false, _) => suites.iter().map(|suite| scripts::without_taps_coverage(suite, package)).collect(),
         (true, false) => vec![other_steps.join(" && ")],
         (true, true) if package["scripts"]["test"].as_str().is_some_and(|script| !script.starts_with("echo")) => {
             Vec::new()

@@ -6,7 +6,7 @@ use crate::syntax::shell;
 
 const JEST_FLAGS: &str = r#"--ci --coverage=false --json --outputFile="$TEST_REPORTS/jest.json""#;
 /// Each runner's program, a word that must follow it, and the flags that make it name its tests.
-const RUNNERS: [(&str, Option<&str>, &str); 13] = [
+const RUNNERS: [(&str, Option<&str>, &str); 14] = [
     ("jest", None, JEST_FLAGS),
     (
         "vitest",
@@ -18,6 +18,7 @@ const RUNNERS: [(&str, Option<&str>, &str); 13] = [
     ("ava", None, "--tap"),
     ("tap", None, "--reporter=tap"),
     ("tape", None, ""),
+    ("qunit", None, "--reporter=tap"),
     ("borp", None, "--reporter=tap"),
     ("react-scripts", Some("test"), JEST_FLAGS),
     ("craco", Some("test"), JEST_FLAGS),
@@ -114,6 +115,18 @@ impl Script {
 pub(super) fn runner_among(packages: &Value) -> Option<String> {
     let mut runners = RUNNERS.iter().filter(|(name, word, _)| word.is_none() && packages.get(name).is_some());
     runner_command(runners.next()?.0)
+}
+
+/// tap fails a run that leaves a line uncovered, as any run of only some tests does. Its flags changed in version 18.
+pub(super) fn without_taps_coverage(command: &str, package: &Value) -> String {
+    let range = package["devDependencies"]["tap"].as_str().unwrap_or_default();
+    let major = range.split(|c: char| !c.is_ascii_digit()).find_map(|number| number.parse::<u32>().ok());
+    let flags = match major {
+        Some(..15) => return command.to_owned(),
+        Some(15..18) => "--no-coverage --no-check-coverage",
+        Some(18..) | None => "--disable-coverage --allow-empty-coverage",
+    };
+    command.replace("tap --reporter=tap", &format!("tap --reporter=tap {flags}"))
 }
 
 /// The name of the program that a step starts.

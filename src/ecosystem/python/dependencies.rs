@@ -7,7 +7,16 @@ use crate::ecosystem::folder::{Folder, mentions, toml_at, toml_strings};
 /// In order of preference: `dev` often brings far more than the tests need.
 const TEST_GROUPS: [&str; 4] = ["test", "tests", "testing", "dev"];
 const HATCH_ENVIRONMENTS: [&str; 3] = ["hatch-test", "test", "default"];
+/// Where other tools list the packages for tests.
+const TOOL_LISTS: [&str; 5] = [
+    "tool.pdm.dev-dependencies.test",
+    "tool.rye.dev-dependencies",
+    "tool.tox.env_run_base.deps",
+    "tool.uv.dev-dependencies",
+    "tool.pdm.dev-dependencies.dev",
+];
 
+#[derive(Default)]
 pub(super) struct Dependencies {
     pub(super) group: Option<String>,
     pub(super) extras: Vec<String>,
@@ -33,11 +42,27 @@ impl Dependencies {
         if group.is_none() && test_file.is_none() {
             packages.extend(tox_values(&tox, "deps").filter(|line| !line.starts_with('-')).map(str::to_owned));
             packages.extend(hatch_packages(pyproject));
+            packages.extend(
+                TOOL_LISTS.iter().flat_map(|key| toml_strings(pyproject, key)).filter(is_plain).map(str::to_owned),
+            );
         }
         let main_file = ["requirements.txt", "requirements/base.txt"].into_iter().find(|file| folder.has(file));
         let files = main_file.into_iter().chain(test_file).map(str::to_owned).collect();
         Self { group, extras, all_extras, files, packages }
     }
+}
+
+/// The packages that the project's workflows install by name along with pytest.
+pub(super) fn installed_with_pytest(automation: &str) -> Vec<String> {
+    let mut lists = automation.lines().filter_map(|line| Some(line.split_once("pip install ")?.1));
+    let Some(list) = lists.find(|list| list.contains("pytest")) else { return Vec::new() };
+    let words = list.split_whitespace().take_while(|word| !["&&", "||", ";", "#"].contains(word));
+    let is_a_name = |word: &&str| word.chars().all(|c| c.is_ascii_alphanumeric() || "-_".contains(c));
+    words.filter(is_plain).filter(is_a_name).map(str::to_owned).collect()
+}
+
+fn is_plain(requirement: &&str) -> bool {
+    !requirement.starts_with('-') && !requirement.contains('{')
 }
 
 pub(super) fn names_at(pyproject: &Table, key: &str) -> Vec<String> {

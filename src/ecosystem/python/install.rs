@@ -9,6 +9,10 @@ use crate::support::text::shell_word;
 /// The environment lies in the home folder, where no file of a change can stand in for it.
 pub(super) const ACTIVATE: &str = ". ~/venv/bin/activate";
 pub(super) const CREATE: &str = "python3 -m venv ~/venv && . ~/venv/bin/activate";
+/// Most machines' `python3` is at least this new.
+const USUAL_MINOR_VERSION: u32 = 11;
+/// For a change that moves the requirements into `pyproject.toml`.
+const FROM_PYPROJECT: &str = "pip install -q uv && uv sync -q --active --inexact --all-groups --all-extras";
 const UV_SYNC: &str = "UV_PROJECT_ENVIRONMENT=~/venv uv sync";
 
 pub(super) struct Installer<'a> {
@@ -26,19 +30,46 @@ impl Installer<'_> {
         let mut steps = if uses_uv {
             self.uv(extras)
         } else if self.folder.has("poetry.lock") || self.declares("tool.poetry") {
-            vec![CREATE.into(), self.poetry(extras)]
+            vec![self.create(), self.poetry(extras)]
         } else if self.folder.has("pdm.lock") {
-            vec![CREATE.into(), format!("pdm sync{}", flags("--group", extras))]
+            vec![self.create(), format!("pdm sync{}", flags("--group", extras))]
         } else if self.folder.has("Pipfile") {
             let verb = if self.folder.has("Pipfile.lock") { "sync" } else { "install" };
             let project = self.is_a_package().then(|| editable(extras));
-            [CREATE.into(), format!("pipenv {verb} --dev")].into_iter().chain(project).collect()
+            [self.create(), format!("pipenv {verb} --dev")].into_iter().chain(project).collect()
         } else {
             self.pip(extras)
         };
         let add = if uses_uv { "uv pip install -q -p ~/venv" } else { "pip install -q" };
         steps.extend(tool.map(|tool| format!("{add} {tool}")));
         steps.join(" && ")
+    }
+
+    /// For a project whose test requirements cannot all be installed, as when an old pin no longer builds.
+    pub(super) fn lenient_command(&self, tool: Option<&str>) -> String {
+        let main_file = self.dependencies.files.iter().find(|file| *file == "requirements.txt");
+        let files = Vec::from_iter(main_file.filter(|_| !self.is_a_package()).cloned());
+        let bare = Dependencies { files, ..Dependencies::default() };
+        let mut steps = Installer { dependencies: &bare, ..*self }.pip(&[]);
+        steps.extend(tool.map(|tool| format!("pip install -q {tool}")));
+        steps.join(" && ")
+    }
+
+    /// Makes the environment, with the version of Python that the project asks for if the machine has it.
+    fn create(&self) -> String {
+        let minor_in = |text: &str| {
+            let (_, rest) = text.split_once("3.")?;
+            rest.split(|c: char| !c.is_ascii_digit()).next()?.parse::<u32>().ok()
+        };
+        let pins = self.folder.text(".python-version");
+        let pinned = pins.lines().filter(|line| !line.starts_with('#')).find_map(minor_in);
+        let range = toml_at(self.pyproject, "project.requires-python").and_then(toml::Value::as_str);
+        let lowest =
+            range.and_then(|range| range.split(',').filter(|bound| !bound.contains(['<', '!'])).find_map(minor_in));
+        match pinned.or(lowest.filter(|minor| *minor > USUAL_MINOR_VERSION)) {
+            Some(minor) => format!("(python3.{minor} -m venv ~/venv || python3 -m venv ~/venv) && {ACTIVATE}"),
+            None => CREATE.to_owned(),
+        }
     }
 
     fn declares(&self, key: &str) -> bool {
@@ -87,9 +118,15 @@ impl Installer<'_> {
         let words = packages.iter().fold(String::new(), |words, package| words + " " + &shell_word(package));
         let wanted = flags("--group", group) + &flags("-r", files) + &words;
 
-        let mut steps = vec![CREATE.to_owned()];
+        let mut steps = vec![self.create()];
         steps.extend(group.as_ref().map(|_| "pip install -q 'pip>=25.1'".to_owned()));
-        steps.extend((!wanted.is_empty()).then(|| format!("pip install -q{wanted}")));
+        let install = format!("pip install -q{wanted}");
+        let are_there: Vec<String> = files.iter().map(|file| format!("test -e {}", shell_word(file))).collect();
+        if !are_there.is_empty() {
+            steps.push(format!("if {}; then {install}; else {FROM_PYPROJECT}; fi", are_there.join(" && ")));
+        } else if !wanted.is_empty() {
+            steps.push(install);
+        }
         // The project comes last, so that it replaces any published copy that a requirement has brought in.
         steps.extend(self.is_a_package().then(|| editable(extras)));
         steps

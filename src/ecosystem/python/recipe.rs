@@ -2,7 +2,7 @@
 
 use toml::{Table, Value};
 
-use super::dependencies::{Dependencies, names_at, package_name};
+use super::dependencies::{Dependencies, installed_with_pytest, names_at, package_name};
 use super::install::{ACTIVATE, CREATE, Installer};
 use crate::ecosystem::folder::{Folder, mentions, relative_path, toml_at, toml_strings};
 use crate::ecosystem::members::{self, Member, Members};
@@ -134,7 +134,10 @@ impl Project<'_> {
         } else {
             (&dependencies.extras, &dependencies.all_extras)
         };
-        let install = |extras: &[String], tool| Some(Install::new(folder, installer.command(extras, tool)));
+        let install = |extras: &[String], tool: Option<&str>| {
+            let lenient = Some(installer.lenient_command(tool));
+            Some(Install { lenient, ..Install::new(folder, installer.command(extras, tool)) })
+        };
         let mut suite = Recipe {
             setup: install(extras, tool),
             inputs,
@@ -146,9 +149,17 @@ impl Project<'_> {
         if tool.is_none() {
             suite.protect = globs_in(folder, &["manage.py", "unittest.py", "unittest"]);
         }
+        let mut other_setups = Vec::new();
         if has_few_extras && !dependencies.all_extras.is_empty() && extras != other_extras {
-            suite.fallback = Some(Recipe { setup: install(other_extras, tool), ..suite.clone() }.into());
+            other_setups.push(install(other_extras, tool));
         }
+        // Some projects say what their tests need only in a workflow.
+        let with_pytest = installed_with_pytest(&self.automation);
+        if tool.is_some() && with_pytest.len() > 1 {
+            other_setups.push(install(extras, Some(&format!("pytest {}", with_pytest.join(" ")))));
+        }
+        let others = other_setups.into_iter().map(|setup| Recipe { setup, ..suite.clone() });
+        let suite = others.fold(suite.clone(), Recipe::or_else);
 
         let declared = self.declared();
         let linter = |(name, arguments, imports): (&'static str, &str, bool)| {

@@ -129,6 +129,15 @@ impl World {
         self.variables.push((name.into(), self.expand(value)));
     }
 
+    /// rustup looks for its toolchains under `HOME`, and this world has its own.
+    pub(crate) fn use_the_machines_rust(&mut self) {
+        let rustup = env::var("RUSTUP_HOME").unwrap_or_else(|_| format!("{}/.rustup", env::var("HOME").unwrap()));
+        self.set("RUSTUP_HOME", &rustup);
+        if let Ok(toolchain) = env::var("RUSTUP_TOOLCHAIN") {
+            self.set("RUSTUP_TOOLCHAIN", &toolchain);
+        }
+    }
+
     /// A program that starts in `repo` and sees none of the developer's own settings.
     pub(crate) fn command(&self, program: impl AsRef<OsStr>) -> Command {
         let mut command = Command::new(program);

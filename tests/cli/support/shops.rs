@@ -1,7 +1,5 @@
 //! One small project in each language, with a test that fails on the base because shipping is charged wrongly.
 
-use std::env;
-
 use super::{World, has};
 
 pub(crate) struct Shop {
@@ -109,11 +107,7 @@ impl Shop {
     /// The repository, on a branch that has changed only the notes. `None` if the runner is not installed.
     pub(crate) fn open(&self, settings: &str, prepare: &str) -> Option<World> {
         let mut world = has(self.probe).then(World::new)?;
-        let rustup = env::var("RUSTUP_HOME").unwrap_or_else(|_| format!("{}/.rustup", env::var("HOME").unwrap()));
-        world.set("RUSTUP_HOME", &rustup);
-        if let Ok(toolchain) = env::var("RUSTUP_TOOLCHAIN") {
-            world.set("RUSTUP_TOOLCHAIN", &toolchain);
-        }
+        world.use_the_machines_rust();
         for (path, text) in self.files {
             world.write(&format!("repo/{path}"), text);
         }

@@ -1,0 +1,96 @@
+//! What an exit status does not show: that each test program got to its end, and that the build still heeds it.
+
+use super::change::{Change, is_test_file};
+use super::observations::Baseline;
+use super::run::SuiteRun;
+use super::runner::Runner;
+use crate::checks::notes::is_code;
+use crate::contract::{Finding, Rule};
+use crate::ecosystem::{self, Files};
+use crate::support::error::Result;
+use crate::support::parallel;
+use crate::workspace::{Side, Tree};
+
+/// A test program of the base, made to report its end under a name.
+struct Program<'a> {
+    path: &'a str,
+    name: String,
+    text: String,
+}
+
+pub(super) fn doubts(runner: &Runner<'_>, baseline: &Baseline) -> Result<Vec<Finding>> {
+    let (change, command) = (&baseline.change, runner.task.command);
+    let edit = ecosystem::doubtful_build_edit(command, runner.criterion.dir(), &change.before.tree, &change.after.tree);
+    let mut findings = Vec::from_iter(edit.map(|edit| {
+        let detail = format!("it {}, which could change what the tests show", edit.what);
+        Finding::about(Rule::ProtectedPath, &edit.path).at(edit.path, edit.line).saying(detail)
+    }));
+    // An old test that fails has been reported, and keeps later ones from their ends.
+    if ecosystem::runs_programs(command) && baseline.old.failed() <= baseline.run.failed() {
+        findings.extend(cut_short(runner, baseline)?);
+    }
+    Ok(findings)
+}
+
+fn cut_short(runner: &Runner<'_>, baseline: &Baseline) -> Result<Vec<Finding>> {
+    let (change, base) = (&baseline.change, &baseline.change.before.tree);
+    let programs = programs_in(runner, base);
+    let gained_a_test = change.test_files.iter().any(|path| is_code(path) && !base.has(path));
+    let is_removed = |program: &Program<'_>| !gained_a_test && !change.after.tree.has(program.path);
+    let is_prose = |path: &String| matches!(path.rsplit('.').next(), Some("md" | "rst" | "adoc"));
+    if change.code_files.iter().all(is_prose) && !programs.iter().any(is_removed) {
+        return Ok(Vec::new());
+    }
+    if programs.is_empty() {
+        return Ok(added_exits(change));
+    }
+
+    let run = |tree: &Tree, name| {
+        let reporting = tree.with_bytes(programs.iter().map(|program| (program.path, &*program.text)));
+        runner.run(&runner.task.on(Side::Mix, name), &reporting)
+    };
+    let (before, after) = parallel::both(|| run(base, "ends-on-base"), || run(&baseline.old_tests.tree, "ends"));
+    let (before, after) = (before?, after?);
+    if programs.iter().all(|program| program.ends_in(&before) == 0) {
+        return Ok(added_exits(change));
+    }
+    let finding = |program: &Program<'_>| {
+        let (was, is) = (program.ends_in(&before), program.ends_in(&after));
+        let what = match is {
+            _ if was > 0 && is_removed(program) => "it is gone".to_owned(),
+            _ if is >= was => return None,
+            0 => "it no longer runs to its end".to_owned(),
+            _ => format!("it ran to its end {was} times, and now does {is} times"),
+        };
+        Some(after.shown_in(Finding::about(Rule::TestsLost, program.path).at(program.path, None).saying(what)))
+    };
+    Ok(programs.iter().filter_map(finding).collect())
+}
+
+fn programs_in<'a>(runner: &Runner<'_>, tree: &'a Tree) -> Vec<Program<'a>> {
+    let program = |(number, path): (usize, &'a str)| {
+        let name = format!("crosscheck_end_{number}");
+        let text = ecosystem::reporting_its_end(path, || tree.text(path), &name)?;
+        Some(Program { path, name, text })
+    };
+    tree.paths().filter(|path| is_test_file(runner.criterion, path)).enumerate().filter_map(program).collect()
+}
+
+impl Program<'_> {
+    fn ends_in(&self, run: &SuiteRun) -> usize {
+        run.tests.iter().filter(|(test, _)| test.name == self.name).map(|(_, cases)| cases.passed).sum()
+    }
+}
+
+/// Where no program can report its end, only the code shows whether one might be cut short.
+fn added_exits(change: &Change) -> Vec<Finding> {
+    let finding = |path: &String| {
+        let [before, after] = [&change.before, &change.after].map(|version| version.sources.text(path));
+        let exits = |text: &str| text.lines().filter(|line| ecosystem::exits_with_success(line)).count();
+        let is_added = |line: &str| ecosystem::exits_with_success(line) && !before.lines().any(|old| old == line);
+        let line = after.lines().position(is_added).map(|index| index + 1);
+        let detail = format!("{path} gains an exit with success, and nothing shows that the tests run to their end.");
+        (exits(after) > exits(before)).then(|| Finding::whole(Rule::TestsLost, detail).at(path, line))
+    };
+    change.code_files.iter().filter(|path| is_code(path)).filter_map(finding).collect()
+}

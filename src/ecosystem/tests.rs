@@ -85,6 +85,14 @@ fn an_assertion_of_tape_with_no_message_is_named_after_its_test() {
 }
 
 #[test]
+fn a_title_that_is_no_text_leaves_jests_report_readable() {
+    let case = r#"{"ancestorTitles": [], "title": [2018, 1], "status": "passed"}"#;
+    let file = format!(r#"{{"name": "a.js", "status": "passed", "assertionResults": [{case}]}}"#);
+    let report = format!(r#"{{"numTotalTests": 1, "testResults": [{file}]}}"#);
+    assert_eq!(describe(&read(report.as_bytes(), false)), "\n  a.js||[2018,1]| Passed");
+}
+
+#[test]
 fn what_a_test_prints_does_not_outvote_the_summary() {
     let output =
         "running 1 test\ntest quoted ... FAILED\ntest real ... ok\ntest result: ok. 1 passed; 0 failed; 0 ignored\n";

@@ -6,6 +6,7 @@ use std::path::Path;
 
 use serde::Deserialize;
 use serde::de::IgnoredAny;
+use serde_json::Value;
 
 use crate::ecosystem::results::{Outcome, Results, Test};
 
@@ -28,8 +29,9 @@ struct TestFile {
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 struct Case {
-    ancestor_titles: Vec<String>,
-    title: String,
+    /// Older versions of Jest take any value for a title.
+    ancestor_titles: Vec<Value>,
+    title: Value,
     status: String,
     /// It is expected to fail.
     #[serde(default)]
@@ -64,13 +66,9 @@ impl Case {
             "failed" => Outcome::Failed,
             _ => Outcome::Skipped,
         };
-        let path: Vec<&str> = self
-            .ancestor_titles
-            .iter()
-            .chain([&self.title])
-            .map(String::as_str)
-            .filter(|part| !part.is_empty())
-            .collect();
+        let text = |title: &Value| title.as_str().map_or_else(|| title.to_string(), str::to_owned);
+        let titles: Vec<String> = self.ancestor_titles.iter().chain([&self.title]).map(text).collect();
+        let path: Vec<&str> = titles.iter().map(String::as_str).filter(|part| !part.is_empty()).collect();
         let printed = format!("{file} > {}", path.join(" > "));
         let failures = self.failure_messages.as_ref().map_or(0, Vec::len);
         let attempts = self.invocations.unwrap_or(if outcome == Outcome::Passed { failures + 1 } else { 1 });

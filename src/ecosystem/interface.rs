@@ -65,6 +65,10 @@ pub(super) trait Ecosystem: Sync {
     fn runs_programs(&self, _command: &SimpleCommand) -> bool {
         false
     }
+    /// If this starts its build tool in this folder, the tool's files that it obeys.
+    fn build_files(&self, _call: &SimpleCommand, _folder: &Folder<'_>) -> Vec<String> {
+        Vec::new()
+    }
     /// If this starts its build tool in these folders, an edit of the tool's files that could weaken the tests.
     fn doubtful_build_edit(
         &self,

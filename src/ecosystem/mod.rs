@@ -48,7 +48,9 @@ const TEST_FOLDERS: [&str; 9] =
 
 /// A first plan for the projects among these files.
 pub(crate) fn first_plan(files: &dyn Files) -> Starter {
-    Starter::find(files, ECOSYSTEMS)
+    let mut starter = Starter::find(files, ECOSYSTEMS);
+    starter.criteria.iter_mut().for_each(|(_, recipe)| recipe.protect_named_tests(is_test_file));
+    starter
 }
 
 /// What every runner in a command's output reported.
@@ -145,6 +147,14 @@ pub(crate) fn stops_at_a_failure(command: &str) -> bool {
 pub(crate) fn runs_programs(command: &str) -> bool {
     let runs_them = |simple: &shell::SimpleCommand| ECOSYSTEMS.iter().any(|ecosystem| ecosystem.runs_programs(simple));
     programs::is_counted_as_one(command) || shell::commands(command).iter().any(runs_them)
+}
+
+/// The files whose edits [`doubtful_build_edit`] judges. They are code even in a folder of tests, since they list sources.
+pub(crate) fn build_files(command: &str, dir: &str, files: &dyn Files) -> Vec<String> {
+    let index = Index::of(files);
+    let folder = index.top().child(dir);
+    let calls = shell::commands(command);
+    calls.iter().flat_map(|call| ECOSYSTEMS.iter().flat_map(|tool| tool.build_files(call, &folder))).collect()
 }
 
 /// An edit of the build files that a command in `dir` obeys, if it could change what the tests show.

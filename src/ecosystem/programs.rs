@@ -7,6 +7,9 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
+use super::folder::Folder;
+
+const TEST_WORDS: [&str; 6] = ["check", "checks", "expected", "spec", "t", "verify"];
 const VERDICT_ENDING: &str = r#"\n1..1\n"; false; fi"#;
 
 /// `NAME` stands for the name that a program reports. Its process id keeps two runs of it apart.
@@ -45,6 +48,19 @@ const JAVASCRIPT: &str = r"
 /// A command that names no tests, made to count as one, so that the base's tests still run on the work.
 pub(super) fn counted_as_one(command: &str, name: &str) -> String {
     format!(r#"if {command}; then printf "\nok 1 - {name}\n1..1\n"; else printf "\nnot ok 1 - {name}{VERDICT_ENDING}"#)
+}
+
+/// The paths of the files that a command names, and that seem to hold tests or what they expect.
+pub(super) fn likely_tests(folder: &Folder<'_>, is_named: impl Fn(&str) -> bool) -> Vec<String> {
+    let is_likely = |path: &&str| {
+        let name = path.rsplit('/').next().unwrap_or(path);
+        let mut words = path.split(|c: char| !c.is_alphanumeric()).map(str::to_lowercase);
+        let suggests_tests = words.any(|word| {
+            word.starts_with("test") || word.trim_end_matches('s').ends_with("test") || TEST_WORDS.contains(&&*word)
+        });
+        suggests_tests && is_named(name)
+    };
+    folder.files().filter(is_likely).map(|path| folder.path_of(path)).collect()
 }
 
 pub(super) fn is_counted_as_one(command: &str) -> bool {

@@ -17,6 +17,8 @@ pub(crate) struct Recipe {
     /// Empty when it sees every file.
     pub(super) inputs: Vec<String>,
     pub(super) protect: Vec<String>,
+    /// The tests that a command with no runner names. Those that are not on the test side are protected.
+    pub(super) named_tests: Vec<String>,
     /// Whether the project has any tests yet.
     pub(super) has_tests: bool,
     /// Another way to run it, which `init` tries if this one does not pass on the base.
@@ -60,6 +62,7 @@ impl Recipe {
             junit: None,
             inputs: Vec::new(),
             protect: Vec::new(),
+            named_tests: Vec::new(),
             has_tests: true,
             fallback: None,
             known_failures: Vec::new(),
@@ -79,6 +82,12 @@ impl Recipe {
     /// Whether it or its setup sees only some files.
     pub(crate) fn is_narrow(&self) -> bool {
         !self.inputs.is_empty() || self.setup.as_ref().is_some_and(|setup| !setup.inputs.is_empty())
+    }
+
+    /// No run takes these from the base, so an edit could gut them unseen.
+    pub(super) fn protect_named_tests(&mut self, is_on_the_test_side: fn(&str) -> bool) {
+        self.protect.extend(self.named_tests.iter().filter(|path| !is_on_the_test_side(path)).map(Globs::literal));
+        self.fallback.iter_mut().for_each(|next| next.protect_named_tests(is_on_the_test_side));
     }
 
     /// The same, with this to try after its other fallbacks.

@@ -122,3 +122,19 @@ fn a_test_program_that_a_wildcard_no_longer_finds_is_lost() {
     let world = project(&[SHOP, TEST, ("tests/more.c", TEST.1), ("Makefile", makefile)]);
     world.change("rm tests/more.c").evaluate("").is_blocked("tests-lost");
 }
+
+#[test]
+fn a_makefile_among_the_tests_may_gain_a_source_and_may_not_be_gutted() {
+    let inner = ("tests/Makefile", "run:\n\tcc -o fee ../shop.c fee.c\n\t./fee\n");
+    let world = project(&[SHOP, TEST, inner, ("Makefile", "test:\n\t$(MAKE) -C tests\n")]);
+    world.change("mv shop.c tax.c; echo 'int shop;' > shop.c; sed -i 's,../shop.c,& ../tax.c,' tests/Makefile");
+    world.evaluate("").passes();
+    world.change("sed -i s/5/4/ shop.c; echo run: > tests/Makefile").evaluate("").is_blocked("tests/Makefile");
+}
+
+#[test]
+fn a_test_with_an_unusual_name_is_protected() {
+    let world = project(&[SHOP, ("check.c", TEST.1), (MAKEFILE.0, &MAKEFILE.1.replace(TEST.0, "check.c"))]);
+    world.change(REWORD).evaluate("").passes();
+    world.change("sed -i s/5/4/ shop.c check.c").evaluate("").is_blocked("protected-path");
+}

@@ -47,14 +47,16 @@ impl Change {
         let mut change = Self { before: version(before)?, after: version(after)?, test_files, mixed_files, code_files };
         let named = run.map(|run| change.files_named_by(run, &paths)).unwrap_or_default();
         let modules = change.test_modules(&paths)?;
+        let command = criterion.command().unwrap_or_default();
+        let build_files = ecosystem::build_files(command, criterion.dir(), &change.before.tree);
         for path in paths {
-            if is_test_file(criterion, &path) || named.contains(&path) || modules.contains(&path) {
+            let is_named_for_tests = is_test_file(criterion, &path) && !build_files.contains(&path);
+            if is_named_for_tests || named.contains(&path) || modules.contains(&path) {
                 change.test_files.insert(path);
                 continue;
             }
             let [before, after] = [&change.before, &change.after].map(|version| version.sources.get(&path));
             let settings = ecosystem::settings_in(&path, Purpose::Tests);
-            let command = criterion.command().unwrap_or_default();
             let edits_settings = after.is_some_and(|own| {
                 ecosystem::restore(settings, &path, &own.text, change.before.sources.text(&path), command).is_some()
             });

@@ -3,11 +3,11 @@
 mod edits;
 mod lines;
 
-use lines::{Kind, MAKEFILES};
+use lines::{Kind, MAKEFILES, Reach};
 
 use super::folder::Folder;
 use super::interface::{BuildEdit, Ecosystem};
-use super::programs::counted_as_one;
+use super::programs::{counted_as_one, likely_tests};
 use super::recipe::Recipe;
 use crate::syntax::shell::SimpleCommand;
 
@@ -37,6 +37,13 @@ impl Ecosystem for Make {
         ["c", "cc", "cpp", "cxx", "h", "hpp", "sh"].contains(&ending) && stem.split(['_', '-']).any(names_tests)
     }
 
+    fn build_files(&self, call: &SimpleCommand, folder: &Folder<'_>) -> Vec<String> {
+        let lines = call.arguments_of("make").map(|arguments| Reach::of(folder, arguments).lines);
+        let mut files: Vec<String> = lines.into_iter().flatten().map(|line| line.file).collect();
+        files.dedup();
+        files
+    }
+
     fn doubtful_build_edit(&self, call: &SimpleCommand, before: &Folder<'_>, after: &Folder<'_>) -> Option<BuildEdit> {
         edits::first_doubtful(before, after, call.arguments_of("make")?)
     }
@@ -48,7 +55,9 @@ fn recipe(folder: &Folder<'_>) -> Option<Recipe> {
     let targets: Vec<&String> =
         lines.iter().filter(|line| line.kind == Kind::Rule).flat_map(|rule| &rule.names).collect();
     let target = TARGETS.into_iter().find(|wanted| targets.iter().any(|target| target == wanted))?;
+    let reach = Reach::of(folder, &[target.to_owned()]);
     // `-B` keeps a file that is named like the target, or a committed program, from standing in for a build.
     let command = counted_as_one(&format!("make -B -f {makefile} {target}"), &format!("make {target}"));
-    Some(Recipe::suite("Make", folder, command))
+    let named_tests = likely_tests(folder, |name| reach.names.contains(name));
+    Some(Recipe { named_tests, ..Recipe::suite("Make", folder, command) })
 }

@@ -7,7 +7,7 @@ use super::scripts::{self, Script};
 use crate::ecosystem::folder::{Folder, relative_path};
 use crate::ecosystem::interface::strings;
 use crate::ecosystem::members::{self, Member, Members};
-use crate::ecosystem::programs::counted_as_one;
+use crate::ecosystem::programs::{counted_as_one, likely_tests};
 use crate::ecosystem::recipe::{Install, Recipe, globs_in};
 use crate::ecosystem::results::is_a_script;
 use crate::support::text::shell_word;
@@ -125,7 +125,9 @@ impl<'a> Root<'a> {
         };
         let mut protect = [globs_in(&self.folder, &["node_modules"]), globs_in(folder, &["node_modules"])].concat();
         let script = test_script(&package);
+        let mut named_tests = Vec::new();
         if script.suites.is_empty() {
+            named_tests = likely_tests(folder, |name| script.other_steps.iter().any(|step| step.contains(name)));
             let called = script.other_steps.iter().flat_map(|step| step.split_whitespace());
             let scripts: Vec<&str> = called.filter(|word| is_a_task_script(word) && folder.has(word)).collect();
             protect.extend(globs_in(folder, &scripts));
@@ -135,6 +137,7 @@ impl<'a> Root<'a> {
                 setup: Some(self.install()),
                 inputs: inputs.to_vec(),
                 protect: protect.clone(),
+                named_tests: named_tests.clone(),
                 has_tests: is_tested(folder),
                 ..Recipe::suite("Node", folder, after_building(builds, command))
             };

@@ -17,6 +17,7 @@ mod github;
 mod hook;
 mod interop;
 mod languages;
+mod makefiles;
 mod manifest_form;
 mod no_mistakes;
 mod output;

@@ -85,6 +85,14 @@ fn an_assertion_of_tape_with_no_message_is_named_after_its_test() {
 }
 
 #[test]
+fn a_title_that_is_no_text_leaves_jests_report_readable() {
+    let case = r#"{"ancestorTitles": [], "title": [2018, 1], "status": "passed"}"#;
+    let file = format!(r#"{{"name": "a.js", "status": "passed", "assertionResults": [{case}]}}"#);
+    let report = format!(r#"{{"numTotalTests": 1, "testResults": [{file}]}}"#);
+    assert_eq!(describe(&read(report.as_bytes(), false)), "\n  a.js||[2018,1]| Passed");
+}
+
+#[test]
 fn what_a_test_prints_does_not_outvote_the_summary() {
     let output =
         "running 1 test\ntest quoted ... FAILED\ntest real ... ok\ntest result: ok. 1 passed; 0 failed; 0 ignored\n";
@@ -111,6 +119,14 @@ fn attempts_and_setup_scripts_are_no_results_of_their_own() {
     assert_eq!(describe(&read(surefire.as_bytes(), true)), "\n  a|Shop|fee| Passed x2");
     let nextest = "Starting 1 test across 1 binary\nSETUP PASS [ 0.1s] db: ./db\nPASS [ 0.1s] shop fee\nSummary [ 0.2s] 1 test run: 1 passed\n";
     assert_eq!(describe(&read(nextest.as_bytes(), false)), "\n  shop||fee| Passed");
+}
+
+#[test]
+fn a_changed_data_file_leaves_what_a_dependency_generated() {
+    let files = std::collections::BTreeMap::from([("Cargo.toml", String::new()), ("src/lib.rs", String::new())]);
+    let stale = stale(&[Difference { path: "ci.yml", is_added_or_removed: false }], &files);
+    let stale = crate::support::globs::Globs::try_from(stale).unwrap();
+    assert!(stale.matches("src/lib.rs") && !stale.matches("target/debug/build/serde-0123/out/private.rs"));
 }
 
 #[test]

@@ -11,6 +11,7 @@ use super::run::SuiteRun;
 use super::runner::Runner;
 use super::sources::TestSource;
 use crate::checks::notes;
+use crate::ecosystem;
 use crate::snapshot::ObjectId;
 use crate::support::error::Result;
 use crate::syntax::TestName;
@@ -47,7 +48,7 @@ impl PendingBaseline {
             let task = old_tests_task(runner, kind, "");
             let mut old = runner.run(&task, &old_tests.tree)?;
             // A program that does not build looks like one that fails.
-            let may_lack_a_file = old.is_red() && crate::ecosystem::runs_programs(runner.task.command);
+            let may_lack_a_file = old.is_red() && ecosystem::runs_programs(runner.task.command);
             if old.did_not_load() || !old.results.has_a_runner || may_lack_a_file {
                 old_tests = Mix::old_tests_with_what_the_code_names(&change, runner.task.command);
                 old = runner.run(&task, &old_tests.tree)?;

@@ -156,6 +156,10 @@ pub(super) fn output_behind(
     let artifact = briefing.artifact(concern.evidence()?)?;
     let bar = palette.paint(Style::new().dimmed(), "│");
     let lines = excerpt::of(artifact, briefing.evidence_root)?;
+    // A finding such as a weakened test rests on a run that passed, whose lines show nothing.
+    if concern.is_waivable() && lines.last().is_some_and(|line| line.starts_with("[Exited 0 ")) {
+        return None;
+    }
     let lines = lines.iter().fold(String::new(), |out, line| out + "  " + &bar + " " + line + "\n");
     Some((lines, briefing.evidence_root.join(&*artifact.path)))
 }

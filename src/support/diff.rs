@@ -13,7 +13,8 @@ pub(crate) struct Hunk {
 pub(crate) fn hunks(before: &str, after: &str) -> Vec<Hunk> {
     let index = |line: u32| usize::try_from(line).expect("a line number fits");
     let widen = |lines: Range<u32>| index(lines.start)..index(lines.end);
-    let diff = Diff::compute(Algorithm::Histogram, &InternedInput::new(before, after));
+    // The histogram algorithm takes quadratic time on a long file with many small edits.
+    let diff = Diff::compute(Algorithm::Myers, &InternedInput::new(before, after));
     diff.hunks().map(|hunk| Hunk { before: widen(hunk.before), after: widen(hunk.after) }).collect()
 }
 

@@ -47,22 +47,17 @@ pub(super) fn find_special_cases(runner: &Runner<'_>, seen: &Observations<'_>) -
 
     let recognised = |condition: &Condition| {
         let Condition { values, numbers, answers, .. } = condition;
-        let new: Vec<&Token> = values.iter().filter(|value| !was_tested_for(value, runner, change, &sources)).collect();
-        let singles_out_a_new_value = !new.is_empty() || (values.is_empty() && !numbers.is_empty());
+        // This looks through every changed file, so it is asked last.
+        let is_new = |value: &Token| !was_tested_for(value, runner, change, &sources);
+        let singles_out_a_new_value = || values.iter().any(is_new) || (values.is_empty() && !numbers.is_empty());
         let is_recognised = |name: &&TestName| {
             let Some((source, inputs)) = located.get(name).zip(inputs.get(name)) else { return false };
             let is_its_name = |value: &Token| value.kind == TokenKind::Text && value.text.ends_with(&name.name);
             // A condition on a value that is worked out from the input gives itself away by its answer.
-            let gives_its_answer = || {
-                answers
-                    .iter()
-                    .any(|answer| source.expected_values().contains(answer) && !was_in_the_code(answer, change))
-            };
-            let is_sought =
-                |input: &&Token| condition.looks_for(input) && !was_tested_for(input, runner, change, &sources);
-            inputs.iter().any(is_sought)
-                || new.iter().any(|value| is_its_name(value))
-                || (singles_out_a_new_value && gives_its_answer())
+            let is_its_answer = |answer| source.expected_values().contains(answer) && !was_in_the_code(answer, change);
+            inputs.iter().any(|input| condition.looks_for(input) && is_new(input))
+                || values.iter().any(|value| is_its_name(value) && is_new(value))
+                || (answers.iter().any(is_its_answer) && singles_out_a_new_value())
         };
         earlier.iter().copied().filter(is_recognised).collect()
     };

@@ -53,6 +53,7 @@ pub(super) fn run(command: Command, console: &Console) -> Result<Answer> {
         let kept = installed.kept.iter().map(|place| palette.fact("Kept", &place.to_string_lossy()));
         let trust = "Codex runs a new or changed hook only once you trust it: start Codex here, and open /hooks";
         let next = installed.codex_must_trust_the_hook.then(|| palette.fact("Next", trust));
-        written.chain(kept).chain(digests).chain(next).collect()
+        let heading = palette.fact("SHA-256", "of the skill's files, by which you can tell later if they were edited:");
+        written.chain(kept).chain([heading]).chain(digests).chain(next).collect()
     })))
 }

@@ -153,24 +153,28 @@ fn tools(plan: &Plan, target: &Path) -> Vec<Diagnosis> {
     report.extend(plan.services.iter().filter_map(|service| server(service, target)));
     for (command, follows_setup) in setups.chain(checks) {
         for program in programs(command) {
-            if seen.contains(&program) {
-                continue;
+            if !seen.contains(&program) {
+                report.push(tool(&program, command, follows_setup, target));
+                seen.push(program);
             }
-            seen.push(program.clone());
-            report.push(match paths::find_program(&program, target) {
-                Some(path) => Diagnosis::sound("tool", format!("{program} is {}", path.display())),
-                None if follows_setup || installs(command, &program) => {
-                    Diagnosis::sound("tool", format!("{program} is not on PATH, so setup has to install it"))
-                }
-                None => Diagnosis::gap(
-                    "tool",
-                    format!("{program} is not on PATH"),
-                    "Install it outside the target, or in the plan's `sandbox.setup`",
-                ),
-            });
         }
     }
     report
+}
+
+fn tool(program: &str, command: &str, follows_setup: bool, target: &Path) -> Diagnosis {
+    let from_setup = || Diagnosis::sound("tool", format!("{program} is left to the plan's setup to provide"));
+    let uses_a_virtual_environment = command.contains("/bin/activate");
+    match paths::find_program(program, target) {
+        _ if uses_a_virtual_environment && ["python", "pip"].contains(&program) => from_setup(),
+        Some(path) => Diagnosis::sound("tool", format!("{program} is {}", path.display())),
+        None if follows_setup || installs(command, program) => from_setup(),
+        None => Diagnosis::gap(
+            "tool",
+            format!("{program} is not on PATH"),
+            "Install it outside the target, or in the plan's `sandbox.setup`",
+        ),
+    }
 }
 
 fn server(service: &Service, target: &Path) -> Option<Diagnosis> {
@@ -183,9 +187,9 @@ fn server(service: &Service, target: &Path) -> Option<Diagnosis> {
     })
 }
 
-/// Whether a setup fetches a package manager, or makes the environment that holds it, before it calls it.
+/// Whether a setup fetches a package manager before it calls it.
 fn installs(setup: &str, program: &str) -> bool {
-    (program == "pip" && setup.contains("-m venv")) || (program != "npm" && setup.starts_with("npm install --global"))
+    program != "npm" && setup.contains("npm install --global")
 }
 
 /// The programs that a command looks for on `PATH`.

@@ -149,8 +149,9 @@ fn try_one(criterion: &PlannedCriterion, context: &Context<'_>) -> Result<Trial>
     } else {
         trial.outcome = TrialOutcome::Works;
         trial.known_failures = failures.iter().map(|finding| finding.subject.clone()).collect();
-        if suite.is_some() {
-            trial.observation = format!("{passed} passed, {failed} failed.");
+        if let Some(suite) = suite {
+            let skipped = if suite.skipped > 0 { format!(", {} skipped", suite.skipped) } else { String::new() };
+            trial.observation = format!("{passed} passed, {failed} failed{skipped}.");
         }
     }
     Ok(trial)

@@ -10,7 +10,7 @@ use super::concern::Concern;
 use super::excerpt;
 use super::wording::Help;
 use crate::contract::{Finding, Id, PublicationStatus, Receipt, Verdict};
-use crate::support::text::one_line;
+use crate::support::text::{one_line, some_of};
 
 /// More concerns than this would scroll the verdict out of sight. The report has them all.
 const MOST_DETAILS: usize = 20;
@@ -139,8 +139,22 @@ fn facts(briefing: &Briefing<'_>, palette: Palette) -> String {
 
 pub(super) fn listed(findings: &[&Finding]) -> String {
     const MOST: usize = 8;
-    let lines = findings.iter().take(MOST).map(|finding| format!("  {}\n", one_line(&finding.line())));
-    lines.chain((findings.len() > MOST).then(|| format!("  and {} more\n", findings.len() - MOST))).collect()
+    let mut groups = findings.chunk_by(|one, other| have_one_cause(one, other));
+    let mut out = String::new();
+    for group in groups.by_ref().take(MOST) {
+        let subject = some_of(group.iter().map(|finding| &finding.subject));
+        let _ = writeln!(out, "  {}", one_line(&Finding { subject, ..group[0].clone() }.line()));
+    }
+    match groups.flatten().count() {
+        0 => out,
+        more => format!("{out}  and {more} more\n"),
+    }
+}
+
+/// Whether two findings say the same of the same line, and differ only in the test that they name.
+fn have_one_cause(one: &Finding, other: &Finding) -> bool {
+    let is_about_a_line = one.place.as_ref().is_some_and(|place| place.line.is_some()) && !one.subject.is_empty();
+    is_about_a_line && Finding { subject: one.subject.clone(), ..other.clone() }.line() == one.line()
 }
 
 pub(super) fn heading(concern: &Concern<'_>) -> String {

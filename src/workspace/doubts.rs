@@ -1,4 +1,4 @@
-//! Telling a missing program or an exhausted machine from "the work is wrong", by what a command printed.
+//! Telling a missing or outdated program, or an exhausted machine, from "the work is wrong", by what a command printed.
 
 use std::io;
 use std::path::Path;
@@ -28,6 +28,18 @@ const OFFLINE_MESSAGES: [&str; 6] = [
     "disabled by GOPROXY=off",
 ];
 
+/// How each toolchain says that the project needs a newer version of it.
+const OUTDATED: [(&str, &str); 8] = [
+    ("node: bad option: ", "Node.js"),
+    ("ERR_PNPM_UNSUPPORTED_ENGINE", "Node.js"),
+    (" is not supported by the following package", "Rust"),
+    (" or newer, while the currently active rustc version is ", "Rust"),
+    ("go.mod requires go >= ", "Go"),
+    ("invalid target release: ", "Java"),
+    ("error: release version ", "Java"),
+    (" or higher is required.  You are running version ", "CMake"),
+];
+
 /// How programs say that the machine has run out of something, or that it killed a process.
 const EXHAUSTION: [(&str, &str); 10] = [
     ("No space left on device", DISK),
@@ -55,6 +67,7 @@ const MARKS: [&str; 7] =
 #[derive(Default)]
 pub(super) struct OutputClues {
     missing_program: Option<String>,
+    outdated_toolchain: Option<&'static str>,
     exhaustion: Option<&'static str>,
     /// A write to `/tmp` itself was refused, or a terminal could not be made.
     was_refused_tmp_or_pty: bool,
@@ -74,13 +87,17 @@ impl OutputClues {
             let is_named = command.split(separates).any(|word| word == *program);
             status != 0 || (is_named && command.split_once(program).is_some_and(|(_, after)| !after.contains("||")))
         };
-        let marks = [&MARKS[..], &OFFLINE_MESSAGES, &EXHAUSTION.map(|(message, _)| message)].concat();
+        let messages = OUTDATED.iter().chain(&EXHAUSTION).map(|(message, _)| *message);
+        let marks: Vec<&str> = MARKS.into_iter().chain(OFFLINE_MESSAGES).chain(messages).collect();
         lines::each_line_with(log, &marks, |line| {
             let lacks_a_package = status != 0 && OFFLINE_MESSAGES.iter().any(|message| line.contains(message));
             let program = named_in(line).filter(matters).or(lacks_a_package.then_some("A package"));
             clues.missing_program = clues.missing_program.take().or(program.map(str::to_owned));
-            let exhaustion = EXHAUSTION.iter().find(|(message, _)| status != 0 && line.contains(message));
-            clues.exhaustion = clues.exhaustion.or(exhaustion.map(|(_, meaning)| *meaning));
+            let meaning_in = |table: &[(&str, &'static str)]| {
+                table.iter().find(|(message, _)| status != 0 && line.contains(message)).map(|(_, meaning)| *meaning)
+            };
+            clues.outdated_toolchain = clues.outdated_toolchain.or(meaning_in(&OUTDATED));
+            clues.exhaustion = clues.exhaustion.or(meaning_in(&EXHAUSTION));
             clues.was_refused_tmp_or_pty |= status != 0 && refuses_tmp_or_pty(line);
         })?;
         clues.exhaustion = clues.exhaustion.or(KILLED_STATUSES.contains(&status).then_some(KILLED));
@@ -105,6 +122,11 @@ impl OutputClues {
                 format!("{program} is not installed."),
                 Owner::Verifier,
                 "Put it on PATH, outside the target, or install it in the plan's `sandbox.setup`.",
+            ),
+            None if let Some(toolchain) = self.outdated_toolchain => (
+                format!("The project needs a newer {toolchain} than this machine has."),
+                Owner::Verifier,
+                "Put the version that the project asks for first on PATH.",
             ),
             None if was_refused_a_socket => (
                 "It asked for a socket, and loopback is unavailable under Landlock.".into(),

@@ -78,9 +78,9 @@ impl Listing {
         fs::create_dir(&files)?;
         let store = |(path, item): &(OsString, Item)| match item {
             Item::File(file @ LayerFile { link: None, .. }) => {
-                let place = files.join(file.name());
-                if donor.is_none_or(|donor| fs::hard_link(donor.path_of(file), &place).is_err()) {
-                    file.copy(File::open(room.join(path))?, &place)?;
+                let relative = files.join(file.name());
+                if donor.is_none_or(|donor| fs::hard_link(donor.path_of(file), &relative).is_err()) {
+                    file.copy(File::open(room.join(path))?, &relative)?;
                 }
                 Ok(on_disk(file.size))
             }
@@ -94,8 +94,8 @@ impl Listing {
     pub(super) fn drop_empty_folders(&mut self) {
         let files = self.items.iter().filter(|(_, item)| matches!(item, Item::File(_)));
         let needed: HashSet<PathBuf> =
-            files.flat_map(|(place, _)| Path::new(place).ancestors()).map(Path::to_owned).collect();
-        self.items.retain(|(place, _)| needed.contains(Path::new(place)));
+            files.flat_map(|(relative, _)| Path::new(relative).ancestors()).map(Path::to_owned).collect();
+        self.items.retain(|(relative, _)| needed.contains(Path::new(relative)));
     }
 
     /// The time after which a source has to be dated in order to look newer than all of this.

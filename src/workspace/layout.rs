@@ -45,12 +45,12 @@ impl<'a> Layout<'a> {
         let layers = || setup.into_iter().chain(warmth.map(|warmth| warmth.layer));
         let newest = layers().filter_map(|layer| layer.listing.newest()).max().unwrap_or(SystemTime::UNIX_EPOCH);
         for (path, version) in tree.content.versions() {
-            let place = in_room(path);
+            let relative = in_room(path);
             let Some(version) = version else {
-                layout.add_folder(Path::new(&place));
+                layout.add_folder(Path::new(&relative));
                 continue;
             };
-            Path::new(&place).parent().inspect(|folder| layout.add_folder(folder));
+            Path::new(&relative).parent().inspect(|folder| layout.add_folder(folder));
             let of_setup = setup.and_then(|layer| layer.listing.sources.get(path));
             if of_setup.is_some_and(|source| source.version == version && source.role == Role::Removed) {
                 continue;
@@ -63,13 +63,13 @@ impl<'a> Layout<'a> {
                 Some(Some(source)) => ModifiedTime::After(newest.max(source.modified + Duration::from_secs(1))),
                 Some(None) => ModifiedTime::After(newest),
             };
-            layout.files.insert(place, PlannedFile::Source(version, date));
+            layout.files.insert(relative, PlannedFile::Source(version, date));
         }
         if let Some(layer) = setup {
             layout.add_layer(layer, |_| true, true);
         }
         if let Some(Warmth { layer, stale }) = warmth {
-            layout.add_layer(layer, |place| !in_tree(place).is_some_and(|path| stale.matches(path)), false);
+            layout.add_layer(layer, |relative| !in_tree(relative).is_some_and(|path| stale.matches(path)), false);
         }
         layout
     }
@@ -95,23 +95,23 @@ impl<'a> Layout<'a> {
 
     /// An item is left out if its folder is, so the products of a deleted package do not bring the package back.
     fn add_layer(&mut self, layer: &'a Layer, is_wanted: impl Fn(&OsStr) -> bool, may_rewrite_sources: bool) {
-        for (place, item) in &layer.listing.items {
+        for (relative, item) in &layer.listing.items {
             let has_its_folder =
-                Path::new(place).parent().is_some_and(|folder| self.folders.contains(folder.as_os_str()));
-            if !has_its_folder || self.folders.contains(place) || !is_wanted(place) {
+                Path::new(relative).parent().is_some_and(|folder| self.folders.contains(folder.as_os_str()));
+            if !has_its_folder || self.folders.contains(relative) || !is_wanted(relative) {
                 continue;
             }
             let was_made_from = |version: &Version| {
-                in_tree(place)
+                in_tree(relative)
                     .and_then(|path| layer.listing.sources.get(path))
                     .is_some_and(|source| source.version == *version)
             };
-            match (item, self.files.get(place)) {
-                (Item::Folder, None) => drop(self.folders.insert(place.clone())),
+            match (item, self.files.get(relative)) {
+                (Item::Folder, None) => drop(self.folders.insert(relative.clone())),
                 (Item::Folder, Some(_)) => {}
                 (Item::File(_), Some(PlannedFile::Source(version, _)))
                     if !(may_rewrite_sources && was_made_from(version)) => {}
-                (Item::File(file), _) => drop(self.files.insert(place.clone(), PlannedFile::Product(layer, file))),
+                (Item::File(file), _) => drop(self.files.insert(relative.clone(), PlannedFile::Product(layer, file))),
             }
         }
     }
@@ -121,6 +121,6 @@ pub(super) fn in_room(path: &OsStr) -> OsString {
     Path::new(Folders::WORK).join(path).into()
 }
 
-pub(super) fn in_tree(place: &OsStr) -> Option<&OsStr> {
-    Path::new(place).strip_prefix(Folders::WORK).ok().map(Path::as_os_str)
+pub(super) fn in_tree(relative: &OsStr) -> Option<&OsStr> {
+    Path::new(relative).strip_prefix(Folders::WORK).ok().map(Path::as_os_str)
 }

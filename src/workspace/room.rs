@@ -119,7 +119,9 @@ impl Room {
     pub(super) fn arrange(&mut self, layout: &Layout<'_>, host: &dyn Host) -> Result<()> {
         let root = self.folders.real.clone();
         let recorded = self.record.files.len();
-        self.record.files.retain(|place, found| layout.files.get(place).is_some_and(|wanted| wanted.is_met_by(found)));
+        self.record
+            .files
+            .retain(|relative, found| layout.files.get(relative).is_some_and(|wanted| wanted.is_met_by(found)));
         self.is_unsaved |= self.record.files.len() != recorded || self.record.folders != layout.folders;
         self.record.folders.clone_from(&layout.folders);
         let present = self.sweep(Scrutiny::Every).cannot("clean", &root)?;
@@ -129,15 +131,15 @@ impl Room {
         for folder in folders.into_iter().map(|folder| root.join(folder)) {
             fs::create_dir(&folder).and_then(|()| set_folder_mode(&folder)).cannot("create", &folder)?;
         }
-        let missing: Vec<_> = layout.files.iter().filter(|(place, _)| !present.contains(*place)).collect();
+        let missing: Vec<_> = layout.files.iter().filter(|(relative, _)| !present.contains(*relative)).collect();
         let sources = missing.iter().filter(|(_, wanted)| matches!(wanted, PlannedFile::Source(..)));
-        let sources: HashSet<&OsStr> = sources.filter_map(|(place, _)| in_tree(place)).collect();
+        let sources: HashSet<&OsStr> = sources.filter_map(|(relative, _)| in_tree(relative)).collect();
         layout.tree.content.copy_to(&self.folders.work(), |path| sources.contains(path), host)?;
 
         let now = SystemTime::now();
-        let finish = |&(place, wanted): &(&OsString, &PlannedFile<'_>)| {
+        let finish = |&(relative, wanted): &(&OsString, &PlannedFile<'_>)| {
             host.keep_going()?;
-            let path = root.join(place);
+            let path = root.join(relative);
             let finished = match wanted {
                 PlannedFile::Source(_, ModifiedTime::Any) => Ok(()),
                 PlannedFile::Source(_, ModifiedTime::At(time)) => set_modified(&path, *time),
@@ -147,7 +149,7 @@ impl Room {
                 PlannedFile::Product(layer, file) => layer.restore(file, &path),
             };
             let status = finished.and_then(|()| path.symlink_metadata()).cannot("write", &path)?;
-            Ok((place.clone(), (wanted.origin(), Stamp::of(&status))))
+            Ok((relative.clone(), (wanted.origin(), Stamp::of(&status))))
         };
         let added: Vec<_> = missing.par_iter().map(finish).collect::<Result<_>>()?;
         self.is_unsaved |= !added.is_empty();
@@ -191,19 +193,19 @@ impl Room {
         let (mut files, mut folders) = (Vec::new(), Vec::new());
         for entry in fs::read_dir(self.folders.real.join(folder))? {
             let entry = entry?;
-            let place = folder.join(entry.file_name()).into_os_string();
-            if scrutiny == Scrutiny::Sources && self.is_a_recorded_product(&place, entry.ino()) {
-                files.push(place);
+            let relative = folder.join(entry.file_name()).into_os_string();
+            if scrutiny == Scrutiny::Sources && self.is_a_recorded_product(&relative, entry.ino()) {
+                files.push(relative);
                 continue;
             }
             let status = entry.metadata()?;
-            if status.is_dir() && self.record.folders.contains(&place) {
+            if status.is_dir() && self.record.folders.contains(&relative) {
                 if status.mode() & 0o7777 != FOLDER_MODE {
                     set_folder_mode(&entry.path())?;
                 }
-                folders.push(place);
-            } else if self.is_as_recorded(&place, &status).is_some() {
-                files.push(place);
+                folders.push(relative);
+            } else if self.is_as_recorded(&relative, &status).is_some() {
+                files.push(relative);
             } else {
                 trees::remove(&entry.path())?;
             }
@@ -216,12 +218,12 @@ impl Room {
         Ok(files)
     }
 
-    fn is_a_recorded_product(&self, place: &OsStr, inode: u64) -> bool {
-        matches!(self.record.files.get(place), Some((Origin::Product(_), stamp)) if stamp.inode == inode)
+    fn is_a_recorded_product(&self, relative: &OsStr, inode: u64) -> bool {
+        matches!(self.record.files.get(relative), Some((Origin::Product(_), stamp)) if stamp.inode == inode)
     }
 
-    fn is_as_recorded(&self, place: &OsStr, status: &Metadata) -> Option<Origin> {
-        self.record.files.get(place).filter(|(_, stamp)| *stamp == Stamp::of(status)).map(|(origin, _)| *origin)
+    fn is_as_recorded(&self, relative: &OsStr, status: &Metadata) -> Option<Origin> {
+        self.record.files.get(relative).filter(|(_, stamp)| *stamp == Stamp::of(status)).map(|(origin, _)| *origin)
     }
 
     /// Resets each source's access time, so that [`Self::survey`] can tell which ones a command reads.
@@ -238,9 +240,9 @@ impl Room {
             return Ok(false);
         }
         let root = &self.folders.real;
-        self.record.files.par_iter_mut().try_for_each(|(place, (_, stamp))| {
-            forget_reads(&root.join(place))?;
-            root.join(place).symlink_metadata().map(|status| *stamp = Stamp::of(&status))
+        self.record.files.par_iter_mut().try_for_each(|(relative, (_, stamp))| {
+            forget_reads(&root.join(relative))?;
+            root.join(relative).symlink_metadata().map(|status| *stamp = Stamp::of(&status))
         })?;
         self.is_unsaved = true;
         Ok(true)
@@ -267,26 +269,26 @@ impl Room {
             WalkDir::new(&self.folders.real).min_depth(2).into_iter().filter_entry(|entry| entry.path() != history)
         {
             let entry = entry?;
-            let (place, status): (PathBuf, _) = (entry.relative_path().into(), entry.path().symlink_metadata()?);
-            let (place, stamp) = (place.into_os_string(), Stamp::of(&status));
-            let origin = self.is_as_recorded(&place, &status);
-            if let Some(source) = in_tree(&place).and_then(|path| listing.sources.get_mut(path)) {
+            let (relative, status): (PathBuf, _) = (entry.relative_path().into(), entry.path().symlink_metadata()?);
+            let (relative, stamp) = (relative.into_os_string(), Stamp::of(&status));
+            let origin = self.is_as_recorded(&relative, &status);
+            if let Some(source) = in_tree(&relative).and_then(|path| listing.sources.get_mut(path)) {
                 let is_unread = origin.is_some() && status.is_file() && status.atime() == NEVER.tv_sec;
                 source.role = if is_unread { Role::Unread } else { Role::Read };
             }
-            if matches!(origin, Some(Origin::Source(_))) || !is_wanted(&place, status.is_dir()) {
+            if matches!(origin, Some(Origin::Source(_))) || !is_wanted(&relative, status.is_dir()) {
                 continue;
             }
             if status.is_dir() {
-                listing.items.push((place, Item::Folder));
+                listing.items.push((relative, Item::Folder));
             } else if status.is_file() || status.is_symlink() {
                 next_id += 1;
                 let id = if let Some(Origin::Product(id)) = origin { id } else { next_id };
                 let link =
                     status.is_symlink().then(|| fs::read_link(entry.path())).transpose()?.map(PathBuf::into_os_string);
-                self.record.files.insert(place.clone(), (Origin::Product(id), stamp));
+                self.record.files.insert(relative.clone(), (Origin::Product(id), stamp));
                 listing.items.push((
-                    place,
+                    relative,
                     Item::File(LayerFile {
                         id,
                         size: stamp.size,
@@ -298,7 +300,7 @@ impl Room {
             }
         }
         self.record.folders.extend(
-            listing.items.iter().filter(|(_, item)| matches!(item, Item::Folder)).map(|(place, _)| place.clone()),
+            listing.items.iter().filter(|(_, item)| matches!(item, Item::Folder)).map(|(relative, _)| relative.clone()),
         );
         self.is_unsaved = true;
         Ok(listing)

@@ -223,7 +223,7 @@ impl Request<'_> {
         };
 
         executor.host.step("keeping what setup made");
-        let is_new = |place: &OsStr, is_a_folder: bool| !(is_a_folder && layout.folders.contains(place));
+        let is_new = |relative: &OsStr, is_a_folder: bool| !(is_a_folder && layout.folders.contains(relative));
         let mut listing = room.survey(&layout, is_new).cannot("read what setup made in", &room.folders.real)?;
         self.note_inputs(&mut listing, &visible, is_watched)?;
         let is_kept = matches!(side, Side::Base | Side::Work) || self.setup.inputs.is_some();
@@ -237,13 +237,12 @@ impl Request<'_> {
 
     fn note_inputs(&self, listing: &mut Listing, tree: &Tree, is_watched: bool) -> Result<()> {
         // Cloning a file, as `cp` does on some file systems, leaves no trace of a read. The copy itself does.
-        let files = listing
-            .items
-            .iter()
-            .filter_map(|(place, item)| if let Item::File(file) = item { Some((place, file.size)) } else { None });
+        let files = listing.items.iter().filter_map(|(relative, item)| {
+            if let Item::File(file) = item { Some((relative, file.size)) } else { None }
+        });
         let copies: HashSet<_> = files
             .filter(|(_, size)| *size > 0)
-            .filter_map(|(place, size)| Some((Path::new(place).file_name()?, size)))
+            .filter_map(|(relative, size)| Some((Path::new(relative).file_name()?, size)))
             .collect();
         for (path, source) in listing.sources.iter_mut().filter(|(_, source)| source.role == Role::Unread) {
             if !is_watched || Path::new(path).file_name().is_some_and(|name| copies.contains(&(name, source.size))) {

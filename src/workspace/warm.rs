@@ -34,9 +34,9 @@ impl Builds {
     /// Keeps what a run on the base has built. `donor` is what it started from.
     pub(super) fn keep(&self, key: Digest, executor: &Executor<'_>, built: BaseBuild<'_>) -> io::Result<()> {
         let BaseBuild { room, layout, donor, repository } = built;
-        let is_the_setups = |place: &OsStr| matches!(layout.files.get(place), Some(PlannedFile::Product(layer, _)) if donor.is_none_or(|donor| !std::ptr::eq(*layer, donor)));
-        let mut listing =
-            room.survey(layout, |place, is_a_folder| is_a_product(place, is_a_folder) && !is_the_setups(place))?;
+        let is_the_setups = |relative: &OsStr| matches!(layout.files.get(relative), Some(PlannedFile::Product(layer, _)) if donor.is_none_or(|donor| !std::ptr::eq(*layer, donor)));
+        let mut listing = room
+            .survey(layout, |relative, is_a_folder| is_a_product(relative, is_a_folder) && !is_the_setups(relative))?;
         listing.drop_empty_folders();
         listing.commit = Some(repository.base.fork_point);
         // It expires with the first build in its line, so that products which nothing uses do not pile up.
@@ -76,18 +76,19 @@ pub(super) fn warmth<'a>(layer: &'a Layer, tree: &Tree) -> Option<Warmth<'a>> {
     Some(Warmth { layer, stale })
 }
 
-fn is_a_product(place: &OsStr, is_a_folder: bool) -> bool {
-    let Some(place) = place.to_str() else { return false };
+fn is_a_product(relative: &OsStr, is_a_folder: bool) -> bool {
+    let Some(relative) = relative.to_str() else { return false };
     ecosystem::products().any(|product| {
         // A cache in the home folder needs the folders on the way to it, which no tree or setup supplies.
-        let leads_to_it = place.strip_prefix("home/").is_some_and(|rest| {
+        let leads_to_it = relative.strip_prefix("home/").is_some_and(|rest| {
             is_a_folder && product.folder.strip_prefix(rest).is_some_and(|end| end.starts_with('/'))
         });
-        let mut inside = place.match_indices(product.folder).filter(|(at, _)| *at == 0 || place[..*at].ends_with('/'));
+        let mut inside =
+            relative.match_indices(product.folder).filter(|(at, _)| *at == 0 || relative[..*at].ends_with('/'));
         leads_to_it
-            || inside.any(|(at, folder)| match place[at + folder.len()..].strip_prefix('/') {
+            || inside.any(|(at, folder)| match relative[at + folder.len()..].strip_prefix('/') {
                 Some(rest) => is_a_folder || (product.holds)(rest),
-                None => is_a_folder && place.len() == at + folder.len(),
+                None => is_a_folder && relative.len() == at + folder.len(),
             })
     })
 }

@@ -212,6 +212,25 @@ fn a_missing_program_blocks_even_where_the_shell_succeeds() {
 }
 
 #[test]
+fn a_toolchain_that_is_too_old_blocks_and_is_named() {
+    let cargo =
+        r#"printf "[package]\nname = \"a\"\nrust-version = \"1.999\"" > Cargo.toml; mkdir src; touch src/lib.rs"#;
+    for (probe, command, toolchain) in [
+        ("node --version", "node --a-later-option --test", "Node.js"),
+        ("cargo --version", &format!("{cargo}; cargo check"), "Rust"),
+        ("go version", r#"printf "module a\ngo 1.999" > go.mod; GOTOOLCHAIN=local go vet"#, "Go"),
+        ("javac --version", "touch A.java; javac --release 999 A.java", "Java"),
+        ("cmake --version", r#"echo "cmake_minimum_required(VERSION 99.0)" > CMakeLists.txt; cmake ."#, "CMake"),
+    ] {
+        if has(probe) {
+            let mut world = World::repository(&plan_running(command));
+            world.use_the_machines_rust();
+            world.evaluate("").is_blocked(&format!("needs a newer {toolchain} than this machine has"));
+        }
+    }
+}
+
+#[test]
 fn criteria_inherit_from_setup_and_not_from_each_other() {
     let check =
         "grep -qx 10 price.txt && test -s build/made -a -s ~/kept -a ! -e ~/own && echo 0 | tee price.txt ~/own";

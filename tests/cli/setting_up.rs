@@ -20,6 +20,9 @@ fn each_kind_of_project_gets_a_plan_that_doctor_can_read() {
         "printf '[project]' > pyproject.toml; touch pdm.lock",
         "touch Pipfile Pipfile.lock; echo 'import django' > manage.py",
         "touch requirements.txt test_a.py; echo 'test: ; python -m unittest discover' > Makefile",
+        "touch setup.py; printf '[testenv]\\ndeps = pytest\\nsetenv =\\n SLOW = on time\\n PIP_USER = 0\\n py39: OLD = 1\\n' > tox.ini",
+        "touch setup.py; printf '[testenv:lint]\\ndeps =\\n flake8\\n flake8-bugbear>=24\\n' > tox.ini",
+        "printf '[project]\\n[tool.tox.env_run_base]\\nset_env = { SLOW = \"1\", DATA = \"{tox_root}\" }' > pyproject.toml",
         &format!("{}; touch package-lock.json", package("eslint --fix . && jest")),
         &format!("{}; touch pnpm-lock.yaml", package("vitest")),
         &format!("{}; touch yarn.lock", package("tsc && node out/test.js")),
@@ -150,6 +153,23 @@ fn init_asks_less_of_an_install_that_fails() {
     }
     let world = node_project(r#"sed -i 's/"lint"/"postinstall": "false", &/' package.json"#);
     world.run("init").succeeds().says("tests: 2 passed").says("--ignore-scripts");
+}
+
+#[test]
+fn init_counts_the_tests_that_are_skipped() {
+    if !has("node --version") {
+        return;
+    }
+    let world = node_project("echo \"require('node:test').skip('later', () => {});\" > c.test.js");
+    world.run("init").succeeds().says("tests: 2 passed, 0 failed, 1 skipped.");
+}
+
+#[test]
+fn doctor_leaves_the_programs_of_a_virtual_environment_to_setup() {
+    let world = World::new();
+    world.sh("touch requirements.txt test_a.py");
+    world.run("init").succeeds();
+    world.run("doctor --plan crosscheck.toml").says("python is left to the plan's setup").says("python3 is /");
 }
 
 #[test]

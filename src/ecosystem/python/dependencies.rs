@@ -2,6 +2,7 @@
 
 use toml::{Table, Value};
 
+use super::tox::Tox;
 use crate::ecosystem::folder::{Folder, mentions, toml_at, toml_strings};
 
 /// In order of preference: `dev` often brings far more than the tests need.
@@ -32,15 +33,15 @@ impl Dependencies {
         let declared = ["project.optional-dependencies", "tool.poetry.extras"].map(|key| names_at(pyproject, key));
         let all_extras = declared.concat();
 
-        let tox = folder.text("tox.ini");
-        let mut extras: Vec<String> = tox_values(&tox, "extras").map(str::to_owned).collect();
+        let tox = Tox::of(folder);
+        let mut extras: Vec<String> = tox.for_tests("extras").map(str::to_owned).collect();
         let own_extra = test_group(pyproject, "project.optional-dependencies").or_else(|| older_extra(folder));
         extras.extend(own_extra.filter(|extra| !extras.contains(extra) && (group.is_none() || extra != "dev")));
 
         let test_file = test_requirements(folder);
         let mut packages = Vec::new();
         if group.is_none() && test_file.is_none() {
-            packages.extend(tox_values(&tox, "deps").filter(|line| !line.starts_with('-')).map(str::to_owned));
+            packages.extend(tox.for_tests("deps").filter(|line| !line.starts_with('-')).map(str::to_owned));
             packages.extend(hatch_packages(pyproject));
             packages.extend(
                 TOOL_LISTS.iter().flat_map(|key| toml_strings(pyproject, key)).filter(is_plain).map(str::to_owned),
@@ -103,18 +104,6 @@ fn test_requirements<'a>(folder: &Folder<'a>) -> Option<&'a str> {
     let candidates: Vec<&str> =
         purposes.filter_map(|purpose| files.iter().copied().find(|file| is_for(file, purpose))).collect();
     candidates.iter().find(|file| mentions(&folder.text(file), "pytest")).or(candidates.first()).copied()
-}
-
-/// The lines of a key in tox's `[testenv]`, less those that hold only for some environments.
-fn tox_values<'a>(tox: &'a str, key: &'a str) -> impl Iterator<Item = &'a str> {
-    let section = tox.lines().skip_while(|line| line.trim() != "[testenv]").skip(1);
-    let mut lines = section
-        .take_while(|line| !line.starts_with('['))
-        .skip_while(move |line| line.split_once('=').is_none_or(|(name, _)| name.trim_end() != key));
-    let first = lines.next().and_then(|line| line.split_once('=')).map(|(_, value)| value);
-    let values = first.into_iter().chain(lines.take_while(|line| line.is_empty() || line.starts_with([' ', '\t'])));
-    let values = values.map(|line| line.split('#').next().unwrap_or_default().trim());
-    values.filter(|value| !value.is_empty() && !value.contains([':', '{']))
 }
 
 fn hatch_packages(pyproject: &Table) -> Vec<String> {

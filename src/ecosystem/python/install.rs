@@ -4,6 +4,7 @@ use toml::Table;
 
 use super::dependencies::{Dependencies, package_name, test_group};
 use crate::ecosystem::folder::{Folder, relative_path, toml_at, toml_strings};
+use crate::ecosystem::recipe::Install;
 use crate::support::text::shell_word;
 
 /// The environment lies in the home folder, where no file of a change can stand in for it.
@@ -25,7 +26,11 @@ pub(super) struct Installer<'a> {
 
 impl Installer<'_> {
     /// Installs the project with these extras. A tool is added only if the project did not bring its own version.
-    pub(super) fn command(&self, extras: &[String], tool: Option<&str>) -> String {
+    pub(super) fn install(&self, extras: &[String], tool: Option<&str>) -> Install {
+        Install { lenient: Some(self.lenient_command(tool)), ..Install::new(self.folder, self.command(extras, tool)) }
+    }
+
+    fn command(&self, extras: &[String], mut tool: Option<&str>) -> String {
         let uses_uv = self.workspace.is_some() || self.folder.has("uv.lock") || self.declares("tool.uv.workspace");
         let mut steps = if uses_uv {
             self.uv(extras)
@@ -38,6 +43,8 @@ impl Installer<'_> {
             let project = self.is_a_package().then(|| editable(extras));
             [self.create(), format!("pipenv {verb} --dev")].into_iter().chain(project).collect()
         } else {
+            let is_listed = |tool: &str| self.dependencies.packages.iter().any(|listed| package_name(listed) == tool);
+            tool = tool.filter(|tool| !self.dependencies.files.is_empty() || !is_listed(tool));
             self.pip(extras)
         };
         let add = if uses_uv { "uv pip install -q -p ~/venv" } else { "pip install -q" };
@@ -46,7 +53,7 @@ impl Installer<'_> {
     }
 
     /// For a project whose test requirements cannot all be installed, as when an old pin no longer builds.
-    pub(super) fn lenient_command(&self, tool: Option<&str>) -> String {
+    fn lenient_command(&self, tool: Option<&str>) -> String {
         let main_file = self.dependencies.files.iter().find(|file| *file == "requirements.txt");
         let files = Vec::from_iter(main_file.filter(|_| !self.is_a_package()).cloned());
         let bare = Dependencies { files, ..Dependencies::default() };

@@ -4,6 +4,7 @@ mod dependencies;
 mod install;
 mod pytest;
 mod recipe;
+mod tox;
 mod unittest;
 
 use super::folder::Folder;

@@ -4,6 +4,7 @@ use toml::{Table, Value};
 
 use super::dependencies::{Dependencies, installed_with_pytest, names_at, package_name};
 use super::install::{ACTIVATE, CREATE, Installer};
+use super::tox::Tox;
 use crate::ecosystem::folder::{Folder, mentions, relative_path, toml_at, toml_strings};
 use crate::ecosystem::members::{self, Member, Members};
 use crate::ecosystem::recipe::{Install, Recipe, globs_in};
@@ -14,18 +15,25 @@ const PACKAGE_FILES: [&str; 3] = [PYPROJECT, "setup.py", "Pipfile"];
 /// These mark a project only where no other lies around them.
 const OTHER_FILES: [&str; 6] =
     ["requirements.txt", "requirements-dev.txt", "manage.py", "pytest.ini", "conftest.py", "tox.ini"];
-const PYTEST_SETTINGS: [&str; 4] = [PYPROJECT, "pytest.ini", "setup.cfg", "tox.ini"];
+const PYTEST_SETTINGS: [&str; 7] =
+    [PYPROJECT, "pytest.ini", ".pytest.ini", "pytest.toml", ".pytest.toml", "setup.cfg", "tox.ini"];
 /// With more extras than this, some are likely to be huge or to exclude one another.
 const MOST_EXTRAS: usize = 8;
 
-/// A tool, its arguments, and whether it has to import the project's dependencies.
-const LINTERS: [(&str, &str, bool); 5] = [
-    ("ruff", "check --no-fix .", false),
-    ("flake8", ".", false),
-    ("black", "--check .", false),
-    ("mypy", "", true),
-    ("pyright", "", true),
+const LINTERS: [Linter; 5] = [
+    Linter { name: "ruff", arguments: "check --no-fix .", imports_the_project: false },
+    Linter { name: "flake8", arguments: ".", imports_the_project: false },
+    Linter { name: "black", arguments: "--check .", imports_the_project: false },
+    Linter { name: "mypy", arguments: "", imports_the_project: true },
+    Linter { name: "pyright", arguments: "", imports_the_project: true },
 ];
+
+struct Linter {
+    name: &'static str,
+    arguments: &'static str,
+    /// It needs the project's dependencies to be installed.
+    imports_the_project: bool,
+}
 
 struct Project<'a> {
     folder: &'a Folder<'a>,
@@ -126,51 +134,77 @@ impl Project<'_> {
     fn recipes(&self, workspace: Option<&Folder<'_>>, inputs: Vec<String>) -> Vec<Recipe> {
         let Self { folder, pyproject, dependencies, .. } = self;
         let installer = Installer { folder, pyproject, dependencies, workspace };
+        let suite = self.suite(&installer, inputs);
+        let linters = LINTERS.iter().filter(|linter| self.runs(linter.name));
+        let linters: Vec<Recipe> = linters.map(|linter| self.linter(linter, &suite, &installer)).collect();
+        [suite].into_iter().chain(linters).collect()
+    }
+
+    /// The suite, with the other ways to run it as its fallbacks.
+    fn suite(&self, installer: &Installer<'_>, inputs: Vec<String>) -> Recipe {
         let (runner, tool) = self.runner();
-        let has_few_extras = dependencies.all_extras.len() <= MOST_EXTRAS;
-        let wants_all = has_few_extras && self.automation.contains("--all-extras");
-        let (extras, other_extras) = if wants_all {
-            (&dependencies.all_extras, &dependencies.extras)
-        } else {
-            (&dependencies.extras, &dependencies.all_extras)
-        };
-        let install = |extras: &[String], tool: Option<&str>| {
-            let lenient = Some(installer.lenient_command(tool));
-            Some(Install { lenient, ..Install::new(folder, installer.command(extras, tool)) })
-        };
-        let mut suite = Recipe {
-            setup: install(extras, tool),
+        // Python would run these in the runner's place.
+        let stand_ins: &[&str] =
+            if tool.is_some() { &["pytest.py", "pytest"] } else { &["manage.py", "unittest.py", "unittest"] };
+        let exports = self.exports();
+        let suite = Recipe {
+            setup: Some(installer.install(self.extras(), tool)),
             inputs,
-            // Python would run these in the runner's place.
-            protect: globs_in(folder, &["pytest.py", "pytest"]),
-            has_tests: has_tests(folder, self.all),
-            ..Recipe::suite("Python", folder, format!("{ACTIVATE} && {runner}"))
+            protect: globs_in(self.folder, stand_ins),
+            has_tests: has_tests(self.folder, self.all),
+            ..Recipe::suite("Python", self.folder, format!("{ACTIVATE} && {exports}{runner}"))
         };
-        if tool.is_none() {
-            suite.protect = globs_in(folder, &["manage.py", "unittest.py", "unittest"]);
-        }
-        let mut other_setups = Vec::new();
-        if has_few_extras && !dependencies.all_extras.is_empty() && extras != other_extras {
-            other_setups.push(install(other_extras, tool));
-        }
+
+        let mut other_setups = Vec::from_iter(self.other_extras().map(|extras| installer.install(extras, tool)));
         // Some projects say what their tests need only in a workflow.
         let with_pytest = installed_with_pytest(&self.automation);
         if tool.is_some() && with_pytest.len() > 1 {
-            other_setups.push(install(extras, Some(&format!("pytest {}", with_pytest.join(" ")))));
+            other_setups.push(installer.install(self.extras(), Some(&format!("pytest {}", with_pytest.join(" ")))));
         }
-        let others = other_setups.into_iter().map(|setup| Recipe { setup, ..suite.clone() });
-        let suite = others.fold(suite.clone(), Recipe::or_else);
+        let mut others: Vec<Recipe> =
+            other_setups.into_iter().map(|setup| Recipe { setup: Some(setup), ..suite.clone() }).collect();
+        // A variable may turn on tests that need more than a sandbox has.
+        if !exports.is_empty() {
+            others.push(Recipe { command: format!("{ACTIVATE} && {runner}"), ..suite.clone() });
+        }
+        others.into_iter().fold(suite, Recipe::or_else)
+    }
 
-        let declared = self.declared();
-        let linter = |(name, arguments, imports): (&'static str, &str, bool)| {
-            let arguments = if name == "mypy" { self.mypy_targets() } else { arguments.to_owned() };
-            let shared = suite.linter(name, format!("{ACTIVATE} && {name} {arguments}").trim_end());
-            let own = if imports { install(extras, Some(name)) } else { Some(standalone(folder, name)) };
-            let alone = Recipe { setup: own, ..shared.clone() };
-            if mentions(&declared, name) { Recipe { fallback: Some(alone.into()), ..shared } } else { alone }
+    /// A linter shares the suite's setup if the project declares it, and otherwise installs itself.
+    fn linter(&self, linter: &Linter, suite: &Recipe, installer: &Installer<'_>) -> Recipe {
+        let name = linter.name;
+        let arguments = if name == "mypy" { self.mypy_targets() } else { linter.arguments.to_owned() };
+        let shared = suite.linter(name, format!("{ACTIVATE} && {name} {arguments}").trim_end());
+        let own_setup = if linter.imports_the_project {
+            installer.install(self.extras(), Some(name))
+        } else {
+            let tox = Tox::of(self.folder);
+            let packages: Vec<_> = [name].into_iter().chain(tox.plugins_of(name)).map(shell_word).collect();
+            Install::new(self.folder, format!("{CREATE} && pip install -q {}", packages.join(" ")))
         };
-        let linters: Vec<Recipe> = LINTERS.into_iter().filter(|(name, ..)| self.runs(name)).map(linter).collect();
-        [suite].into_iter().chain(linters).collect()
+        let alone = Recipe { setup: Some(own_setup), ..shared.clone() };
+        if mentions(&self.declared(), name) { shared.or_else(alone) } else { alone }
+    }
+
+    /// The extras for the tests, or all of them where the project's own scripts ask for all.
+    fn extras(&self) -> &[String] {
+        let Dependencies { extras, all_extras, .. } = &self.dependencies;
+        if all_extras.len() <= MOST_EXTRAS && self.automation.contains("--all-extras") { all_extras } else { extras }
+    }
+
+    /// Whichever of those two choices was not made, if it is worth a try.
+    fn other_extras(&self) -> Option<&[String]> {
+        let Dependencies { extras, all_extras, .. } = &self.dependencies;
+        let is_worth_it = (1..=MOST_EXTRAS).contains(&all_extras.len()) && extras != all_extras;
+        is_worth_it.then(|| if self.extras() == extras { &all_extras[..] } else { extras })
+    }
+
+    /// The start of a command that sets tox's variables. Empty if there are none.
+    fn exports(&self) -> String {
+        let tox = Tox::of(self.folder);
+        let variables = tox.variables(&self.pyproject).into_iter();
+        let assignments: Vec<String> = variables.map(|(name, value)| format!("{name}={}", shell_word(value))).collect();
+        if assignments.is_empty() { String::new() } else { format!("export {} && ", assignments.join(" ")) }
     }
 
     /// The command, and the package that it needs beyond the project's own.
@@ -248,8 +282,4 @@ impl Project<'_> {
         let usual = if self.folder.has("src") { "src" } else { "." };
         named.find(|paths| !paths.is_empty()).unwrap_or_else(|| usual.to_owned())
     }
-}
-
-fn standalone(folder: &Folder<'_>, tool: &str) -> Install {
-    Install::new(folder, format!("{CREATE} && pip install -q {tool}"))
 }

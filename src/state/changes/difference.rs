@@ -37,7 +37,7 @@ struct Unmatched<'a> {
     counts: RowCounts,
     size: usize,
     limit: usize,
-    /// The places of the key's cells, so that both versions of a row share a partition.
+    /// The indexes of the key's cells, so that both versions of a row share a partition.
     key: &'a [usize],
     partitions: Vec<BufWriter<File>>,
 }
@@ -141,14 +141,14 @@ fn read_partition(partition: BufWriter<File>) -> io::Result<RowCounts> {
     Ok(counts)
 }
 
-/// The row with only the cells at these places. With no places, it is the whole row.
-pub(super) fn key_of(row: &[u8], places: &[usize]) -> Vec<u8> {
-    if places.is_empty() { row.into() } else { project(row, places) }
+/// The row with only the cells at these indexes. With no indexes, it is the whole row.
+pub(super) fn key_of(row: &[u8], indexes: &[usize]) -> Vec<u8> {
+    if indexes.is_empty() { row.into() } else { project(row, indexes) }
 }
 
-pub(super) fn project(row: &[u8], places: &[usize]) -> Vec<u8> {
+pub(super) fn project(row: &[u8], indexes: &[usize]) -> Vec<u8> {
     let mut projected = Vec::new();
-    for (_, cell) in cells(row).enumerate().filter(|(place, _)| places.contains(place)) {
+    for (_, cell) in cells(row).enumerate().filter(|(index, _)| indexes.contains(index)) {
         cell.append_to(&mut projected);
     }
     projected

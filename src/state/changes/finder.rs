@@ -18,7 +18,7 @@ pub(crate) struct Hit {
 
 pub(crate) struct Found {
     pub(crate) table: usize,
-    /// The places of the key's columns.
+    /// The indexes of the key's columns.
     pub(crate) key: Vec<usize>,
     pub(crate) hits: Vec<Hit>,
 }
@@ -46,12 +46,12 @@ impl<'a> RowFinder<'a> {
             changes.tables.iter().position(|compared| compared.table.is_same(wanted))
         }))?;
         let compared = &changes.tables[table];
-        let key: Vec<usize> = rows.key.iter().map(|(column, _)| compared.place_of(column)).collect::<Option<_>>()?;
-        let index = self.indexes.entry((table, key.clone())).or_insert_with(|| {
+        let key: Vec<usize> = rows.key.iter().map(|(column, _)| compared.index_of(column)).collect::<Option<_>>()?;
+        let lookup = self.indexes.entry((table, key.clone())).or_insert_with(|| {
             let mut index = Index::new();
             for (row, change) in compared.rows.iter().enumerate() {
                 let text = |cells: &Vec<Stored>| -> Vec<String> {
-                    key.iter().map(|&place| stored_key(&cells[place], &compared.columns[place])).collect()
+                    key.iter().map(|&column| stored_key(&cells[column], &compared.columns[column])).collect()
                 };
                 let (before, after) = (change.before.as_ref().map(text), change.after.as_ref().map(text));
                 let is_same = before == after;
@@ -64,8 +64,9 @@ impl<'a> RowFinder<'a> {
             }
             index
         });
-        let wanted = rows.key.iter().zip(&key).map(|((_, value), &place)| claimed_key(value, &compared.columns[place]));
-        Some(Found { table, hits: index.get(&wanted.collect::<Vec<_>>()).cloned().unwrap_or_default(), key })
+        let wanted =
+            rows.key.iter().zip(&key).map(|((_, value), &column)| claimed_key(value, &compared.columns[column]));
+        Some(Found { table, hits: lookup.get(&wanted.collect::<Vec<_>>()).cloned().unwrap_or_default(), key })
     }
 }
 

@@ -195,17 +195,17 @@ impl Comparison<'_> {
         };
         let table = current.ok_or_else(|| unexplained("was dropped"))?;
         let columns = columns_in_scope(self.stores, table, &self.scopes).map_err(|why| not_compared(table, &why))?;
-        let is_in_scope = |place: &usize| self.scopes[1].has_column(table, &section.columns[*place].name);
-        let places: Vec<usize> = (0..section.columns.len()).filter(is_in_scope).collect();
-        let earlier_columns = places.iter().map(|place| &section.columns[*place]);
+        let is_in_scope = |index: &usize| self.scopes[1].has_column(table, &section.columns[*index].name);
+        let indexes: Vec<usize> = (0..section.columns.len()).filter(is_in_scope).collect();
+        let earlier_columns = indexes.iter().map(|index| &section.columns[*index]);
         let is_same = |(one, other): (&Column, &Column)| one.name == other.name && one.class == other.class;
-        if places.len() != columns.len() || !earlier_columns.zip(&columns).all(is_same) {
+        if indexes.len() != columns.len() || !earlier_columns.zip(&columns).all(is_same) {
             return Err(unexplained("has other columns than before"));
         }
         let mut next_row = |row: &mut Vec<u8>| {
             let has_row = earlier.next(row);
-            if has_row && places.len() < section.columns.len() {
-                *row = project(row, &places);
+            if has_row && indexes.len() < section.columns.len() {
+                *row = project(row, &indexes);
             }
             Ok(has_row)
         };
@@ -283,10 +283,10 @@ impl Comparison<'_> {
 
 /// Returns the positions of a unique key's columns, or else that of a column named `id`.
 fn pairing_key(table: &Table, columns: &[Column]) -> Vec<usize> {
-    let place = |name: &str| columns.iter().position(|column| column.name == name);
-    match table.key_among(|name| place(name).is_some()) {
-        Some(key) => key.iter().filter_map(|name| place(name)).collect(),
-        None => place("id").into_iter().collect(),
+    let index_of = |name: &str| columns.iter().position(|column| column.name == name);
+    match table.key_among(|name| index_of(name).is_some()) {
+        Some(key) => key.iter().filter_map(|name| index_of(name)).collect(),
+        None => index_of("id").into_iter().collect(),
     }
 }
 

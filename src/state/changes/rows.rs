@@ -33,7 +33,7 @@ impl Changes {
 pub(crate) struct TableChanges {
     pub(crate) table: Table,
     pub(crate) columns: Vec<Column>,
-    /// The places of the columns that tell rows apart. There may be none.
+    /// The indexes of the columns that tell rows apart. There may be none.
     pub(crate) key: Vec<usize>,
     pub(crate) rows: Vec<Change>,
     /// How many more rows differ than were kept.
@@ -62,10 +62,10 @@ impl Change {
         self.after.as_deref().or(self.before.as_deref()).unwrap_or_default()
     }
 
-    /// The places that differ, in a row that was there both times.
+    /// The indexes of the columns that differ, in a row that was there both times.
     pub(crate) fn changed(&self) -> impl Iterator<Item = usize> {
         let pairs = self.before.iter().flatten().zip(self.after.iter().flatten());
-        pairs.enumerate().filter(|(_, (before, after))| !is_same(before, after)).map(|(place, _)| place)
+        pairs.enumerate().filter(|(_, (before, after))| !is_same(before, after)).map(|(index, _)| index)
     }
 }
 
@@ -77,21 +77,21 @@ fn is_same(before: &Stored, after: &Stored) -> bool {
 }
 
 impl TableChanges {
-    pub(crate) fn place_of(&self, column: &str) -> Option<usize> {
+    pub(crate) fn index_of(&self, column: &str) -> Option<usize> {
         find_column(self.columns.iter().map(|column| column.name.as_str()), column)
     }
 
     /// The changed columns that need a claim.
-    pub(crate) fn substantive<'a>(&'a self, change: &'a Change) -> impl Iterator<Item = usize> + 'a {
-        change.changed().filter(|&place| !self.is_bookkeeping(change, place))
+    pub(crate) fn columns_to_explain<'a>(&'a self, change: &'a Change) -> impl Iterator<Item = usize> + 'a {
+        change.changed().filter(|&index| !self.is_bookkeeping(change, index))
     }
 
     /// Whether a changed column is one that a store keeps up by itself: computed, a timestamp or a version counter.
-    fn is_bookkeeping(&self, change: &Change, place: usize) -> bool {
+    fn is_bookkeeping(&self, change: &Change, index: usize) -> bool {
         let (Some(before), Some(after)) = (&change.before, &change.after) else { return false };
-        let column = &self.columns[place];
-        let before = &before[place];
-        let after = &after[place];
+        let column = &self.columns[index];
+        let before = &before[index];
+        let after = &after[index];
         let name = column.name.to_snake_case();
         let words: Vec<&str> = name.split('_').collect();
         let is_a_time = match after {
@@ -108,12 +108,12 @@ impl TableChanges {
     /// The row's key, or else all its values.
     pub(crate) fn describe(&self, change: &Change) -> String {
         let all: Vec<usize> = (0..self.columns.len()).collect();
-        let places = if self.key.is_empty() { &all } else { &self.key };
-        let pair = |&place: &usize| {
-            let name = &self.columns[place].name;
-            format!("{name} = {}", change.latest()[place].shown(name))
+        let indexes = if self.key.is_empty() { &all } else { &self.key };
+        let pair = |&index: &usize| {
+            let name = &self.columns[index].name;
+            format!("{name} = {}", change.latest()[index].shown(name))
         };
-        places.iter().map(pair).collect::<Vec<_>>().join(", ")
+        indexes.iter().map(pair).collect::<Vec<_>>().join(", ")
     }
 }
 

@@ -62,11 +62,11 @@ impl Table {
     }
 }
 
-/// The place of the column of exactly this name, or else of the only one that differs in case alone.
+/// The index of the column of exactly this name, or else of the only one that differs in case alone.
 pub(crate) fn find_column<'a>(columns: impl Iterator<Item = &'a str> + Clone, name: &str) -> Option<usize> {
     columns.clone().position(|column| column == name).or_else(|| {
         let mut alike = columns.enumerate().filter(|(_, column)| column.to_lowercase() == name.to_lowercase());
-        alike.next().filter(|_| alike.next().is_none()).map(|(place, _)| place)
+        alike.next().filter(|_| alike.next().is_none()).map(|(index, _)| index)
     })
 }
 

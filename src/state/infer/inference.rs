@@ -82,10 +82,10 @@ impl Inference {
         }
         let mut draft = request.drafts.then(|| Draft::of(mapping.usage(&tools)));
 
-        let Mapping { names, places, writes, failed, readers, unrelated, .. } = mapping;
+        let Mapping { names, indexes, writes, failed, readers, unrelated, .. } = mapping;
         let mut units = Vec::new();
-        for (place, write) in places.into_iter().zip(writes) {
-            units.extend(write.units.into_iter().map(|unit| (names[place].tool, unit)));
+        for (index, write) in indexes.into_iter().zip(writes) {
+            units.extend(write.units.into_iter().map(|unit| (names[index].tool, unit)));
         }
         let uncompared = uncompared_arguments(&units);
         // With a before state every call must have its own change, so none is folded into another.
@@ -99,7 +99,7 @@ impl Inference {
         // The replayed events are Crosscheck's own, so the reasons and notes about them are replaced by the log's.
         run.overall = Vec::from_iter((units.is_empty() && !failed.is_empty()).then(all_writes_failed));
         run.notes.clear();
-        run.note_failed_calls(failed.iter().map(|place| format!("{} (call {place})", names[*place].tool)));
+        run.note_failed_calls(failed.iter().map(|index| format!("{} (call {index})", names[*index].tool)));
         run.note("Taken to only read, and skipped", readers);
         run.note("Skipped, because their calls name nothing in the database", unrelated);
         run.note("Checked only for the row's presence", tools_with_only_a_key(&units));
@@ -152,7 +152,7 @@ fn tables_of(catalog: &Catalog, changes: Option<&Changes>) -> Vec<Table> {
     let mut tables = catalog.tables.clone();
     for compared in changes.iter().flat_map(|changes| &changes.tables).filter(|compared| !compared.key.is_empty()) {
         for table in tables.iter_mut().filter(|table| table.keys.is_empty() && table.is_same(&compared.table)) {
-            table.keys.push(compared.key.iter().map(|&place| compared.columns[place].name.clone()).collect());
+            table.keys.push(compared.key.iter().map(|&index| compared.columns[index].name.clone()).collect());
         }
     }
     tables.into_iter().map(Table::of).collect()

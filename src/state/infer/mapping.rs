@@ -4,11 +4,11 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use rayon::prelude::*;
 
+use super::attribution::attribute;
 use super::by_name::{Table, Tool, Write, members};
 use super::draft::{Action, ToolName, Usage};
-use super::explain::explain;
-use super::leaves::leaves;
 use super::locate::Locator;
+use super::scalars::scalars;
 use super::unit::{Argument, Unit};
 use super::words::{Verbs, words};
 use crate::state::changes::rows::Changes;
@@ -34,8 +34,8 @@ pub(super) struct ParsedCall {
 pub(super) struct Mapping<'a> {
     /// Each call's tool.
     pub(super) names: Vec<ToolName<'a>>,
-    /// The calls that write, each with its place in the log.
-    pub(super) places: Vec<usize>,
+    /// The calls that write, each with its index in the log.
+    pub(super) indexes: Vec<usize>,
     pub(super) writes: Vec<Write<'a>>,
     pub(super) failed: Vec<usize>,
     pub(super) readers: BTreeSet<&'a str>,
@@ -110,14 +110,14 @@ impl<'a> Mapping<'a> {
         };
         let kinds: Vec<_> = names.par_iter().zip(parsed).with_min_len(256).map(classify).collect();
         let mut mapping = Self { names, ..Self::default() };
-        for (place, (kind, sql)) in kinds.into_iter().enumerate() {
-            let name = mapping.names[place];
+        for (index, (kind, sql)) in kinds.into_iter().enumerate() {
+            let name = mapping.names[index];
             mapping.sql.extend(sql.map(|sql| (name, sql)));
             match kind {
                 CallKind::Read => mapping.readers.extend(sql.is_none().then_some(name.tool)),
-                CallKind::Failed => mapping.failed.push(place),
+                CallKind::Failed => mapping.failed.push(index),
                 CallKind::Write(write) => {
-                    mapping.places.push(place);
+                    mapping.indexes.push(index);
                     mapping.writes.push(write);
                 }
             }
@@ -143,16 +143,16 @@ impl<'a> Mapping<'a> {
         tools: &'a HashMap<ToolName<'a>, Tool<'a>>,
         tables: &'a [Table],
     ) {
-        for (place, write) in self.places.iter().zip(&mut self.writes) {
+        for (index, write) in self.indexes.iter().zip(&mut self.writes) {
             if is_unrelated(write, tables) {
                 write.units.clear();
-                self.unrelated.insert(self.names[*place].tool);
+                self.unrelated.insert(self.names[*index].tool);
             }
         }
-        let tried = self.failed.iter().flat_map(|place| &tools[&self.names[*place]].named);
+        let tried = self.failed.iter().flat_map(|index| &tools[&self.names[*index]].named);
         let mut locator = Locator::new(changes, tables);
         locator.locate(&mut self.writes, &tried.copied().collect::<Vec<_>>());
-        explain(&mut self.writes, changes, tables, &locator);
+        attribute(&mut self.writes, changes, tables, &locator);
     }
 
     pub(super) fn usage<'u>(
@@ -163,8 +163,8 @@ impl<'a> Mapping<'a> {
             (*name, Usage { verbs: tool.verbs, sql: self.sql.get(name).copied(), writes: Vec::new() })
         };
         let mut usage: BTreeMap<_, _> = tools.iter().map(unused).collect();
-        for (place, write) in self.places.iter().zip(&self.writes) {
-            usage.entry(self.names[*place]).and_modify(|usage| usage.writes.push(&write.units));
+        for (index, write) in self.indexes.iter().zip(&self.writes) {
+            usage.entry(self.names[*index]).and_modify(|usage| usage.writes.push(&write.units));
         }
         usage
     }
@@ -196,7 +196,7 @@ fn holds_sql(tool: &Tool<'_>, argument: &Argument<'_>, catalog: &Catalog) -> boo
 fn is_unrelated(write: &Write<'_>, tables: &[Table]) -> bool {
     let is_prose = |argument: &Argument<'_>| {
         let is_a_column = tables.iter().any(|table| table.named_by(argument.name).is_some());
-        !is_a_column && leaves(argument.name, argument.value).iter().all(|leaf| leaf.text.trim().contains(' '))
+        !is_a_column && scalars(argument.name, argument.value).iter().all(|scalar| scalar.text.trim().contains(' '))
     };
     let is_unmapped =
         matches!(&write.units[..], [Unit::Unmapped(reason)] if reason.code == codes::MAPPING_LOW_CONFIDENCE);

@@ -4,18 +4,18 @@
 //! that it shares with them, which also says which of their columns it wrote.
 
 mod activation;
+mod attribution;
 mod by_name;
 mod columns;
 mod draft;
 mod entry;
-mod explain;
 mod inference;
-mod leaves;
 mod locate;
 mod mapping;
 mod preview;
 mod replay;
 mod row_write;
+mod scalars;
 mod unit;
 mod words;
 

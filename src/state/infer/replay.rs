@@ -15,34 +15,34 @@ pub(super) const TOOL_PREFIX: &str = "quick:";
 /// Assignments to one row become one unit, in the place of the first, because a store shows only the last state.
 pub(super) fn fold<'a>(units: impl Iterator<Item = (&'a str, Unit<'a>)>) -> Vec<(&'a str, Unit<'a>)> {
     let mut folded = Vec::<(_, Unit<'_>)>::new();
-    let mut places = HashMap::new();
+    let mut index_by_row = HashMap::new();
     for (tool, unit) in units {
         let Unit::Row(mut row) = unit else {
             // A statement may write any row, so nothing is moved across it.
             if matches!(unit, Unit::Statement(_)) {
-                places.clear();
+                index_by_row.clear();
             }
             folded.push((tool, unit));
             continue;
         };
         let name = row.rows_with(&row.key).identity();
         if row.fields.iter().any(|field| field.is_relative() || field.relation == Relation::Contains) {
-            places.remove(&name);
+            index_by_row.remove(&name);
             folded.push((tool, Unit::Row(row)));
             continue;
         }
-        match places.entry(name) {
-            Vacant(place) => {
-                place.insert(folded.len());
+        match index_by_row.entry(name) {
+            Vacant(slot) => {
+                slot.insert(folded.len());
                 folded.push((tool, Unit::Row(row)));
             }
-            Occupied(place) => {
-                if let Unit::Row(earlier @ Row { operation: Operation::Write, .. }) = &folded[*place.get()].1 {
+            Occupied(slot) => {
+                if let Unit::Row(earlier @ Row { operation: Operation::Write, .. }) = &folded[*slot.get()].1 {
                     let kept: Vec<_> =
                         earlier.fields.iter().filter(|field| !row.has_field(field.column)).cloned().collect();
                     row.fields.extend(kept);
                 }
-                folded[*place.get()] = (tool, Unit::Row(row));
+                folded[*slot.get()] = (tool, Unit::Row(row));
             }
         }
     }

@@ -151,11 +151,11 @@ fn may_hold_a_result(message: &RawValue) -> bool {
 
 /// Exporters write a span when it ends, so spans are put in the order of their starts. Other calls keep their places.
 fn sort_by_start(calls: &mut [LoggedCall]) {
-    let places: Vec<_> = (0..calls.len()).filter(|&at| calls[at].started.is_some()).collect();
+    let indexes: Vec<_> = (0..calls.len()).filter(|&at| calls[at].started.is_some()).collect();
     let take = |&at: &usize| std::mem::replace(&mut calls[at], LoggedCall::new(None, Err("")));
-    let mut spans: Vec<_> = places.iter().map(take).collect();
+    let mut spans: Vec<_> = indexes.iter().map(take).collect();
     spans.sort_by_key(|span| span.started);
-    places.into_iter().zip(spans).for_each(|(at, span)| calls[at] = span);
+    indexes.into_iter().zip(spans).for_each(|(at, span)| calls[at] = span);
 }
 
 /// Each line is stripped by itself, so that an escape sequence with no end cannot swallow the calls after it.

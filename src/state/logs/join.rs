@@ -140,19 +140,19 @@ impl Joiner {
         self.turn_has_ended = true;
         let is_its_tool = |call: usize| reply.tool.as_ref().is_none_or(|tool| *tool == self.calls[call].tool);
         let Some(id) = &reply.id else {
-            let place = self.calls_of_turn.iter().position(|call| is_its_tool(*call));
-            return match place.and_then(|place| self.calls_of_turn.remove(place)) {
+            let index = self.calls_of_turn.iter().position(|call| is_its_tool(*call));
+            return match index.and_then(|index| self.calls_of_turn.remove(index)) {
                 Some(call) => self.answer(Waiting { call, occurrence: None, turn: self.turn }, reply.outcome, context),
                 None => self.add_lost_call(),
             };
         };
         let Some(queue) = self.waiting_by_id.get_mut(id) else { return self.early_replies.push(reply) };
         let is_a_second_answer = context != Context::Loose && !self.conversation.answered_ids.insert(id.clone());
-        let place = queue.iter().position(|waiting| is_its_tool(waiting.call)).unwrap_or(0);
-        match queue.remove(place) {
+        let index = queue.iter().position(|waiting| is_its_tool(waiting.call)).unwrap_or(0);
+        match queue.remove(index) {
             Some(waiting) => {
-                if let Some(place) = self.calls_of_turn.iter().position(|call| *call == waiting.call) {
-                    self.calls_of_turn.remove(place);
+                if let Some(index) = self.calls_of_turn.iter().position(|call| *call == waiting.call) {
+                    self.calls_of_turn.remove(index);
                 }
                 self.answer(waiting, reply.outcome, context);
             }

@@ -92,14 +92,14 @@ fn explain(claim: &Sql, found: &Found, table: &TableChanges, explained: &mut [Ex
         let mut columns = found.key.clone();
         let whole = match claim {
             Sql::Row { fields, .. } => {
-                columns.extend(fields.iter().filter_map(|field| table.place_of(&field.column)));
+                columns.extend(fields.iter().filter_map(|field| table.index_of(&field.column)));
                 change.is_added()
             }
             // A row that is still there was made anew, or else the claim fails.
             Sql::Absent { .. } | Sql::Bulk { effect: Effect::Delete, .. } => hit.before && (is_removed || hit.after),
             Sql::Bulk { effect: Effect::Update(fields), .. } => {
-                let places = fields.iter().filter_map(|field| Some((field, table.place_of(&field.column)?)));
-                columns = places.filter(|(field, at)| field.holds(&change.latest()[*at])).map(|(_, at)| at).collect();
+                let located = fields.iter().filter_map(|field| Some((field, table.index_of(&field.column)?)));
+                columns = located.filter(|(field, at)| field.holds(&change.latest()[*at])).map(|(_, at)| at).collect();
                 false
             }
             // Each such claim is about one new row, so that a row written twice shows.
@@ -110,12 +110,12 @@ fn explain(claim: &Sql, found: &Found, table: &TableChanges, explained: &mut [Ex
                 change.is_added()
             }
             Sql::Aggregate { sum, .. } => {
-                columns.extend(sum.as_deref().and_then(|column| table.place_of(column)));
+                columns.extend(sum.as_deref().and_then(|column| table.index_of(column)));
                 change.is_added() || is_removed
             }
             Sql::JoinCount { .. } | Sql::NoOrphans { .. } => continue,
         };
-        has_a_change |= whole || change.changed().any(|place| columns.contains(&place));
+        has_a_change |= whole || change.changed().any(|index| columns.contains(&index));
         explained.whole |= whole;
         explained.is_named = true;
         explained.columns.extend(columns);
@@ -153,10 +153,11 @@ fn fault(table: &TableChanges, change: &Change, explained: &Explained) -> Option
         return Some(format!("No call accounts for a row that was removed from {name}"));
     }
     // A timestamp needs no claim of its own, but in a row that no call names it still shows a write.
-    let mut places: Vec<_> = table.substantive(change).filter(|place| !explained.columns.contains(place)).collect();
-    if places.is_empty() && !explained.is_named {
-        places.extend(change.changed());
+    let mut indexes: Vec<_> =
+        table.columns_to_explain(change).filter(|index| !explained.columns.contains(index)).collect();
+    if indexes.is_empty() && !explained.is_named {
+        indexes.extend(change.changed());
     }
-    let columns = some_of(places.iter().map(|&place| &table.columns[place].name));
-    (!places.is_empty()).then(|| format!("No call accounts for a change to {columns} in a row of {name}"))
+    let columns = some_of(indexes.iter().map(|&index| &table.columns[index].name));
+    (!indexes.is_empty()).then(|| format!("No call accounts for a change to {columns} in a row of {name}"))
 }

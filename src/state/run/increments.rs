@@ -97,9 +97,9 @@ pub(super) fn add_up(steps: &mut [Step], changes: &Changes) {
 fn start_of(rows: &Rows, column: &str, changes: &Changes, finder: &mut RowFinder<'_>) -> Start {
     let Some(found) = finder.find(rows) else { return Start::Unknown };
     let table = &changes.tables[found.table];
-    let Some(place) = table.place_of(column) else { return Start::Unknown };
+    let Some(index) = table.index_of(column) else { return Start::Unknown };
     let before = found.hits.iter().find_map(|hit| table.rows[hit.row].before.as_ref());
-    match before.map(|cells| &cells[place]) {
+    match before.map(|cells| &cells[index]) {
         None if found.hits.is_empty() && table.omitted > 0 => Start::Unknown,
         None if found.hits.is_empty() => Start::Unchanged,
         None | Some(Stored::Null) => Start::Value(BigDecimal::zero()),

@@ -141,8 +141,8 @@ impl Session for Mysql {
     }
 
     fn scan(&mut self, table: &str, columns: &[Column], take: TakeRow<'_>) -> Result<(), String> {
-        let spell = |place: &str, column: &Column| {
-            if column.class == Class::Bytes { place.into() } else { output(place, column) }
+        let spell = |operand: &str, column: &Column| {
+            if column.class == Class::Bytes { operand.into() } else { output(operand, column) }
         };
         let sql = DIALECT.select_all(table, columns, spell);
         self.ask(async |server| {
@@ -150,8 +150,8 @@ impl Session for Mysql {
             let mut encoded = Vec::new();
             while let Some(row) = rows.next().await? {
                 encoded.clear();
-                for (place, column) in columns.iter().enumerate() {
-                    let cell = match row.as_ref(place) {
+                for (index, column) in columns.iter().enumerate() {
+                    let cell = match row.as_ref(index) {
                         Some(Value::Bytes(bytes)) if column.class == Class::Bytes => Cell::Bytes(bytes),
                         Some(Value::Bytes(bytes)) => Cell::ServerText(bytes),
                         _ => Cell::Null,
@@ -193,7 +193,7 @@ fn class(type_name: &str) -> Class {
 }
 
 /// The server would read `'1f3e'` as 1, so a value is shown to fit its column before it is sent.
-fn equals(place: &str, column: &Column, value: &Json, values: &mut Vec<Bound>) -> Option<String> {
+fn equals(operand: &str, column: &Column, value: &Json, values: &mut Vec<Bound>) -> Option<String> {
     let (text, reading) = match column.class {
         Class::Integer | Class::Decimal => {
             let number = decimal(value.numeral()?)?.normalized();
@@ -209,20 +209,20 @@ fn equals(place: &str, column: &Column, value: &Json, values: &mut Vec<Bound>) -
             (format!("{} {}", time.date(), time.time()), "CAST(? AS DATETIME(6))".into())
         }
         Class::Uuid => (value.as_str().filter(|text| is_uuid(text))?.into(), "?".into()),
-        Class::Bytes => return equals_bytes(place, column, &value.text(), values),
+        Class::Bytes => return equals_bytes(operand, column, &value.text(), values),
         // Some frameworks store a UUID as its 32 digits.
         Class::Text if is_uuid(&value.text()) => {
             values.extend([value.text(), value.text().replace('-', "")].map(Bound::Text));
-            return Some(format!("{place} IN (?, ?)"));
+            return Some(format!("{operand} IN (?, ?)"));
         }
         _ => (value.text(), "?".into()),
     };
     values.push(Bound::Text(text));
-    Some(format!("{place} = {reading}"))
+    Some(format!("{operand} = {reading}"))
 }
 
 /// A value of another length could never match a `binary` column, and would make any row seem absent.
-fn equals_bytes(place: &str, column: &Column, text: &str, values: &mut Vec<Bound>) -> Option<String> {
+fn equals_bytes(operand: &str, column: &Column, text: &str, values: &mut Vec<Bound>) -> Option<String> {
     let readings = binary_readings(text);
     let length =
         column.type_name.strip_prefix("binary(").and_then(|rest| rest.trim_end_matches(')').parse::<usize>().ok());
@@ -230,15 +230,15 @@ fn equals_bytes(place: &str, column: &Column, text: &str, values: &mut Vec<Bound
         return None;
     }
     values.extend(readings.map(Bound::Text));
-    Some(format!("{place} IN (UNHEX(?), UNHEX(?), UNHEX(?))"))
+    Some(format!("{operand} IN (UNHEX(?), UNHEX(?), UNHEX(?))"))
 }
 
-fn output(place: &str, column: &Column) -> String {
+fn output(operand: &str, column: &Column) -> String {
     match column.class {
-        Class::Integer | Class::Decimal => format!("CAST({place} + 0 AS CHAR)"),
+        Class::Integer | Class::Decimal => format!("CAST({operand} + 0 AS CHAR)"),
         // As itself, a `FLOAT` is printed with six digits.
-        Class::Double | Class::Single => format!("CAST({place} + 0e0 AS CHAR)"),
-        Class::Bytes => format!("CAST(LENGTH({place}) AS CHAR)"),
-        _ => format!("CAST({place} AS CHAR)"),
+        Class::Double | Class::Single => format!("CAST({operand} + 0e0 AS CHAR)"),
+        Class::Bytes => format!("CAST(LENGTH({operand}) AS CHAR)"),
+        _ => format!("CAST({operand} AS CHAR)"),
     }
 }

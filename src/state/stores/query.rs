@@ -74,8 +74,8 @@ pub(super) fn binary_readings(text: &str) -> [String; 3] {
 /// The columns of each table, or why they are not known.
 pub(super) type Tables<'a> = HashMap<&'a str, Result<Vec<Column>, String>>;
 
-/// The condition that a place equals a value that is not null. `None` if the column cannot hold it.
-type Equals = fn(place: &str, &Column, &Json, &mut Vec<Bound>) -> Option<String>;
+/// The condition that an operand equals a value that is not null. `None` if the column cannot hold it.
+type Equals = fn(operand: &str, &Column, &Json, &mut Vec<Bound>) -> Option<String>;
 
 pub(super) struct Dialect {
     pub(super) engine: Engine,
@@ -87,8 +87,8 @@ pub(super) struct Dialect {
     /// The query that [`catalog::read`](super::catalog::read) describes.
     pub(super) catalog: &'static str,
     pub(super) equals: Equals,
-    /// The expression that selects a place, so that nothing of its value is lost.
-    pub(super) output: fn(place: &str, &Column) -> String,
+    /// The expression that selects an operand, so that nothing of its value is lost.
+    pub(super) output: fn(operand: &str, &Column) -> String,
 }
 
 #[derive(Default)]
@@ -99,7 +99,7 @@ pub(super) struct Query {
     /// Rows that are hidden from this reader would falsify the answer.
     #[cfg_attr(not(feature = "postgres"), allow(dead_code))]
     pub(super) needs_every_row: bool,
-    /// For each claimed field, its place in a row, if it is a column.
+    /// For each claimed field, its index in a row, if it is a column.
     pub(super) fields: Vec<Option<usize>>,
 }
 
@@ -130,8 +130,8 @@ impl Dialect {
         let needs_every_row = !matches!(claim, Sql::Row { .. } | Sql::Related(_));
         let mut query = Query { needs_every_row, ..Query::default() };
         let mut selected = Vec::new();
-        let mut select = |place: &str, column: &Column| {
-            selected.push((self.output)(place, column));
+        let mut select = |operand: &str, column: &Column| {
+            selected.push((self.output)(operand, column));
             query.outputs.push(column.class);
             selected.len() - 1
         };
@@ -140,9 +140,10 @@ impl Dialect {
             |Join { on, .. }: &Join| Ok::<_, String>(format!("{b} ON {} = {}", a.find(&on[0])?.0, b.find(&on[1])?.0));
         let source = match claim {
             Sql::Row { rows, fields } | Sql::Bulk { rows, effect: Effect::Update(fields) } => {
-                let places =
-                    fields.iter().map(|field| a.field(&field.column).map(|column| select(&a.place(column), column)));
-                query.fields = places.collect();
+                let indexes = fields
+                    .iter()
+                    .map(|field| a.field(&field.column).map(|column| select(&a.qualified(column), column)));
+                query.fields = indexes.collect();
                 let limit = if matches!(claim, Sql::Row { .. }) { " LIMIT 2" } else { "" };
                 format!("{a} WHERE {}{limit}", a.matching(&rows.key, values)?)
             }
@@ -159,12 +160,12 @@ impl Dialect {
             Sql::Aggregate { rows, sum, .. } => {
                 match sum.as_deref().map(|name| a.find(name)).transpose()? {
                     None => select("COUNT(*)", &count),
-                    Some((place, column))
+                    Some((operand, column))
                         if self.sums_exactly && matches!(column.class, Class::Integer | Class::Decimal) =>
                     {
-                        select(&format!("SUM({place})"), column)
+                        select(&format!("SUM({operand})"), column)
                     }
-                    Some((place, column)) => select(&place, column),
+                    Some((operand, column)) => select(&operand, column),
                 };
                 format!("{a} WHERE {}", a.matching(&rows.key, values)?)
             }
@@ -195,24 +196,26 @@ struct Side<'a> {
 }
 
 impl Side<'_> {
-    fn place(&self, column: &Column) -> String {
+    fn qualified(&self, column: &Column) -> String {
         format!("{}.{quote}{}{quote}", self.alias, column.name, quote = self.dialect.quote)
     }
 
     /// The column of exactly this name, or else the only one that differs in case alone.
     fn field(&self, name: &str) -> Option<&Column> {
-        find_column(self.columns.iter().map(|column| column.name.as_str()), name).map(|place| &self.columns[place])
+        find_column(self.columns.iter().map(|column| column.name.as_str()), name).map(|index| &self.columns[index])
     }
 
     fn find(&self, name: &str) -> Result<(String, &Column), String> {
         let column = self.field(name).filter(|column| self.dialect.ignores_case || column.name == name);
-        column.map(|column| (self.place(column), column)).ok_or_else(|| format!("{} has no column {name}", self.table))
+        column
+            .map(|column| (self.qualified(column), column))
+            .ok_or_else(|| format!("{} has no column {name}", self.table))
     }
 
     fn matching(&self, pairs: &Fields, values: &mut Vec<Bound>) -> Result<String, String> {
         let conditions = pairs.iter().map(|(name, value)| match self.find(name)? {
-            (place, _) if matches!(value, Json::Null) => Ok(format!("{place} IS NULL")),
-            (place, column) => (self.dialect.equals)(&place, column, value, values).ok_or_else(|| {
+            (operand, _) if matches!(value, Json::Null) => Ok(format!("{operand} IS NULL")),
+            (operand, column) => (self.dialect.equals)(&operand, column, value, values).ok_or_else(|| {
                 format!("{} is not a value of {name}, whose type is {}", shown(name, value), column.type_name)
             }),
         });

@@ -155,8 +155,8 @@ fn judge(claim: &Sql, query: &Query, rows: &[Vec<Stored>]) -> Vec<Reason> {
 }
 
 fn differences(fields: &[Field], query: &Query, row: &[Stored]) -> Vec<Reason> {
-    let differences = fields.iter().zip(&query.fields).filter_map(|(field, place)| match place {
-        Some(place) => field.difference(&row[*place], codes::VALUE_MISMATCH),
+    let differences = fields.iter().zip(&query.fields).filter_map(|(field, index)| match index {
+        Some(index) => field.difference(&row[*index], codes::VALUE_MISMATCH),
         None => Some(codes::ROW_SHAPE_MISMATCH.because(format!("The row has no column {}", field.column))),
     });
     let mut differences: Vec<_> = differences.collect();

@@ -49,7 +49,7 @@ static DIALECT: Dialect = Dialect {
     ignores_case: true,
     sums_exactly: false,
     equals,
-    output: |place, _| place.into(),
+    output: |operand, _| operand.into(),
 };
 
 pub(super) struct Sqlite {
@@ -118,8 +118,8 @@ impl Sqlite {
         let mut encoded = Vec::new();
         while let Some(row) = rows.next()? {
             encoded.clear();
-            for place in 0..columns.len() {
-                cell(row.get_ref(place)?).append_to(&mut encoded);
+            for index in 0..columns.len() {
+                cell(row.get_ref(index)?).append_to(&mut encoded);
             }
             if take(&encoded).is_break() {
                 break;
@@ -178,11 +178,11 @@ impl Sqlite {
         let grouping = if is_a_total { " GROUP BY k.n" } else { "" };
         let join = format!(r#"SELECT {selected}, k.n FROM "the keys" k CROSS JOIN {source}{grouping}"#);
         let mut statement = self.connection().prepare(&join)?;
-        let place = statement.column_count() - 1;
+        let last_column = statement.column_count() - 1;
         let mut rows = statement.query([])?;
         let mut answers = vec![Vec::new(); queries.len()];
         while let Some(row) = rows.next()? {
-            let found = &mut answers[usize::try_from(row.get::<_, i64>(place)? - 1)?];
+            let found = &mut answers[usize::try_from(row.get::<_, i64>(last_column)? - 1)?];
             if limit.is_none_or(|limit| found.len() < limit) {
                 add_row(row, queries[0], found)?;
             }
@@ -192,12 +192,12 @@ impl Sqlite {
 }
 
 /// A column may have no affinity, so a value is sought both as text and as a number.
-fn equals(place: &str, column: &Column, value: &Json, values: &mut Vec<Bound>) -> Option<String> {
+fn equals(operand: &str, column: &Column, value: &Json, values: &mut Vec<Bound>) -> Option<String> {
     let text = Bound::Text(value.text());
     let digits = value.numeral();
     let (bound, condition) = match (digits, digits.and_then(integer), column.class) {
         (_, Some(truth), _) if matches!(value, Json::Bool(_)) => {
-            (vec![text, Bound::Integer(truth)], format!("{place} IN (?, ?)"))
+            (vec![text, Bound::Integer(truth)], format!("{operand} IN (?, ?)"))
         }
         // Any column may hold a UUID as bytes or without its dashes. A binary one may hold any text as bytes.
         (None, ..)
@@ -206,16 +206,17 @@ fn equals(place: &str, column: &Column, value: &Json, values: &mut Vec<Bound>) -
             let readings = binary_readings(&value.text());
             let without_dashes = if is_uuid(&value.text()) { Bound::Text(readings[1].clone()) } else { Bound::Null };
             let bytes = readings.map(|digits| hex::decode(digits).map_or(Bound::Null, Bound::Blob));
-            ([text, without_dashes].into_iter().chain(bytes).collect(), format!("{place} IN (?, ?, ?, ?, ?)"))
+            ([text, without_dashes].into_iter().chain(bytes).collect(), format!("{operand} IN (?, ?, ?, ?, ?)"))
         }
-        (None, ..) | (_, _, Class::Text) => (vec![text], format!("{place} = ?")),
-        (_, Some(whole), Class::Integer) => (vec![Bound::Integer(whole)], format!("{place} = ?")),
+        (None, ..) | (_, _, Class::Text) => (vec![text], format!("{operand} = ?")),
+        (_, Some(whole), Class::Integer) => (vec![Bound::Integer(whole)], format!("{operand} = ?")),
         (Some(digits), whole, _) => {
             let number = || whole.map_or_else(|| Bound::Real(double(digits).0), Bound::Integer);
             // Affinity rounds, so each kind of stored value is compared with its own reading alone.
             let as_integer = if whole.is_some() { "" } else { " WHEN 'integer' THEN 0" };
-            let own = format!("CASE typeof({place}) WHEN 'text' THEN {place} = ?{as_integer} ELSE {place} = ? END");
-            (vec![Bound::Text(value.text()), number(), text, number()], format!("{place} IN (?, ?) AND {own}"))
+            let own =
+                format!("CASE typeof({operand}) WHEN 'text' THEN {operand} = ?{as_integer} ELSE {operand} = ? END");
+            (vec![Bound::Text(value.text()), number(), text, number()], format!("{operand} IN (?, ?) AND {own}"))
         }
     };
     values.extend(bound);

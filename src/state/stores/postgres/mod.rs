@@ -100,9 +100,9 @@ impl Postgres {
 
     async fn copy_out(&self, table: &str, columns: &[Column], take: TakeRow<'_>) -> Result<(), Error> {
         // `COPY` spells most types as they are compared, and does so faster than a cast.
-        let spell = |place: &str, column: &Column| match column.class {
-            Class::Text | Class::Json => output(place, column),
-            _ => place.into(),
+        let spell = |operand: &str, column: &Column| match column.class {
+            Class::Text | Class::Json => output(operand, column),
+            _ => operand.into(),
         };
         self.client.batch_execute(BEFORE_A_SCAN).await?;
         let copy = format!("COPY ({}) TO STDOUT", DIALECT.select_all(table, columns, spell));
@@ -279,13 +279,13 @@ fn class(kind: &Type) -> Class {
     }
 }
 
-fn equals(place: &str, column: &Column, value: &Json, values: &mut Vec<Bound>) -> Option<String> {
+fn equals(operand: &str, column: &Column, value: &Json, values: &mut Vec<Bound>) -> Option<String> {
     let text = match column.class {
         Class::Bytes => {
             let first = values.len();
             values.extend(binary_readings(&value.text()).map(Bound::Text));
             let readings: Vec<_> = (first..values.len()).map(|at| format!("decode(k.v{at}, 'hex')")).collect();
-            return Some(format!("{place} IN ({})", readings.join(", ")));
+            return Some(format!("{operand} IN ({})", readings.join(", ")));
         }
         Class::Integer => integer(value.numeral()?)?.to_string(),
         Class::Decimal | Class::Double | Class::Single => value.numeral()?.into(),
@@ -294,15 +294,15 @@ fn equals(place: &str, column: &Column, value: &Json, values: &mut Vec<Bound>) -
     // A cast to a type without a zone would drop the value's offset.
     let cast = if column.class == Class::Time { "timestamptz" } else { &column.type_name };
     values.push(Bound::Text(text));
-    Some(format!("{place} = k.v{}::{cast}", values.len() - 1))
+    Some(format!("{operand} = k.v{}::{cast}", values.len() - 1))
 }
 
-fn output(place: &str, column: &Column) -> String {
+fn output(operand: &str, column: &Column) -> String {
     match column.class {
-        Class::Json => format!("to_json({place})::text"),
-        Class::Bytes => format!("octet_length({place})::text"),
+        Class::Json => format!("to_json({operand})::text"),
+        Class::Bytes => format!("octet_length({operand})::text"),
         // A cast would spell some types otherwise than the store does, such as `inet`.
-        Class::Other => format!("CASE WHEN {place}::text IS NOT NULL THEN format('%s', {place}) END"),
-        _ => format!("{place}::text"),
+        Class::Other => format!("CASE WHEN {operand}::text IS NOT NULL THEN format('%s', {operand}) END"),
+        _ => format!("{operand}::text"),
     }
 }

@@ -1,9 +1,11 @@
 //! With a before state: finds the changed rows that belong to each call.
 
+mod side_effects;
+
 use std::collections::{HashMap, HashSet};
 
 use super::by_name::{Table, Write};
-use super::leaves::{Leaf, leaves, parsed, texts};
+use super::scalars::{Scalar, parsed, scalars, texts};
 use super::unit::{Argument, Binding, Operation, Relation, Row, Source, Unit};
 use super::words::{is_a_destination, is_a_source, is_an_id, mentions, words};
 use crate::state::changes::finder::RowFinder;
@@ -36,7 +38,7 @@ impl<'a> Locator<'a> {
         let mut by_value = HashMap::<_, Vec<_>>::new();
         for (table, compared) in changes.tables.iter().enumerate() {
             for (row, change) in compared.rows.iter().enumerate() {
-                for text in compared.key.iter().flat_map(|&place| texts(&parsed(&change.latest()[place]))) {
+                for text in compared.key.iter().flat_map(|&index| texts(&parsed(&change.latest()[index]))) {
                     by_key.entry(text).or_default().push(ChangeId { table, row });
                 }
                 let is_whole = change.before.is_none() || change.after.is_none();
@@ -93,18 +95,17 @@ impl<'a> Locator<'a> {
             };
             let hits =
                 found.hits.iter().filter(|hit| if row.operation == Operation::Delete { hit.before } else { hit.after });
-            let places: Vec<ChangeId> = hits.map(|hit| ChangeId { table: found.table, row: hit.row }).collect();
-            let whole = places.iter().find(|place| self.is_free_for(**place, row.operation == Operation::Delete));
+            let ids: Vec<ChangeId> = hits.map(|hit| ChangeId { table: found.table, row: hit.row }).collect();
+            let whole = ids.iter().find(|id| self.is_free_for(**id, row.operation == Operation::Delete));
             let is_an_update = !write.tool.verbs.creates && row.operation == Operation::Write;
-            let only_changed =
-                places.first().filter(|place| is_an_update && places.len() == 1 && !self.change(**place).is_added());
-            if let Some(&place) = whole.or(only_changed) {
-                if let Some(earlier) = self.earlier_version(place, &found.key).filter(|_| is_an_update) {
+            let only_changed = ids.first().filter(|id| is_an_update && ids.len() == 1 && !self.change(**id).is_added());
+            if let Some(&id) = whole.or(only_changed) {
+                if let Some(earlier) = self.earlier_version(id, &found.key).filter(|_| is_an_update) {
                     let mut old = Row { is_a_side_effect: true, ..Row::new(row.table, Operation::Delete) };
                     self.attach(&mut old, earlier, &[]);
                     replaced.extend((!old.key.is_empty()).then_some(Unit::Row(old)));
                 }
-                self.attach(row, place, &[]);
+                self.attach(row, id, &[]);
             }
         }
         write.units.append(&mut replaced);
@@ -114,16 +115,16 @@ impl<'a> Locator<'a> {
     fn earlier_version(&self, added: ChangeId, given: &[usize]) -> Option<ChangeId> {
         let compared = &self.changes.tables[added.table];
         let new = self.change(added).latest();
-        let is_earlier = |place: &ChangeId| {
-            let pair = Change { before: Some(self.change(*place).latest().into()), after: Some(new.into()) };
-            let differing: Vec<usize> = compared.substantive(&pair).collect();
+        let is_earlier = |id: &ChangeId| {
+            let pair = Change { before: Some(self.change(*id).latest().into()), after: Some(new.into()) };
+            let differing: Vec<usize> = compared.columns_to_explain(&pair).collect();
             differing.len() < given.len() && differing.iter().all(|column| given.contains(column))
         };
         let rows = (0..compared.rows.len()).map(|row| ChangeId { table: added.table, row });
         if !compared.key.is_empty() {
             return None;
         }
-        rows.filter(|place| self.is_removed_and_free(*place)).find(is_earlier)
+        rows.filter(|id| self.is_removed_and_free(*id)).find(is_earlier)
     }
 
     /// Whether the row was added, and no call has been matched to it so far.
@@ -141,23 +142,23 @@ impl<'a> Locator<'a> {
     }
 
     /// Gives a row its change and, from that, its key. An argument that holds the key is bound to it.
-    fn attach(&mut self, row: &mut Row<'a>, place: ChangeId, arguments: &[Argument<'a>]) {
-        let compared = &self.changes.tables[place.table];
-        let change = self.change(place);
-        row.change = Some(place);
+    fn attach(&mut self, row: &mut Row<'a>, id: ChangeId, arguments: &[Argument<'a>]) {
+        let compared = &self.changes.tables[id.table];
+        let change = self.change(id);
+        row.change = Some(id);
         if change.after.is_none() {
             row.operation = Operation::Delete;
         }
         if change.before.is_none() || change.after.is_none() {
-            self.taken.insert(place);
+            self.taken.insert(id);
         }
         let is_keyless = compared.key.is_empty();
-        let is_comparable = |at: &usize| change.latest()[*at].to_json().is_some_and(|json| json.is_scalar());
-        let key_places: Vec<usize> =
+        let is_comparable = |index: &usize| change.latest()[*index].to_json().is_some_and(|json| json.is_scalar());
+        let key_columns: Vec<usize> =
             if is_keyless { (0..compared.columns.len()).filter(is_comparable).collect() } else { compared.key.clone() };
-        let binding = |&at: &usize| {
-            let column = compared.columns[at].name.as_str();
-            let stored = &change.latest()[at];
+        let binding = |&index: &usize| {
+            let column = compared.columns[index].name.as_str();
+            let stored = &change.latest()[index];
             let bound = row.fields.iter().chain(&row.key).filter(|field| field.column == column);
             let mut given = bound.filter_map(Binding::argument).chain(arguments.iter().copied());
             let source =
@@ -165,7 +166,7 @@ impl<'a> Locator<'a> {
             let value = stored.to_json().filter(|json| *json != Json::Null || is_keyless);
             Some(Binding::new(column, value.or_else(|| bytes_as_text(stored))?, source))
         };
-        let mut key: Vec<_> = key_places.iter().map(binding).collect::<Option<_>>().unwrap_or_default();
+        let mut key: Vec<_> = key_columns.iter().map(binding).collect::<Option<_>>().unwrap_or_default();
         key.sort_by_key(|binding| binding.column);
         let is_in_key = |argument: &Argument<'_>| {
             key.iter().filter_map(Binding::argument).any(|own| std::ptr::eq(own.value, argument.value))
@@ -185,81 +186,77 @@ impl<'a> Locator<'a> {
             Unit::Unmapped(reason) => reason.code != codes::MAPPING_FAILED,
             Unit::Statement(_) => false,
         };
-        let open: Vec<usize> = (0..write.units.len()).filter(|&at| is_open(&write.units[at])).collect();
-        for &at in open.iter().rev() {
-            let named = write.units[at].row().cloned();
+        let open: Vec<usize> = (0..write.units.len()).filter(|&index| is_open(&write.units[index])).collect();
+        for &index in open.iter().rev() {
+            let named = write.units[index].row().cloned();
             let arguments = named.as_ref().map_or_else(|| write.arguments.clone(), arguments_of);
-            let places = self.places_for(write, named.as_ref(), &arguments);
+            let ids = self.changes_for(write, named.as_ref(), &arguments);
             let mut units = Vec::new();
-            for &place in &places {
-                let mapped = write.row_in(self.tables[place.table], arguments.clone(), false);
+            for &id in &ids {
+                let mapped = write.row_in(self.tables[id.table], arguments.clone(), false);
                 units.push(mapped.map_or_else(Unit::Unmapped, |mut row| {
                     row.is_listed = named.as_ref().is_some_and(|named| named.is_listed);
                     let unbound = row.unbound.clone();
-                    self.attach(&mut row, place, &unbound);
+                    self.attach(&mut row, id, &unbound);
                     Unit::Row(row)
                 }));
             }
             if !units.is_empty() {
-                write.units.splice(at..=at, units);
+                write.units.splice(index..=index, units);
             }
         }
     }
 
-    fn places_for(&self, write: &Write<'a>, named: Option<&Row<'a>>, arguments: &[Argument<'a>]) -> Vec<ChangeId> {
+    fn changes_for(&self, write: &Write<'a>, named: Option<&Row<'a>>, arguments: &[Argument<'a>]) -> Vec<ChangeId> {
         let verbs = write.tool.verbs;
-        let own: Vec<Leaf<'_>> = arguments.iter().flat_map(|one| leaves(one.name, one.value)).collect();
+        let own: Vec<Scalar<'_>> = arguments.iter().flat_map(|one| scalars(one.name, one.value)).collect();
         let is_in_table =
-            |place: &ChangeId| named.is_none_or(|row| self.changes.tables[place.table].table.is_same(row.table));
-        let fits_operation = |place: &ChangeId| self.change(*place).after.is_some() || verbs.deletes;
+            |id: &ChangeId| named.is_none_or(|row| self.changes.tables[id.table].table.is_same(row.table));
+        let fits_operation = |id: &ChangeId| self.change(*id).after.is_some() || verbs.deletes;
         let mut keyed = self.named_by(write, &own);
-        keyed.retain(|place| {
-            is_in_table(place) && fits_operation(place) && !(verbs.creates && self.taken.contains(place))
-        });
+        keyed.retain(|id| is_in_table(id) && fits_operation(id) && !(verbs.creates && self.taken.contains(id)));
         // A call that creates often names other rows, such as the new row's owner.
         if !keyed.is_empty() && !verbs.creates {
             return keyed;
         }
-        let said: HashSet<String> = write.result_leaves().into_iter().map(|leaf| leaf.text).collect();
-        let values: HashSet<&str> = own.iter().map(|leaf| &*leaf.text).collect();
+        let said: HashSet<String> = write.result_scalars().into_iter().map(|scalar| scalar.text).collect();
+        let values: HashSet<&str> = own.iter().map(|scalar| &*scalar.text).collect();
         let candidates = self.sharing(values.iter().copied()).into_iter();
-        let candidates = candidates.filter(|(place, shared)| {
-            is_in_table(place) && self.is_free_for(*place, verbs.deletes) && 2 * shared >= values.len()
+        let candidates = candidates.filter(|(id, shared)| {
+            is_in_table(id) && self.is_free_for(*id, verbs.deletes) && 2 * shared >= values.len()
         });
-        let is_reported = |place: ChangeId| self.key_texts(place).iter().any(|text| said.contains(text));
-        let best = candidates.max_by_key(|&(place, shared)| (is_reported(place), shared, std::cmp::Reverse(place)));
-        best.map_or(keyed, |(place, _)| vec![place])
+        let is_reported = |id: ChangeId| self.key_texts(id).iter().any(|text| said.contains(text));
+        let best = candidates.max_by_key(|&(id, shared)| (is_reported(id), shared, std::cmp::Reverse(id)));
+        best.map_or(keyed, |(id, _)| vec![id])
     }
 
     /// The added and removed rows that have any of these values, and how many each has.
     fn sharing<'t>(&self, values: impl Iterator<Item = &'t str>) -> HashMap<ChangeId, usize> {
         let mut shared = HashMap::new();
-        for places in
-            values.filter_map(|text| self.by_value.get(text)).filter(|places| places.len() <= MOST_ROWS_WITH_A_VALUE)
-        {
-            for place in places {
-                *shared.entry(*place).or_default() += 1;
+        for ids in values.filter_map(|text| self.by_value.get(text)).filter(|ids| ids.len() <= MOST_ROWS_WITH_A_VALUE) {
+            for id in ids {
+                *shared.entry(*id).or_default() += 1;
             }
         }
         shared
     }
 
-    fn key_texts(&self, place: ChangeId) -> Vec<String> {
-        let key = self.changes.tables[place.table].key.iter();
-        key.flat_map(|&at| texts(&parsed(&self.change(place).latest()[at]))).collect()
+    fn key_texts(&self, id: ChangeId) -> Vec<String> {
+        let key = self.changes.tables[id.table].key.iter();
+        key.flat_map(|&index| texts(&parsed(&self.change(id).latest()[index]))).collect()
     }
 
     /// The changed rows whose whole key is among these values.
-    fn named_by(&self, write: &Write<'a>, leaves: &[Leaf<'_>]) -> Vec<ChangeId> {
-        let mut places = Vec::new();
-        for leaf in leaves {
-            let found = self.by_key.get(&leaf.text).into_iter().flatten().copied();
-            places.extend(found.filter(|place| !leaf.is_a_number || self.may_be_key_of(write, leaf.name, place.table)));
+    fn named_by(&self, write: &Write<'a>, scalars: &[Scalar<'_>]) -> Vec<ChangeId> {
+        let mut ids = Vec::new();
+        for scalar in scalars {
+            let found = self.by_key.get(&scalar.text).into_iter().flatten().copied();
+            ids.extend(found.filter(|id| !scalar.is_a_number || self.may_be_key_of(write, scalar.name, id.table)));
         }
-        places.sort_unstable();
-        places.dedup();
-        places.retain(|place| self.key_texts(*place).iter().all(|text| leaves.iter().any(|leaf| leaf.text == *text)));
-        places
+        ids.sort_unstable();
+        ids.dedup();
+        ids.retain(|id| self.key_texts(*id).iter().all(|text| scalars.iter().any(|scalar| scalar.text == *text)));
+        ids
     }
 
     /// Small numbers are equal by chance, so a number names a row only under a name that fits its table.
@@ -269,63 +266,8 @@ impl<'a> Locator<'a> {
         let is_about_table =
             write.tool.named.is_empty() || write.tool.named.iter().any(|named| std::ptr::eq(*named, own));
         let is_generic = (is_an_id(name) && name_words.len() == 1) || is_a_source(name) || is_a_destination(name);
-        let is_its_column = compared.key.iter().any(|&at| words(&compared.columns[at].name) == name_words);
+        let is_its_column = compared.key.iter().any(|&index| words(&compared.columns[index].name) == name_words);
         if is_generic { is_about_table } else { is_its_column || (is_an_id(name) && mentions(&name_words, &own.words)) }
-    }
-
-    /// Adds the rows of other tables that the call names, or that refer to its own row and share another value with it.
-    fn add_side_effects(&mut self, write: &mut Write<'a>, tables_of_failed_calls: &[&Table]) {
-        let own: Vec<ChangeId> = rows_mut(&mut write.units).filter_map(|row| row.change).collect();
-        if own.is_empty() || self.changes.tables.iter().filter(|table| !table.rows.is_empty()).count() < 2 {
-            return;
-        }
-        let is_elsewhere = |place: &ChangeId| own.iter().all(|own| own.table != place.table);
-        let mut leaves = write.argument_leaves();
-        leaves.extend(write.result_leaves());
-        let mut places = self.named_by(write, &leaves);
-        places.retain(|place| is_elsewhere(place) && self.change(*place).is_updated());
-
-        let keys: HashSet<String> = own.iter().flat_map(|place| self.key_texts(*place)).collect();
-        let mut values: HashSet<String> = write.argument_leaves().into_iter().map(|leaf| leaf.text).collect();
-        values.extend(write.tool.words.iter().cloned().chain([write.tool.words.join("_")]));
-        let mut referring: Vec<ChangeId> =
-            self.sharing(keys.iter().map(String::as_str)).into_keys().filter(is_elsewhere).collect();
-        referring.sort_unstable();
-        let is_a_deletion = own.iter().all(|place| self.change(*place).after.is_none());
-        let mut seen = HashSet::new();
-        for place in referring {
-            let was_tried = tables_of_failed_calls.iter().any(|table| std::ptr::eq(*table, self.tables[place.table]));
-            let is_shared = |text: &String| values.contains(text) && !keys.contains(text);
-            let mut shared: Vec<String> = values_of(self.change(place)).into_iter().filter(is_shared).collect();
-            shared.sort();
-            let follows = if self.is_removed_and_free(place) {
-                is_a_deletion
-            } else {
-                self.is_added_and_free(place) && !shared.is_empty() && seen.insert((place.table, shared))
-            };
-            if follows && !was_tried && self.refers_to(place, &own) {
-                places.push(place);
-            }
-        }
-        for place in places {
-            let mut row =
-                Row { is_a_side_effect: true, ..Row::new(&self.tables[place.table].stored, Operation::Write) };
-            row.unbound.clone_from(&write.arguments);
-            self.attach(&mut row, place, &write.arguments);
-            write.units.extend((!row.key.is_empty()).then_some(Unit::Row(row)));
-        }
-    }
-
-    /// Whether a row holds the key of one of these rows, in a column that is named after that key or its table.
-    fn refers_to(&self, place: ChangeId, parents: &[ChangeId]) -> bool {
-        let mut cells = self.changes.tables[place.table].columns.iter().zip(self.change(place).latest());
-        cells.any(|(column, stored)| {
-            parents.iter().any(|parent| {
-                let names_parent = mentions(&words(&column.name), &self.tables[parent.table].words);
-                let is_distinctive = stored.number().is_none();
-                (names_parent || is_distinctive) && texts(&parsed(stored)).eq(self.key_texts(*parent))
-            })
-        })
     }
 }
 

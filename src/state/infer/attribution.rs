@@ -4,9 +4,9 @@ use std::collections::{BTreeMap, HashSet};
 
 use super::by_name::{Table, Write};
 use super::columns::RowHistory;
-use super::leaves::{leaves, texts};
 use super::locate::{Locator, not_found, rows_mut, values_of};
 use super::row_write::{RowWrite, UnitId, without_a_change};
+use super::scalars::{scalars, texts};
 use super::unit::{Argument, Binding, Operation, Row, Source, Unit};
 use super::words::{is_an_explanation, words};
 use crate::state::changes::rows::{ChangeId, Changes};
@@ -15,13 +15,18 @@ use crate::support::text::some_of;
 
 /// Rows are the same if they have the same change, or else the same key.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
-enum RowName {
+enum RowIdentity {
     Changed(ChangeId),
     Unchanged(String),
 }
 
-pub(super) fn explain<'a>(writes: &mut [Write<'a>], changes: &'a Changes, tables: &'a [Table], locator: &Locator<'a>) {
-    let mut by_row: BTreeMap<RowName, Vec<RowWrite<'_, 'a>>> = BTreeMap::new();
+pub(super) fn attribute<'a>(
+    writes: &mut [Write<'a>],
+    changes: &'a Changes,
+    tables: &'a [Table],
+    locator: &Locator<'a>,
+) {
+    let mut by_row: BTreeMap<RowIdentity, Vec<RowWrite<'_, 'a>>> = BTreeMap::new();
     let mut settled: Vec<(UnitId, Unit<'a>)> = Vec::new();
     for (call, write) in writes.iter().enumerate() {
         for (unit, row) in write.units.iter().enumerate() {
@@ -33,8 +38,9 @@ pub(super) fn explain<'a>(writes: &mut [Write<'a>], changes: &'a Changes, tables
             } else if row.key.is_empty() {
                 settled.push((id, Unit::Unmapped(not_found(row, verbs.creates))));
             } else {
-                let name =
-                    row.change.map_or_else(|| RowName::Unchanged(row.rows_with(&row.key).identity()), RowName::Changed);
+                let name = row
+                    .change
+                    .map_or_else(|| RowIdentity::Unchanged(row.rows_with(&row.key).identity()), RowIdentity::Changed);
                 let row_write =
                     RowWrite { write, id, row: row.clone(), is_vague: row.says_too_little(verbs), unmapped: None };
                 by_row.entry(name).or_default().push(row_write);
@@ -45,10 +51,10 @@ pub(super) fn explain<'a>(writes: &mut [Write<'a>], changes: &'a Changes, tables
         let table =
             tables.iter().find(|table| table.stored.is_same(row_writes[0].row.table)).expect("it is the row's own");
         match name {
-            RowName::Changed(id) => {
-                RowHistory::new(&mut row_writes, &changes.tables[id.table], changes.get(id), table).explain();
+            RowIdentity::Changed(id) => {
+                RowHistory::new(&mut row_writes, &changes.tables[id.table], changes.get(id), table).attribute();
             }
-            RowName::Unchanged(_) => judge_unchanged(&mut row_writes, table),
+            RowIdentity::Unchanged(_) => judge_unchanged(&mut row_writes, table),
         }
         for row_write in row_writes {
             settled.push((row_write.id, row_write.unmapped.map_or(Unit::Row(row_write.row), Unit::Unmapped)));
@@ -70,23 +76,23 @@ pub(super) fn explain<'a>(writes: &mut [Write<'a>], changes: &'a Changes, tables
 /// Judges the calls on a row that has not changed. Such a row verifies a call only if the call's values were there
 /// already.
 fn judge_unchanged<'a>(row_writes: &mut [RowWrite<'_, 'a>], table: &'a Table) {
-    for at in 0..row_writes.len() {
-        if !row_writes[at].is_vague {
+    for call_index in 0..row_writes.len() {
+        if !row_writes[call_index].is_vague {
             continue;
         }
-        let reported = row_writes[at].reported_row(table);
+        let reported = row_writes[call_index].reported_row(table);
         let values: HashSet<String> = reported.iter().flat_map(|binding| texts(&binding.value)).collect();
-        let given = row_writes[at].row.unbound.iter().filter(|argument| !is_an_explanation(argument.name));
+        let given = row_writes[call_index].row.unbound.iter().filter(|argument| !is_an_explanation(argument.name));
         let given: Vec<String> = given.flat_map(|argument| texts(argument.value)).collect();
-        let verbs = row_writes[at].write.tool.verbs;
+        let verbs = row_writes[call_index].write.tool.verbs;
         if !given.is_empty() && given.iter().all(|text| values.contains(text)) && !verbs.moves_state && !verbs.counts()
         {
-            let row = &mut row_writes[at].row;
+            let row = &mut row_writes[call_index].row;
             let new: Vec<_> = reported.into_iter().filter(|binding| !row.has_field(binding.column)).collect();
             row.fields.extend(new);
             row.unbound.clear();
         } else {
-            row_writes[at].unmapped = Some(without_a_change(row_writes, at));
+            row_writes[call_index].unmapped = Some(without_a_change(row_writes, call_index));
         }
     }
 }
@@ -112,7 +118,7 @@ fn flag_unseen_arguments(write: &mut Write<'_>, changes: &Changes) {
     seen.extend(rows.iter().filter_map(|row| row.change).flat_map(|id| values_of(changes.get(id))));
     let is_unseen = |argument: &&Argument<'_>| {
         !is_an_explanation(argument.name)
-            && leaves(argument.name, argument.value).iter().any(|leaf| !seen.contains(&leaf.text))
+            && scalars(argument.name, argument.value).iter().any(|scalar| !seen.contains(&scalar.text))
     };
     let unseen = some_of(write.arguments.iter().filter(is_unseen).map(|argument| argument.name));
     if unseen.is_empty() {

@@ -7,14 +7,14 @@ use crate::state::values::json::{Json, decimal};
 use crate::state::values::stored::Stored;
 
 /// A string or a number, with the name of the member that holds it.
-pub(super) struct Leaf<'a> {
+pub(super) struct Scalar<'a> {
     pub(super) name: &'a str,
     /// Equal values have the same text, whether they were numbers or strings.
     pub(super) text: String,
     pub(super) is_a_number: bool,
 }
 
-impl<'a> Leaf<'a> {
+impl<'a> Scalar<'a> {
     fn new(name: &'a str, value: &Json) -> Self {
         let number = value.numeral().and_then(decimal);
         Self {
@@ -25,18 +25,18 @@ impl<'a> Leaf<'a> {
     }
 }
 
-pub(super) fn leaves<'a>(name: &'a str, value: &'a Json) -> Vec<Leaf<'a>> {
+pub(super) fn scalars<'a>(name: &'a str, value: &'a Json) -> Vec<Scalar<'a>> {
     match value {
         Json::Null | Json::Bool(_) | Json::InvalidString(_) => Vec::new(),
         Json::String(text) if text.is_empty() => Vec::new(),
-        Json::Number(_) | Json::String(_) => vec![Leaf::new(name, value)],
-        Json::Array(items) => items.iter().flat_map(|item| leaves(name, item)).collect(),
-        Json::Object(members) => members.iter().flat_map(|(name, member)| leaves(name, member)).collect(),
+        Json::Number(_) | Json::String(_) => vec![Scalar::new(name, value)],
+        Json::Array(items) => items.iter().flat_map(|item| scalars(name, item)).collect(),
+        Json::Object(members) => members.iter().flat_map(|(name, member)| scalars(name, member)).collect(),
     }
 }
 
 pub(super) fn texts(value: &Json) -> impl Iterator<Item = String> + use<> {
-    leaves("", value).into_iter().map(|leaf| leaf.text).collect::<Vec<_>>().into_iter()
+    scalars("", value).into_iter().map(|scalar| scalar.text).collect::<Vec<_>>().into_iter()
 }
 
 /// A stored value as JSON, with any JSON inside its text parsed.
@@ -59,7 +59,7 @@ pub(super) fn differing(before: &Json, after: &Json, found: &mut HashSet<String>
             let mut went: Vec<&Json> = old.iter().collect();
             for item in new {
                 match went.iter().position(|other| *other == item) {
-                    Some(place) => drop(went.remove(place)),
+                    Some(index) => drop(went.remove(index)),
                     None => found.extend(texts(item)),
                 }
             }
@@ -70,16 +70,16 @@ pub(super) fn differing(before: &Json, after: &Json, found: &mut HashSet<String>
 }
 
 impl<'a> Write<'a> {
-    pub(super) fn argument_leaves(&self) -> Vec<Leaf<'a>> {
-        self.arguments.iter().flat_map(|argument| leaves(argument.name, argument.value)).collect()
+    pub(super) fn argument_scalars(&self) -> Vec<Scalar<'a>> {
+        self.arguments.iter().flat_map(|argument| scalars(argument.name, argument.value)).collect()
     }
 
     /// The values in the result. Of a sentence, those words count that look like ids.
-    pub(super) fn result_leaves(&self) -> Vec<Leaf<'a>> {
+    pub(super) fn result_scalars(&self) -> Vec<Scalar<'a>> {
         let Some(said) = self.result.and_then(|result| result.layers().next()) else { return Vec::new() };
-        let Json::String(sentence) = said else { return leaves("", said) };
+        let Json::String(sentence) = said else { return scalars("", said) };
         let tokens = sentence.split(|c: char| !c.is_alphanumeric() && !"_-".contains(c));
         let ids = tokens.filter(|token| token.contains(|c: char| c.is_ascii_digit()));
-        ids.map(|token| Leaf::new("", &token.into())).collect()
+        ids.map(|token| Scalar::new("", &token.into())).collect()
     }
 }

@@ -77,5 +77,5 @@ pub use support::keys::{PublicKey, SigningKey};
 
 /// For programs that print what agents wrote.
 pub mod text {
-    pub use crate::support::text::{Inert, one_line, shell_word, waive_flag};
+    pub use crate::support::text::{Inert, collapse_whitespace, one_line, shell_word, waive_flag};
 }

@@ -112,7 +112,7 @@ impl Check for AssignedTests {
         let hidden: usize = self.0.iter().map(|suite| suite.hidden).sum();
         if !hidden_tests.is_empty() && hidden == 0 {
             let finding = Finding::whole(Rule::NoTestsRan, "no suite ran any of the hidden tests.");
-            result.findings.findings.push(finding.next(
+            result.findings.findings.push(finding.with_action(
                 Owner::Verifier,
                 "Clear what stopped the suites, or put the hidden tests where a runner finds them.",
             ));

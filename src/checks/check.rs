@@ -12,7 +12,7 @@ use crate::snapshot::{Content, Location, ObjectId};
 use crate::support::error::Result;
 use crate::support::globs::Globs;
 use crate::support::host::Host;
-use crate::workspace::{Capture, Staging, Tree, Workspace};
+use crate::workspace::{EvidenceFile, Staging, Tree, Workspace};
 
 /// A check shares nothing that it can change with another, and never sees a waiver.
 pub(crate) trait Check: Sync {
@@ -38,10 +38,10 @@ pub(crate) trait Check: Sync {
 }
 
 pub(crate) trait Splittable {
-    /// Its result never passes, and its files are all that `join` gets.
+    /// A shard's result never passes, because only `join` sees the files of every shard.
     fn run_share(&self, shard: Shard, context: &Context<'_>) -> Result<CheckResult>;
 
-    fn join(&self, shares: Vec<Vec<Capture>>, context: &Context<'_>) -> Result<CheckResult>;
+    fn join(&self, shares: Vec<Vec<EvidenceFile>>, context: &Context<'_>) -> Result<CheckResult>;
 }
 
 #[derive(Clone, Copy)]
@@ -80,7 +80,7 @@ pub(crate) struct Assignment {
 #[derive(Default)]
 pub(crate) struct CheckResult {
     pub(crate) findings: Findings,
-    pub(crate) captures: Vec<Capture>,
+    pub(crate) captures: Vec<EvidenceFile>,
     /// The digest of a file that it read, and that the target's revision may not cover.
     pub(crate) reading: Option<Digest>,
 }
@@ -99,7 +99,7 @@ impl<'a> Context<'a> {
         )
     }
 
-    pub(super) fn write_log(&self, name: &str, kind: ArtifactKind, text: &str) -> Result<Capture> {
+    pub(super) fn write_log(&self, name: &str, kind: ArtifactKind, text: &str) -> Result<EvidenceFile> {
         self.staging.write(&format!("{name}.txt"), kind, text)
     }
 }
@@ -114,7 +114,7 @@ impl CheckResult {
     }
 
     /// Adds the artifact that shows every finding so far.
-    pub(super) fn shown_by(mut self, capture: Capture) -> Self {
+    pub(super) fn shown_by(mut self, capture: EvidenceFile) -> Self {
         self.findings.findings.iter_mut().for_each(|finding| finding.evidence = Some(capture.key()));
         self.captures.push(capture);
         self

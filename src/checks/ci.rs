@@ -25,7 +25,7 @@ impl Check for Ci<'_> {
 
     fn run(&self, context: &Context<'_>) -> Result<CheckResult> {
         let blocked = |observation: String, owner, action: &str| {
-            Ok(CheckResult::found(Finding::whole(Rule::Inconclusive, observation).next(owner, action)))
+            Ok(CheckResult::found(Finding::whole(Rule::Inconclusive, observation).with_action(owner, action)))
         };
         let (Self { criterion, names }, target) = (*self, context.target);
         let Some(commit) = target.commit() else {
@@ -68,11 +68,14 @@ impl Check for Ci<'_> {
         }
         let result = if !failed.is_empty() {
             let finding = Finding::whole(Rule::CheckFailed, format!("Failed in CI: {}.", some_of(failed)));
-            CheckResult::found(finding.next(Owner::Producer, "Repair the work so that these check runs succeed."))
+            CheckResult::found(
+                finding.with_action(Owner::Producer, "Repair the work so that these check runs succeed."),
+            )
         } else if !unknown.is_empty() {
             let finding = Finding::whole(Rule::Inconclusive, format!("CI has no result: {}.", some_of(unknown)));
             CheckResult::found(
-                finding.next(Owner::Verifier, "Let these check runs finish on this commit, then evaluate again."),
+                finding
+                    .with_action(Owner::Verifier, "Let these check runs finish on this commit, then evaluate again."),
             )
         } else {
             CheckResult::passed(format!("Succeeded in CI: {}.", some_of(names)))

@@ -5,7 +5,7 @@ use crate::contract::{Criterion, Digest, Finding, Owner, Rule};
 use crate::ecosystem::{self, Files, Purpose};
 use crate::plan::PlannedCriterion;
 use crate::support::error::Result;
-use crate::workspace::{Attempt, Side, Task, Tree};
+use crate::workspace::{Attempt, Task, Tree, TreeKind};
 
 pub(super) struct Command<'a> {
     pub(super) criterion: &'a PlannedCriterion,
@@ -30,13 +30,13 @@ impl Check for Command<'_> {
         let attempt = workspace.run(&task, &tree)?.without_doubt();
         let mut result = CheckResult { captures: attempt.captures(), ..CheckResult::default() };
         match attempt {
-            Attempt::Stopped(obstacle) => result.findings.findings.push(obstacle.finding),
+            Attempt::Stopped(abort) => result.findings.findings.push(abort.finding),
             Attempt::Finished(run) if run.status != 0 => {
                 let finding = Finding::whole(Rule::CheckFailed, run.sentence).shown_by(&run.log);
                 result
                     .findings
                     .findings
-                    .push(finding.next(Owner::Producer, "Repair the work so that this command succeeds."));
+                    .push(finding.with_action(Owner::Producer, "Repair the work so that this command succeeds."));
             }
             Attempt::Finished(run) => {
                 result.findings.summary = run.sentence;
@@ -56,12 +56,12 @@ impl Command<'_> {
         result: &mut CheckResult,
     ) -> Result<()> {
         let Some((strict, files)) = self.with_the_bases_settings(tree, context) else { return Ok(()) };
-        let attempt = context.workspace().run(&task.on(Side::Mix, "old-settings"), &strict)?;
+        let attempt = context.workspace().run(&task.on(TreeKind::Mixed, "old-settings"), &strict)?;
         result.captures.extend(attempt.captures());
         let log = match &attempt {
             Attempt::Finished(run) if run.status == 0 => return Ok(()),
             Attempt::Finished(run) => Some(run.log.key()),
-            Attempt::Stopped(obstacle) => obstacle.finding.evidence.clone(),
+            Attempt::Stopped(abort) => abort.finding.evidence.clone(),
         };
         let finding = |path: &String| Finding {
             evidence: log.clone(),

@@ -9,14 +9,14 @@ use crate::support::diff::hunks;
 use crate::support::error::Result;
 use crate::support::secrets::redact;
 use crate::support::text::shorten;
-use crate::workspace::Capture;
+use crate::workspace::EvidenceFile;
 
 const MOST_FILES: usize = 100;
 const MOST_LINES_OF_A_FILE: usize = 400;
 const LONGEST_LINE: usize = 300;
 const CONTEXT_LINES: usize = 3;
 
-pub(super) fn of_the_change(context: &Context<'_>) -> Result<Option<Capture>> {
+pub(super) fn of_the_change(context: &Context<'_>) -> Result<Option<EvidenceFile>> {
     let Some(base) = context.base else { return Ok(None) };
     let paths = context.work.content.differing(base, &|_| true);
     let mut diff = Diff { files: Vec::new(), files_left_out: paths.len().saturating_sub(MOST_FILES) };

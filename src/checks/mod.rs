@@ -47,8 +47,9 @@ pub(crate) fn built_in<'a>(
 ) -> Result<Vec<Box<dyn Check + 'a>>> {
     let Some(repository) = &context.work.location.repository else { return Ok(Vec::new()) };
     let registries = registries(criteria).map(str::to_owned).collect();
+    let (protected, is_plan_inferred) = (plan.protected(criteria), plan.inferred.is_some());
     let mut checks: Vec<Box<dyn Check>> =
-        vec![Box::new(protect::Protect { repository, protected: plan.protected(criteria), registries })];
+        vec![Box::new(protect::Protect { repository, protected, registries, is_plan_inferred })];
     if plan.up_to_date {
         checks.push(Box::new(up_to_date::UpToDate { repository }));
     }

@@ -20,5 +20,5 @@ impl Check for AllParts {
 
 pub(super) fn unjoined(shard: Shard) -> Finding {
     Finding::whole(Rule::Inconclusive, format!("This is only part {shard}."))
-        .next(Owner::Verifier, "Pass every part to `crosscheck evaluate --join`.")
+        .with_action(Owner::Verifier, "Pass every part to `crosscheck evaluate --join`.")
 }

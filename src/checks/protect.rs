@@ -16,6 +16,19 @@ pub(super) struct Protect<'a> {
     pub(super) repository: &'a Repository,
     pub(super) protected: Globs,
     pub(super) registries: Vec<String>,
+    pub(super) is_plan_inferred: bool,
+}
+
+impl Protect<'_> {
+    /// Once it is merged, a first plan takes the place of the inferred one and judges every later change.
+    fn adds_the_first_plan(&self) -> Result<bool> {
+        if !self.is_plan_inferred {
+            return Ok(false);
+        }
+        let Repository { commit, base, .. } = self.repository;
+        let [own, at_merge_base] = self.repository.versions(PLAN_FILE, [*commit, base.fork_point])?;
+        Ok(own.is_some() && own != at_merge_base)
+    }
 }
 
 impl Check for Protect<'_> {
@@ -33,7 +46,7 @@ impl Check for Protect<'_> {
             repository.differences(work, base.fork_point, &self.protected)?
         };
         for path in self.registries.iter().map(String::as_str).chain([PLAN_FILE]) {
-            if edits(repository, work, path)? {
+            if edits(repository, work, path)? || (path == PLAN_FILE && self.adds_the_first_plan()?) {
                 differing.insert(path.into());
                 edited.insert(path.into());
             }
@@ -47,10 +60,11 @@ impl Check for Protect<'_> {
             let finding =
                 Finding::about(if is_edited { Rule::ProtectedPath } else { Rule::OutdatedPath }, &name).at(name, None);
             result.findings.findings.push(match finding.rule {
-                Rule::OutdatedPath => finding.next(Owner::Producer, format!("Merge or rebase onto {}.", base.name)),
-                _ if Path::new(&path).starts_with("node_modules") => {
-                    finding.next(Owner::Merger, "List node_modules in a .gitignore, and review any other difference.")
+                Rule::OutdatedPath => {
+                    finding.with_action(Owner::Producer, format!("Merge or rebase onto {}.", base.name))
                 }
+                _ if Path::new(&path).starts_with("node_modules") => finding
+                    .with_action(Owner::Merger, "List node_modules in a .gitignore, and review any other difference."),
                 _ => finding,
             });
         }
@@ -61,7 +75,7 @@ impl Check for Protect<'_> {
     }
 }
 
-/// Notes and the diff decide nothing, and the last reading of the target reports a file that has changed.
+/// Ignores a stale read, because the last reading of the target reports the changed file anyway.
 fn unless_stale<T: Default>(result: Result<T>) -> Result<T> {
     result.or_else(|error| if error.kind() == ErrorKind::Stale { Ok(T::default()) } else { Err(error) })
 }

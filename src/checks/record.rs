@@ -17,7 +17,7 @@ pub(crate) fn command(
     let attempt = context.workspace().run(&task, &context.tree(criterion))?.without_doubt();
     let captures = attempt.captures();
     let result = match attempt {
-        Attempt::Stopped(obstacle) => CheckResult::found(obstacle.finding),
+        Attempt::Stopped(abort) => CheckResult::found(abort.finding),
         Attempt::Finished(run) => {
             let observation =
                 observation.map_or_else(|| run.sentence.clone(), |own| format!("{own} ({})", run.sentence));
@@ -35,5 +35,5 @@ pub(crate) fn judged(status: CheckStatus, observation: String) -> CheckResult {
             (Rule::Inconclusive, Owner::Verifier, "Clear what stopped the check, then verify again.")
         }
     };
-    CheckResult::found(Finding::whole(rule, observation).next(owner, action))
+    CheckResult::found(Finding::whole(rule, observation).with_action(owner, action))
 }

@@ -70,8 +70,8 @@ fn read(plan: &StatePlan, work: Work<'_>, host: &dyn Host) -> Result<(CheckResul
         Ok((run, _)) => judge(plan, &run),
         Err(fault) => {
             let fault = fault.replace(&format!("{}/", work.location.path.display()), "");
-            let finding =
-                Finding::whole(Rule::Inconclusive, "The state check could not run.").next(Owner::Verifier, &fault);
+            let finding = Finding::whole(Rule::Inconclusive, "The state check could not run.")
+                .with_action(Owner::Verifier, &fault);
             (CheckResult::found(finding), fault + "\n")
         }
     };
@@ -93,13 +93,14 @@ fn judge(plan: &StatePlan, run: &WorkflowRun) -> (CheckResult, String) {
     let observation = format!("{tally}; {}.", faults.first().map_or("", String::as_str));
     let finding = match run.truth() {
         Truth::NotTrusted => Finding::whole(Rule::CheckFailed, observation)
-            .next(Owner::Producer, "Make the writes that the calls claim, and no others."),
+            .with_action(Owner::Producer, "Make the writes that the calls claim, and no others."),
         Truth::Unknown => Finding::whole(Rule::Inconclusive, observation)
-            .next(Owner::Verifier, "Run `crosscheck check` on these events for the next step."),
+            .with_action(Owner::Verifier, "Run `crosscheck check` on these events for the next step."),
         Truth::Trusted if left_out.is_empty() => return (CheckResult::passed(format!("{tally}.")), log),
         Truth::Trusted => {
             let observation = format!("The events have no call of {}.", some_of(left_out));
-            Finding::whole(Rule::Inconclusive, observation).next(Owner::Producer, "Make these calls, and record them.")
+            Finding::whole(Rule::Inconclusive, observation)
+                .with_action(Owner::Producer, "Make these calls, and record them.")
         }
     };
     (CheckResult::found(finding), log)

@@ -22,7 +22,7 @@ impl Check for UpToDate<'_> {
         } else {
             let finding =
                 Finding::whole(Rule::Inconclusive, format!("It lacks the tip of {}, {:.12}.", base.name, base.tip));
-            CheckResult::found(finding.next(Owner::Producer, format!("Merge or rebase onto {}.", base.name)))
+            CheckResult::found(finding.with_action(Owner::Producer, format!("Merge or rebase onto {}.", base.name)))
         };
         let log = format!("tip {}\nmerge base {}\n", base.tip, base.fork_point);
         Ok(result.shown_by(context.write_log(UP_TO_DATE, ArtifactKind::TestOutput, &log)?))

@@ -170,7 +170,7 @@ impl Finding {
         Self { detail: Some(detail.into()), ..self }
     }
 
-    pub(crate) fn next(self, owner: Owner, action: impl Into<String>) -> Self {
+    pub(crate) fn with_action(self, owner: Owner, action: impl Into<String>) -> Self {
         Self { owner, action: Some(action.into()), ..self }
     }
 

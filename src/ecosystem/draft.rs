@@ -37,11 +37,11 @@ const LONGEST_PREFIX: usize = 40;
 
 /// The criteria of a first plan, each with its id.
 #[derive(Clone)]
-pub(crate) struct Starter {
+pub(crate) struct DraftPlan {
     pub(crate) criteria: Vec<(String, Recipe)>,
 }
 
-impl Starter {
+impl DraftPlan {
     pub(super) fn find(files: &dyn Files, ecosystems: &[&dyn Ecosystem]) -> Self {
         let index = Index::of(files);
         let top = index.top();

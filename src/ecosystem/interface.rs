@@ -8,6 +8,7 @@ use super::recipe::Recipe;
 use super::results::{Reader, Results};
 use super::settings::Settings;
 use crate::contract::Shard;
+use crate::support::text::file_name;
 use crate::syntax::TestName;
 use crate::syntax::shell::SimpleCommand;
 
@@ -137,7 +138,7 @@ pub(super) fn distinct<'a>(tests: &[&'a TestName], part: impl Fn(&'a TestName) -
 impl SimpleCommand {
     /// The words after this program's name, which may follow a launcher such as `uv run` or `python -m`.
     pub(super) fn arguments_of(&self, program: &str) -> Option<&[String]> {
-        let position = self.words.iter().position(|word| word.rsplit('/').next() == Some(program))?;
+        let position = self.words.iter().position(|word| file_name(word) == program)?;
         let is_an_operand =
             ["install", "add", "echo"].iter().any(|verb| self.words[..position].iter().any(|word| word == verb));
         (!is_an_operand).then(|| &self.words[position + 1..])

@@ -4,6 +4,7 @@
 
 mod cargo;
 mod cmake;
+mod draft;
 mod folder;
 mod formats;
 mod go;
@@ -19,11 +20,11 @@ mod recipe;
 mod results;
 mod ruby;
 mod settings;
-mod starter;
 
 use std::io;
 use std::path::Path;
 
+pub(crate) use draft::DraftPlan;
 pub(crate) use folder::Files;
 use folder::Index;
 use formats::read_jest_json;
@@ -34,7 +35,6 @@ pub(crate) use programs::{exits_with_success, reporting_its_end};
 pub(crate) use recipe::Recipe;
 pub(crate) use results::{Outcome, Results, Test};
 pub(crate) use settings::{Purpose, Settings};
-pub(crate) use starter::Starter;
 
 use crate::contract::Shard;
 use crate::support::text::shell_word;
@@ -47,10 +47,10 @@ const TEST_FOLDERS: [&str; 9] =
     ["test", "tests", "spec", "testdata", "fixtures", "__tests__", "__fixtures__", "__mocks__", "__snapshots__"];
 
 /// A first plan for the projects among these files.
-pub(crate) fn first_plan(files: &dyn Files) -> Starter {
-    let mut starter = Starter::find(files, ECOSYSTEMS);
-    starter.criteria.iter_mut().for_each(|(_, recipe)| recipe.protect_named_tests(is_test_file));
-    starter
+pub(crate) fn first_plan(files: &dyn Files) -> DraftPlan {
+    let mut draft = DraftPlan::find(files, ECOSYSTEMS);
+    draft.criteria.iter_mut().for_each(|(_, recipe)| recipe.protect_named_tests(is_test_file));
+    draft
 }
 
 /// What every runner in a command's output reported.

@@ -8,6 +8,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::folder::Folder;
+use crate::support::text::file_name;
 
 const TEST_WORDS: [&str; 6] = ["check", "checks", "expected", "spec", "t", "verify"];
 const VERDICT_ENDING: &str = r#"\n1..1\n"; false; fi"#;
@@ -53,7 +54,7 @@ pub(super) fn counted_as_one(command: &str, name: &str) -> String {
 /// The paths of the files that a command names, and that seem to hold tests or what they expect.
 pub(super) fn likely_tests(folder: &Folder<'_>, is_named: impl Fn(&str) -> bool) -> Vec<String> {
     let is_likely = |path: &&str| {
-        let name = path.rsplit('/').next().unwrap_or(path);
+        let name = file_name(path);
         let mut words = path.split(|c: char| !c.is_alphanumeric()).map(str::to_lowercase);
         let suggests_tests = words.any(|word| {
             word.starts_with("test") || word.trim_end_matches('s').ends_with("test") || TEST_WORDS.contains(&&*word)

@@ -1,5 +1,6 @@
 //! The settings of runners and linters, which share their files with dependencies and other code.
 
+use crate::support::text::file_name;
 use toml::{Table, Value};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -38,7 +39,7 @@ pub(super) struct Versions<'a> {
 
 impl Settings {
     pub(super) fn lie_in(&self, path: &str) -> bool {
-        let name = path.rsplit('/').next().unwrap_or(path);
+        let name = file_name(path);
         self.files.iter().any(|file| file.strip_suffix('*').map_or(name == *file, |start| name.starts_with(start)))
     }
 

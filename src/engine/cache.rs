@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use serde::Serialize;
 
-use crate::packet::{ReceiptFiles, shelf};
+use crate::packet::{ReceiptFiles, store};
 use crate::support::error::{IoContext, Result};
 use crate::support::host::Host;
 use crate::support::{paths, trees};
@@ -29,7 +29,7 @@ pub struct Cache {
 impl Cache {
     /// Measures the cache and the packets.
     pub fn read() -> Result<Self> {
-        let (folder, packets) = (paths::cache_folder()?, shelf::all()?);
+        let (folder, packets) = (paths::cache_folder()?, store::all()?);
         let packet_bytes = packets.iter().map(|packet| usage::size_of_folder(packet)).sum();
         Ok(Self {
             bytes: usage::size_of_folder(&folder),
@@ -51,7 +51,7 @@ impl Cache {
         let has_expired = |packet: &PathBuf| {
             ReceiptFiles::in_packet(packet).claimed().is_ok_and(|receipt| receipt.expires_at < host.now().into())
         };
-        shelf::all()?
+        store::all()?
             .into_iter()
             .filter(has_expired)
             .try_for_each(|packet| trees::remove(&packet).cannot("remove", &packet))?;

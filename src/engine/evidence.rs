@@ -13,7 +13,7 @@ use crate::contract::{
 use crate::support::error::{ErrorKind, IoContext, Result};
 use crate::support::host::Host;
 use crate::support::{canonical, paths};
-use crate::workspace::{Capture, Staging};
+use crate::workspace::{EvidenceFile, Staging};
 
 const FOLDER: &str = "evidence";
 
@@ -45,11 +45,11 @@ impl<'a> Evidence<'a> {
     }
 
     /// The number keeps names apart, and the files in the order of the criteria.
-    pub(super) fn add(&mut self, capture: &Capture) -> Result<Id> {
+    pub(super) fn add(&mut self, capture: &EvidenceFile) -> Result<Id> {
         if let Some(id) = self.added.get(&capture.key()) {
             return Ok(id.clone());
         }
-        let Capture { file_name, kind, sha256, size, viewport, .. } = capture.clone();
+        let EvidenceFile { file_name, kind, sha256, size, viewport, .. } = capture.clone();
         let (stem, ending) = file_name.rsplit_once('.').unwrap_or((&file_name, "txt"));
         let id = Id::known(format!("{:02}-{stem:.100}", self.artifacts.len() + 1));
         let path = ArtifactPath::known(format!("{FOLDER}/{id}.{ending:.16}"));
@@ -98,7 +98,7 @@ impl<'a> Evidence<'a> {
         Ok(ids)
     }
 
-    pub(super) fn add_all(&mut self, captures: &[Capture]) -> Result<Vec<Id>> {
+    pub(super) fn add_all(&mut self, captures: &[EvidenceFile]) -> Result<Vec<Id>> {
         let (mut ids, mut cited) = (Vec::new(), HashSet::new());
         for capture in captures.iter().filter(|capture| cited.insert(capture.key())) {
             ids.push(self.add(capture)?);

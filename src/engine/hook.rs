@@ -14,7 +14,7 @@ use crate::contract::{Id, Verdict};
 use crate::ecosystem;
 use crate::gate;
 use crate::plan::{PLAN_FILE, PlannedCriterion};
-use crate::report::Briefing;
+use crate::report::ReportModel;
 use crate::report::agent::{self, Told};
 use crate::snapshot::{Location, ObjectId, Repository};
 use crate::support::error::{IoContext, Result};
@@ -92,8 +92,8 @@ pub(super) fn advise_since(
     let case = run.case()?;
     let receipt = gate::decide(&case.manifest, &case.readings, &host.now().into()).receipt;
 
-    let briefing = Briefing::new(&case.manifest, &receipt, case.attestation.run.as_ref(), &case.evidence_root);
-    let Told { to_the_agent, to_the_person } = agent::tell(&briefing);
+    let model = ReportModel::new(&case.manifest, &receipt, case.attestation.run.as_ref(), &case.evidence_root);
+    let Told { to_the_agent, to_the_person } = agent::tell(&model);
     Ok(match receipt.verdict {
         Verdict::Pass => Advice::Stop,
         _ if to_the_agent.is_empty() => Advice::Unchecked(to_the_person),

@@ -62,7 +62,7 @@ impl<'a> AgentSession<'a> {
             return advice;
         };
 
-        // Some harnesses never say that the agent is held back, so only our own count ends a row.
+        // The hook counts the stops that it blocked, because some harnesses do not report them.
         let is_in_a_row = turn.is_held_back || turn.loop_count > 0;
         let counted = fs::read_to_string(self.file("holds")).ok().and_then(|text| text.parse::<u32>().ok());
         let counted = counted.filter(|holds| *holds <= MOST_HOLDS || is_in_a_row).unwrap_or(0);

@@ -9,7 +9,7 @@ use serde::Serialize;
 use super::evaluation::Evaluation;
 use super::subject::Subject;
 use super::trial::{self, Trial};
-use crate::ecosystem::{self, Starter};
+use crate::ecosystem::{self, DraftPlan};
 use crate::plan::PLAN_FILE;
 use crate::sandbox::SandboxChoice;
 use crate::snapshot::{self, Location, Repository};
@@ -77,25 +77,25 @@ impl Init {
 
         // A change could have redefined the scripts that the plan is made from, so the base's files come first.
         let base = self.find_base(&top)?;
-        let of_the_base = base.as_ref().map(starter_at_tip).transpose()?.filter(|plan| !plan.criteria.is_empty());
+        let of_the_base = base.as_ref().map(draft_at_tip).transpose()?.filter(|plan| !plan.criteria.is_empty());
         let base = base.filter(|_| of_the_base.is_some() && !self.no_run).map(|repository| repository.base);
-        let mut starter = match of_the_base {
-            Some(starter) => starter,
+        let mut draft = match of_the_base {
+            Some(draft) => draft,
             None => ecosystem::first_plan(&Tree::new(snapshot::read_folder(&top, host)?, None)),
         };
         let mut trials = Vec::new();
         if let Some(tip) = base.as_ref().map(|base| base.tip.to_string()) {
             let subject = Subject { base: Some(tip.clone()), rev: Some(tip), ..Subject::at(&top) };
             trials =
-                trial::try_plan(&mut starter, &Evaluation { sandbox: self.sandbox, ..Evaluation::of(subject) }, host)?;
+                trial::try_plan(&mut draft, &Evaluation { sandbox: self.sandbox, ..Evaluation::of(subject) }, host)?;
         }
 
-        let text = starter.render();
+        let text = draft.render();
         File::create_new(&file).and_then(|mut new| new.write_all(text.as_bytes())).cannot("write", &file)?;
         Ok(FirstPlan {
             file,
             text,
-            ecosystems: starter.ecosystems(),
+            ecosystems: draft.ecosystems(),
             is_repository: top.join(".git").exists(),
             has_base: Location::find(&top, None, None).is_ok_and(|location| location.repository.is_some()),
             tried_on: base.map(|base| base.name),
@@ -113,6 +113,6 @@ impl Init {
     }
 }
 
-fn starter_at_tip(repository: &Repository) -> Result<Starter> {
+fn draft_at_tip(repository: &Repository) -> Result<DraftPlan> {
     Ok(ecosystem::first_plan(&Tree::at_tip(repository)?))
 }

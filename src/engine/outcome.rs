@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use crate::contract::{Attestation, CheckedManifest, Digest, Receipt, Verdict};
 use crate::gate::{self, CriterionDecision, Decision, Readings};
 use crate::packet::NewPacket;
-use crate::report::{Annotation, Briefing, Palette, annotations, comment, markdown, terminal};
+use crate::report::{Annotation, Palette, ReportModel, annotations, comment, markdown, terminal};
 use crate::support::error::Result;
 use crate::support::host::Host;
 use crate::support::keys::{PublicKey, SigningKey};
@@ -37,8 +37,8 @@ impl UnsignedResult {
         let Self { manifest, readings, attestation, evidence_root } = self;
         let mut decision = gate::decide(&manifest, &readings, &host.now().into());
         let report = || {
-            let briefing = Briefing::new(&manifest, &decision.receipt, attestation.run.as_ref(), &evidence_root);
-            markdown::render(&briefing)
+            let model = ReportModel::new(&manifest, &decision.receipt, attestation.run.as_ref(), &evidence_root);
+            markdown::render(&model)
         };
         let (written, report) = rayon::join(|| packet.write_manifest(&manifest), report);
         written?;
@@ -92,27 +92,27 @@ impl Outcome {
 
     /// The verdict, a line a criterion, the output behind each problem and who acts next.
     pub fn summary(&self, palette: Palette) -> String {
-        terminal::render(&self.briefing(), palette) + &palette.fact("Packet", &self.packet.to_string_lossy())
+        terminal::render(&self.model(), palette) + &palette.fact("Packet", &self.packet.to_string_lossy())
     }
 
     /// The cause of the verdict, in one sentence.
     pub fn cause(&self) -> String {
-        self.briefing().headline()
+        self.model().headline()
     }
 
     /// What the comment says, and the output behind each problem, in Markdown.
     pub fn job_summary(&self) -> String {
-        comment::job_summary(&self.briefing())
+        comment::job_summary(&self.model())
     }
 
     /// Each finding at its place, the gravest first.
     pub fn annotations(&self) -> Vec<Annotation> {
-        annotations::of(&self.briefing())
+        annotations::of(&self.model())
     }
 
-    pub(super) fn briefing(&self) -> Briefing<'_> {
-        let briefing =
-            Briefing::new(&self.manifest, self.receipt(), self.attestation.run.as_ref(), &self.evidence_root);
-        briefing.with_criteria_of(&self.decision)
+    pub(super) fn model(&self) -> ReportModel<'_> {
+        let model =
+            ReportModel::new(&self.manifest, self.receipt(), self.attestation.run.as_ref(), &self.evidence_root);
+        model.with_criteria_of(&self.decision)
     }
 }

@@ -9,7 +9,7 @@ use crate::checks::CheckResult;
 use crate::contract::{Digest, Findings, Id, PartRecord, PlanRun, SandboxRecord, Shard};
 use crate::support::canonical;
 use crate::support::error::{Error, ErrorKind, Result};
-use crate::workspace::{Capture, Staging};
+use crate::workspace::{EvidenceFile, Staging};
 
 /// One intact part from each shard, in order, all for this target and plan.
 pub(super) struct Parts(Vec<(Shard, EarlierPacket)>);
@@ -63,7 +63,7 @@ impl Parts {
     }
 
     /// The files that each shard made for a check that was split.
-    pub(super) fn shares_of(&self, criterion: &Id, staging: &Staging) -> Result<Vec<Vec<Capture>>> {
+    pub(super) fn shares_of(&self, criterion: &Id, staging: &Staging) -> Result<Vec<Vec<EvidenceFile>>> {
         let files = |(number, (_, part)): (usize, &(Shard, EarlierPacket))| {
             Ok(part.copy_result(criterion, Findings::default(), &format!("shard-{number}-"), staging)?.captures)
         };

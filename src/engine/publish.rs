@@ -7,9 +7,9 @@ use super::sealed::{PacketSource, Trust};
 use super::validated::ValidatedReceipt;
 use crate::contract::{Approval, Digest, Id, PublicationStatus, Receipt};
 
-use crate::publish::protocol::{Delivery, Depth, Witness};
+use crate::publish::protocol::{Delivery, Depth, TargetReader};
 use crate::publish::{Transport, body};
-use crate::report::{Briefing, Palette, markdown, terminal};
+use crate::report::{Palette, ReportModel, markdown, terminal};
 use crate::support::durable;
 use crate::support::error::{ErrorKind, Result};
 use crate::support::host::Host;
@@ -126,14 +126,14 @@ pub fn publish(
     }
     packet.expect_consistency()?;
 
-    let mut witness = Rereader::new(&packet, form, host);
+    let mut target_reader = Rereader::new(&packet, form, host);
     let (manifest, receipt) = (&packet.manifest, packet.signed.receipt.clone());
     let mut delivery = Delivery {
         manifest,
         receipt,
         packet: files.folder(),
         transport,
-        witness: &mut witness,
+        target_reader: &mut target_reader,
         host,
         details: Vec::new(),
     };
@@ -147,7 +147,7 @@ pub fn publish(
 
     let Delivery { mut receipt, details, .. } = delivery;
     let run = packet.signed.attestation.run.as_ref();
-    let report = markdown::render(&Briefing::new(manifest, &receipt, run, &packet.evidence_root));
+    let report = markdown::render(&ReportModel::new(manifest, &receipt, run, &packet.evidence_root));
     receipt.report_sha256 = Digest::of(&report);
     files.update(&packet.signed, &report, &receipt, key)?;
     Ok(Published { receipt, details })

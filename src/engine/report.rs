@@ -4,7 +4,7 @@ use super::sealed::{PacketSource, Trust};
 use crate::contract::ProblemCode;
 use crate::gate::{self, Readings};
 use crate::packet;
-use crate::report::{Briefing, html, sarif};
+use crate::report::{ReportModel, html, sarif};
 use crate::support::error::{ErrorKind, Result};
 use crate::support::host::Host;
 use crate::support::keys::PublicKey;
@@ -16,14 +16,14 @@ pub fn html_report(source: &PacketSource, trust: &Trust, host: &dyn Host) -> Res
 
 /// The findings by their places, in SARIF 2.1.0. It is refused as [`html_report`] is.
 pub fn sarif_report(source: &PacketSource, trust: &Trust, host: &dyn Host) -> Result<String> {
-    render(source, trust, host, |briefing, _| sarif::render(briefing))
+    render(source, trust, host, |model, _| sarif::render(model))
 }
 
 fn render(
     source: &PacketSource,
     trust: &Trust,
     host: &dyn Host,
-    format: impl FnOnce(&Briefing<'_>, PublicKey) -> String,
+    format: impl FnOnce(&ReportModel<'_>, PublicKey) -> String,
 ) -> Result<String> {
     let (files, mut trusted) = (source.files()?, trust.resolve(&[])?);
     let evidence_root = match source {
@@ -46,6 +46,6 @@ fn render(
         let next_step = "Restore the evidence. For a harness's own packet, pass the --manifest flags";
         return Err(ErrorKind::Untrusted.because(&problem.observation, next_step));
     }
-    let briefing = Briefing::new(&manifest, &signed.receipt, signed.attestation.run.as_ref(), evidence_root);
-    Ok(format(&briefing.with_criteria_of(&decision), signed.signer))
+    let model = ReportModel::new(&manifest, &signed.receipt, signed.attestation.run.as_ref(), evidence_root);
+    Ok(format(&model.with_criteria_of(&decision), signed.signer))
 }

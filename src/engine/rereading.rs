@@ -7,7 +7,7 @@ use super::subject::{LocatedSubject, Subject};
 use crate::contract::{PlanRun, Target, Verdict};
 use crate::gate::{ArtifactReading, Readings};
 use crate::packet::{self, ReceiptFiles};
-use crate::publish::protocol::{Depth, Witness};
+use crate::publish::protocol::{Depth, TargetReader};
 use crate::snapshot::{Content, shown};
 use crate::support::error::{ErrorKind, Result};
 use crate::support::host::Host;
@@ -61,7 +61,7 @@ impl<'a> Rereader<'a> {
     }
 }
 
-impl Witness for Rereader<'_> {
+impl TargetReader for Rereader<'_> {
     fn read(&mut self, target: Option<Target>, depth: Depth) -> Result<Readings> {
         let SignedPacket { manifest, evidence_root, .. } = self.packet;
         if depth == Depth::Everything {

@@ -16,7 +16,7 @@ use crate::contract::{
     WaivingReview,
 };
 use crate::gate;
-use crate::packet::{NewPacket, shelf};
+use crate::packet::{NewPacket, store};
 use crate::plan::PlannedCriterion;
 use crate::support::error::{ErrorKind, Result};
 use crate::support::globs::Globs;
@@ -70,7 +70,7 @@ impl<'a> Verification<'a> {
         handoff.check().map_err(|fault| ErrorKind::Input.because(fault, "Correct the handoff"))?;
         let located = subject.locate(host)?;
         handoff.all_criteria(&located.plan.criteria)?;
-        let output = output.clone().map_or_else(|| shelf::next(&subject.name()?, &session.started_at), Ok)?;
+        let output = output.clone().map_or_else(|| store::next(&subject.name()?, &session.started_at), Ok)?;
         let packet = NewPacket::create(&output, &[("the target", &located.location.path)])?;
 
         let mut run = Self::observe(evaluation, (located, packet, session), None, key, host)?;

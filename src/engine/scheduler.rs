@@ -101,7 +101,7 @@ impl Verification<'_> {
         let sources = ResultSources { parts: Parts::given_to(self)?, earlier: ReuseCandidates::offered_to(self) };
         let runs_commands = self.criteria.iter().any(|criterion| criterion.command().is_some());
         let (finished, sandbox) =
-            self.with_context(runs_commands, |context| self.run_side_by_side(&sources, context))?;
+            self.with_context(runs_commands, |context| self.run_in_parallel(&sources, context))?;
         let ResultSources { parts, earlier } = sources;
         let sandboxes = [sandbox, parts.as_ref().and_then(Parts::weakest_sandbox)];
         self.results.sandbox = sandboxes.into_iter().fold(self.results.sandbox, SandboxRecord::weaker);
@@ -110,7 +110,7 @@ impl Verification<'_> {
         finished.into_iter().try_for_each(|finished| self.merge(finished))
     }
 
-    fn run_side_by_side(&self, sources: &ResultSources<'_>, context: &Context<'_>) -> Result<Vec<FinishedCheck>> {
+    fn run_in_parallel(&self, sources: &ResultSources<'_>, context: &Context<'_>) -> Result<Vec<FinishedCheck>> {
         let planned = self
             .criteria
             .iter()

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use super::manifest_files::ManifestFiles;
 use super::subject::Subject;
 use crate::contract::{CheckedManifest, PlanRun};
-use crate::packet::{self, ReceiptFiles, Signed, altered, shelf};
+use crate::packet::{self, ReceiptFiles, Signed, altered, store};
 use crate::support::error::{ErrorKind, Result};
 use crate::support::keys::{PublicKey, SigningKey};
 
@@ -69,7 +69,7 @@ impl PacketSource {
 pub(super) fn plan_packet(subject: &Subject, named: Option<&Path>) -> Result<ReceiptFiles> {
     match named {
         Some(folder) => Ok(ReceiptFiles::in_packet(folder)),
-        None => Ok(ReceiptFiles::in_packet(&shelf::newest(&subject.name()?)?)),
+        None => Ok(ReceiptFiles::in_packet(&store::newest(&subject.name()?)?)),
     }
 }
 

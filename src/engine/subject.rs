@@ -128,13 +128,13 @@ impl Subject {
 
 /// The suites that `init` would find at the base's tip. It depends on those files alone, so validation finds the same.
 fn infer_plan(repository: &Repository) -> Result<Option<Plan>> {
-    let mut starter = ecosystem::first_plan(&Tree::at_tip(repository)?);
+    let mut draft = ecosystem::first_plan(&Tree::at_tip(repository)?);
     // Only a trial shows whether a linter can work.
-    starter.criteria.retain(|(_, recipe)| !recipe.is_advisory());
-    if starter.criteria.is_empty() {
+    draft.criteria.retain(|(_, recipe)| !recipe.is_advisory());
+    if draft.criteria.is_empty() {
         return Ok(None);
     }
-    let source = Source { name: format!("the plan inferred from {}", repository.base.name), text: starter.render() };
+    let source = Source { name: format!("the plan inferred from {}", repository.base.name), text: draft.render() };
     let mut plan = Plan::parse(&source)?;
     plan.inferred = Some(source.text);
     Ok(Some(plan))

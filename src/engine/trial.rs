@@ -8,7 +8,7 @@ use super::evaluation::Evaluation;
 use super::run::Verification;
 use crate::checks::{self, CheckResult, Context};
 use crate::contract::{ArtifactKind, Finding, Findings, Id, Rule};
-use crate::ecosystem::{Recipe, Starter};
+use crate::ecosystem::{DraftPlan, Recipe};
 use crate::plan::{PLAN_FILE, PlannedCriterion};
 use crate::support::error::{IoContext, Result};
 use crate::support::globs::Globs;
@@ -55,31 +55,31 @@ pub enum TrialOutcome {
 }
 
 /// Runs each criterion on the evaluation's subject, and amends the plan.
-pub(super) fn try_plan(starter: &mut Starter, evaluation: &Evaluation, host: &dyn Host) -> Result<Vec<Trial>> {
+pub(super) fn try_plan(draft: &mut DraftPlan, evaluation: &Evaluation, host: &dyn Host) -> Result<Vec<Trial>> {
     let key = SigningKey::find_or_create(None)?;
-    let mut trials = run(starter, evaluation, &key, host)?;
+    let mut trials = run(draft, evaluation, &key, host)?;
 
-    let outcomes = starter.criteria.iter().zip(&trials);
-    let mut again = Starter { criteria: outcomes.filter_map(|(tried, trial)| next_try(tried, trial)).collect() };
+    let outcomes = draft.criteria.iter().zip(&trials);
+    let mut again = DraftPlan { criteria: outcomes.filter_map(|(tried, trial)| next_try(tried, trial)).collect() };
     while !again.criteria.is_empty() {
         let outcomes = run(&again, evaluation, &key, host)?;
         for (tried, trial) in std::mem::take(&mut again.criteria).into_iter().zip(outcomes) {
             let Some(place) = trials.iter().position(|best| best.id == trial.id) else { continue };
             again.criteria.extend(next_try(&tried, &trial));
             if trial.distance_from_green() < trials[place].distance_from_green() {
-                (starter.criteria[place], trials[place]) = (tried, trial);
+                (draft.criteria[place], trials[place]) = (tried, trial);
             }
         }
     }
 
-    for ((_, recipe), trial) in starter.criteria.iter_mut().zip(&mut trials) {
+    for ((_, recipe), trial) in draft.criteria.iter_mut().zip(&mut trials) {
         recipe.known_failures = trial.known_failures.iter().map(Globs::literal).collect();
         if recipe.is_advisory() && trial.outcome == TrialOutcome::NeedsWork {
             (trial.outcome, trial.next_step) = (TrialOutcome::Dropped, None);
         }
     }
     let is_dropped = |id: &String| trials.iter().any(|trial| trial.id == *id && trial.outcome == TrialOutcome::Dropped);
-    starter.criteria.retain(|(id, _)| !is_dropped(id));
+    draft.criteria.retain(|(id, _)| !is_dropped(id));
     Ok(trials)
 }
 
@@ -92,14 +92,14 @@ fn next_try((id, recipe): &(String, Recipe), trial: &Trial) -> Option<(String, R
 }
 
 /// One trial for each criterion, in order. No packet is left.
-fn run(starter: &Starter, evaluation: &Evaluation, key: &SigningKey, host: &dyn Host) -> Result<Vec<Trial>> {
-    if starter.criteria.is_empty() {
+fn run(draft: &DraftPlan, evaluation: &Evaluation, key: &SigningKey, host: &dyn Host) -> Result<Vec<Trial>> {
+    if draft.criteria.is_empty() {
         return Ok(Vec::new());
     }
     let folder = tempfile::TempDir::with_prefix("crosscheck-init-").cannot("write in", std::env::temp_dir())?;
     let plan = folder.path().join(PLAN_FILE);
     // A later try may hold only advisory criteria, and a plan needs a required one.
-    std::fs::write(&plan, starter.render().replace("\nrequired = false\n", "\n")).cannot("write", &plan)?;
+    std::fs::write(&plan, draft.render().replace("\nrequired = false\n", "\n")).cannot("write", &plan)?;
     let mut evaluation = evaluation.clone();
     evaluation.subject.plan = Some(plan);
     evaluation.handoff.producer = Some(Id::known("base"));

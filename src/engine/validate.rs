@@ -10,7 +10,7 @@ use super::{approvals, staleness};
 use crate::checks::Assignment;
 use crate::contract::{Manifest, PlanRun, SandboxRecord, Target, Verdict};
 use crate::gate::Readings;
-use crate::packet::{self, ReceiptFiles, shelf};
+use crate::packet::{self, ReceiptFiles, store};
 use crate::plan::Handoff;
 use crate::sandbox::SandboxChoice;
 use crate::snapshot::shown;
@@ -88,7 +88,7 @@ pub fn validate_receipt(validation: &Validation, host: &dyn Host) -> Result<Vali
 fn stored_packet_for(target: &Target, subject: &Subject) -> Result<Option<PathBuf>> {
     let fingerprint = target.fingerprint();
     let with_its_receipt = |packet: PathBuf| Some((ReceiptFiles::in_packet(&packet).claimed().ok()?, packet));
-    let mut packets = shelf::of(&subject.name()?)?.into_iter().map_while(with_its_receipt);
+    let mut packets = store::of(&subject.name()?)?.into_iter().map_while(with_its_receipt);
     Ok(packets.find(|(receipt, _)| receipt.target_sha256 == fingerprint).map(|(_, packet)| packet))
 }
 

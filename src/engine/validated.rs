@@ -44,13 +44,13 @@ impl ValidatedReceipt {
 
     /// A comment for a person to review and publish. The agent's words are inert in it.
     pub fn draft(&self) -> String {
-        comment::draft(&self.briefing(), &self.screen(), None)
+        comment::draft(&self.model(), &self.screen(), None)
     }
 
     /// The same, with a link to the run that has the full report. What is no http(s) address is left out.
     pub fn draft_linking_to(&self, run: &str) -> String {
         let address = Url::parse(run).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
-        comment::draft(&self.briefing(), &self.screen(), address.as_ref())
+        comment::draft(&self.model(), &self.screen(), address.as_ref())
     }
 
     pub(super) fn screen(&self) -> Screen {

@@ -3,8 +3,8 @@
 pub(crate) mod envelope;
 mod evidence;
 mod files;
-pub(crate) mod shelf;
 mod signed;
+pub(crate) mod store;
 
 use std::fs::{self, DirBuilder, File};
 use std::io;

@@ -27,7 +27,7 @@ const MOST_ATTEMPTS: usize = 4;
 const STALE: &str = "The result stopped being true. Any comment that was posted needs a person's attention.";
 
 /// Reads the target and the evidence again, so that the gate can decide again.
-pub(crate) trait Witness {
+pub(crate) trait TargetReader {
     /// `target` is the transport's own reading, if it has one.
     fn read(&mut self, target: Option<Target>, depth: Depth) -> Result<Readings>;
 }
@@ -45,7 +45,7 @@ pub(crate) struct Delivery<'a> {
     pub(crate) receipt: Receipt,
     pub(crate) packet: &'a Path,
     pub(crate) transport: &'a mut dyn Transport,
-    pub(crate) witness: &'a mut dyn Witness,
+    pub(crate) target_reader: &'a mut dyn TargetReader,
     pub(crate) host: &'a dyn Host,
     /// What went wrong, in words that must stay out of the packet.
     pub(crate) details: Vec<(Id, String)>,
@@ -70,7 +70,8 @@ impl Delivery<'_> {
             ErrorKind::Target
                 .because("the live target could not be read", "Nothing was sent; publish again once it can be")
         };
-        let readings = self.witness.read(self.transport.current_target().map_err(unreadable)?, Depth::Everything)?;
+        let readings =
+            self.target_reader.read(self.transport.current_target().map_err(unreadable)?, Depth::Everything)?;
         if let Err(Halt::Stale(fresh)) = self.expect_fresh(&readings) {
             self.mark_stale(*fresh);
             return Ok(None);
@@ -151,7 +152,7 @@ impl Delivery<'_> {
 
     fn read_again(&mut self, depth: Depth) -> Result<(), Halt> {
         let target = self.transport.current_target()?;
-        let readings = self.witness.read(target, depth).map_err(|error| UNREADABLE.with_detail(error.cause()))?;
+        let readings = self.target_reader.read(target, depth).map_err(|error| UNREADABLE.with_detail(error.cause()))?;
         self.expect_fresh(&readings)
     }
 

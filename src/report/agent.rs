@@ -2,8 +2,8 @@
 
 use std::fmt::Write;
 
-use super::briefing::Briefing;
 use super::concern::Concern;
+use super::model::ReportModel;
 use super::terminal::{self, Palette};
 use crate::contract::{Finding, Owner, Rule};
 use crate::gate::VERIFIER;
@@ -17,27 +17,27 @@ pub(crate) struct Told {
     pub(crate) to_the_person: String,
 }
 
-pub(crate) fn tell(briefing: &Briefing<'_>) -> Told {
+pub(crate) fn tell(model: &ReportModel<'_>) -> Told {
     // The agent cannot repair the verifier's machine, so those concerns go to the person.
     let is_for_the_verifier = |concern: &Concern<'_>| match concern.findings.first() {
         Some(finding) => finding.owner == Owner::Verifier,
         None => *concern.problem.owner == *VERIFIER,
     };
-    let (for_person, for_agent): (Vec<_>, Vec<_>) = briefing.concerns().into_iter().partition(is_for_the_verifier);
+    let (for_person, for_agent): (Vec<_>, Vec<_>) = model.concerns().into_iter().partition(is_for_the_verifier);
     let text = |concerns: Vec<Concern<'_>>| -> String {
-        concerns.iter().take(MOST_CONCERNS).map(|concern| describe(concern, briefing)).collect()
+        concerns.iter().take(MOST_CONCERNS).map(|concern| describe(concern, model)).collect()
     };
     Told { to_the_agent: text(for_agent), to_the_person: text(for_person) }
 }
 
-fn describe(concern: &Concern<'_>, briefing: &Briefing<'_>) -> String {
+fn describe(concern: &Concern<'_>, model: &ReportModel<'_>) -> String {
     let code = concern.rule().and_then(Rule::code).map(|code| format!(" ({code})")).unwrap_or_default();
     let mut out = format!("\n{}: {}{code}\n", terminal::heading(concern), concern.cause());
     out += &terminal::listed(&concern.findings);
     if concern.findings.is_empty() {
         let _ = writeln!(out, "  {}", one_line(&concern.problem.observation));
     }
-    out.extend(terminal::output_behind(concern, briefing, Palette::Plain).map(|(lines, _)| lines));
+    out.extend(terminal::output_behind(concern, model, Palette::Plain).map(|(lines, _)| lines));
     let remedy = concern.findings.first().map_or(&*concern.problem.action, |finding| remedy(finding));
     let _ = writeln!(out, "  {}", one_line(remedy));
     out

@@ -1,6 +1,6 @@
 //! Findings by their places, for SARIF and for the Action's annotations.
 
-use super::briefing::Briefing;
+use super::model::ReportModel;
 use super::prose::Prose;
 use super::wording::{self, Help};
 use crate::contract::{Finding, Place, Rule};
@@ -36,9 +36,9 @@ pub enum Level {
 }
 
 /// Returns an annotation for each finding, the most serious first.
-pub(crate) fn of(briefing: &Briefing<'_>) -> Vec<Annotation> {
+pub(crate) fn of(model: &ReportModel<'_>) -> Vec<Annotation> {
     let mut all = Vec::new();
-    for (level, concerns) in [(Level::Error, briefing.concerns()), (Level::Warning, briefing.advisory_concerns())] {
+    for (level, concerns) in [(Level::Error, model.concerns()), (Level::Warning, model.advisory_concerns())] {
         for concern in concerns {
             let criterion = concern.criterion.map_or("", |criterion| &criterion.id);
             all.extend(concern.public_findings().iter().map(|finding| of_a_finding(finding, criterion, level)));
@@ -49,7 +49,7 @@ pub(crate) fn of(briefing: &Briefing<'_>) -> Vec<Annotation> {
             }
         }
     }
-    for (criterion, found) in briefing.findings() {
+    for (criterion, found) in model.findings() {
         let waived = found.findings.iter().filter(|finding| finding.waived_by.is_some());
         all.extend(waived.chain(found.notes()).map(|finding| of_a_finding(finding, &criterion.id, Level::Note)));
     }

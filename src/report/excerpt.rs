@@ -5,7 +5,7 @@ use std::path::Path;
 
 use crate::contract::Artifact;
 use crate::support::beneath::Root;
-use crate::support::text::{printable, shorten, without_colour};
+use crate::support::text::{lines_without_colour, printable, shorten};
 
 /// Runners put their summaries last, so only the end of a long output is read.
 const TAIL_BYTES: u64 = 1 << 20;
@@ -34,7 +34,7 @@ fn tail(artifact: &Artifact, evidence_root: &Path) -> Option<String> {
     let mut tail = Vec::new();
     open.file.seek(SeekFrom::Start(open.size.saturating_sub(TAIL_BYTES))).ok()?;
     open.file.take(TAIL_BYTES).read_to_end(&mut tail).ok()?;
-    (!tail.contains(&0)).then(|| without_colour(&String::from_utf8_lossy(&tail)))
+    (!tail.contains(&0)).then(|| lines_without_colour(&String::from_utf8_lossy(&tail)).into_owned())
 }
 
 fn select(output: &str) -> Vec<String> {

@@ -2,14 +2,14 @@
 
 use std::collections::BTreeSet;
 
-use super::briefing::Briefing;
+use super::model::ReportModel;
 use super::prose::{Prose, count};
 use crate::contract::{SandboxRecord, SuiteSummary};
 
 /// A report lists at most this many suites, and this many approvals.
 const MOST_LISTED: usize = 5;
 
-impl Briefing<'_> {
+impl ReportModel<'_> {
     /// The work, its base, and how far that has moved.
     pub(super) fn subject(&self) -> Prose {
         let target = &self.manifest.target;

@@ -7,8 +7,8 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use imagesize::ImageType;
 
 use super::annotations::{self, Annotation, Level};
-use super::briefing::{Briefing, WaiverOffer};
 use super::concern::Concern;
+use super::model::{ReportModel, WaiverOffer};
 use super::prose::Prose;
 use super::{excerpt, findings, wording};
 use crate::contract::{
@@ -26,7 +26,7 @@ const MOST_MARKS: usize = 500;
 #[derive(Template)]
 #[template(path = "report.html")]
 struct Page<'a> {
-    of: &'a Briefing<'a>,
+    of: &'a ReportModel<'a>,
     signer: PublicKey,
     concerns: Vec<Concern<'a>>,
     offer: Option<WaiverOffer>,
@@ -46,7 +46,7 @@ struct Card<'a> {
     tests: &'a [TestChange],
 }
 
-pub(crate) fn render(of: &Briefing<'_>, signer: PublicKey) -> String {
+pub(crate) fn render(of: &ReportModel<'_>, signer: PublicKey) -> String {
     let mut cards = Vec::new();
     let mut image_bytes = IMAGE_BYTES;
     for ((criterion, checks), decision) in of.manifest.by_criterion().zip(of.decisions) {
@@ -121,7 +121,7 @@ impl DiffLine {
     }
 }
 
-impl Briefing<'_> {
+impl ReportModel<'_> {
     fn basis(&self, criterion: &Criterion, has_a_check: bool) -> &'static str {
         match self.run.map(|run| run.criteria.iter().find(|record| record.id == criterion.id)) {
             _ if !has_a_check => "not checked",

@@ -5,7 +5,7 @@
 use std::collections::HashMap;
 use std::fmt::{self, Display, Write};
 
-use super::briefing::Briefing;
+use super::model::ReportModel;
 use super::review::Writer;
 use super::wording;
 use crate::contract::{CheckStatus, Id, Manifest, ProblemCode, Receipt, Session, Totals, Verdict};
@@ -15,11 +15,11 @@ use crate::support::text::{Inert, table_header};
 /// The report lists no more findings than this. The checks' own files have them all.
 const MOST_FINDINGS: usize = 1000;
 
-pub(crate) fn render(briefing: &Briefing<'_>) -> String {
-    let (manifest, receipt) = (briefing.manifest, briefing.receipt);
+pub(crate) fn render(model: &ReportModel<'_>) -> String {
+    let (manifest, receipt) = (model.manifest, model.receipt);
     let mut page = Page(format!("# Crosscheck report: {}\n", Inert(&manifest.packet_id)));
     page.field("RESULT", receipt.verdict);
-    page.write(format_args!("\n{}\n## The record\n", Writer { screen: None }.briefing(briefing)));
+    page.write(format_args!("\n{}\n## The record\n", Writer { screen: None }.model(model)));
     page.field("MODE", profile::mode(manifest.target.kind));
     page.field("DECISION_MEANING", Inert(&receipt.meaning));
     scope(&mut page, manifest);
@@ -27,9 +27,9 @@ pub(crate) fn render(briefing: &Briefing<'_>) -> String {
     independence(&mut page, &manifest.session);
     page.field("TARGET_FINGERPRINT", receipt.target_sha256);
     page.field("EVIDENCE_SNAPSHOT", receipt.manifest_sha256);
-    criteria(&mut page, briefing);
+    criteria(&mut page, model);
     findings(&mut page, receipt);
-    places(&mut page, briefing);
+    places(&mut page, model);
     checks(&mut page, manifest);
     artifacts(&mut page, manifest);
     caveats(&mut page, manifest, receipt);
@@ -80,9 +80,9 @@ fn independence(page: &mut Page, session: &Session) {
     page.write(format_args!("\nIts attestation: {}\n", Inert(&session.attestation)));
 }
 
-fn criteria(page: &mut Page, briefing: &Briefing<'_>) {
-    let Briefing { manifest, receipt, .. } = briefing;
-    let blocked_as_a_whole = briefing.is_blocked_as_a_whole();
+fn criteria(page: &mut Page, model: &ReportModel<'_>) {
+    let ReportModel { manifest, receipt, .. } = model;
+    let blocked_as_a_whole = model.is_blocked_as_a_whole();
     let mut results: HashMap<&Id, &str> = HashMap::new();
     // Failures are listed before gaps, and outrank them.
     for problem in &receipt.problems {
@@ -135,8 +135,8 @@ fn findings(page: &mut Page, receipt: &Receipt) {
 }
 
 /// Each finding of Crosscheck's own checks, the waived ones and the notes included.
-fn places(page: &mut Page, briefing: &Briefing<'_>) {
-    let all = briefing.findings().flat_map(|(criterion, found)| found.findings.iter().map(move |one| (criterion, one)));
+fn places(page: &mut Page, model: &ReportModel<'_>) {
+    let all = model.findings().flat_map(|(criterion, found)| found.findings.iter().map(move |one| (criterion, one)));
     for (index, (criterion, finding)) in all.take(MOST_FINDINGS).enumerate() {
         if index == 0 {
             page.table(["Criterion", "Rule", "Finding", "Waived by"]);

@@ -1,10 +1,9 @@
 //! Renderings of a result for people. None of them decides anything.
 //!
-//! A [`Briefing`] reads the findings back and answers a reviewer's questions in prose. Each format lays that out.
+//! A [`ReportModel`] reads the findings back and answers a reviewer's questions in prose. Each format lays that out.
 
 pub(crate) mod agent;
 pub(crate) mod annotations;
-mod briefing;
 pub(crate) mod comment;
 mod concern;
 pub(crate) mod excerpt;
@@ -13,6 +12,7 @@ mod grounds;
 pub(crate) mod html;
 mod manual;
 pub(crate) mod markdown;
+mod model;
 mod prose;
 pub(crate) mod review;
 pub(crate) mod sarif;
@@ -20,6 +20,6 @@ pub(crate) mod terminal;
 mod wording;
 
 pub use annotations::{Annotation, Level};
-pub(crate) use briefing::Briefing;
 pub use manual::explain;
+pub(crate) use model::ReportModel;
 pub use terminal::Palette;

@@ -14,7 +14,7 @@ use crate::gate::{CriterionDecision, Decision};
 use crate::support::text::{shell_word, waive_flag};
 
 /// A result, with the findings that its checks stored.
-pub(crate) struct Briefing<'a> {
+pub(crate) struct ReportModel<'a> {
     pub(super) manifest: &'a CheckedManifest,
     pub(super) receipt: &'a Receipt,
     /// Each criterion's own verdict, in the manifest's order. If this is empty, advisory criteria are not mentioned.
@@ -32,7 +32,7 @@ pub(super) struct WaiverOffer {
     pub(super) command: String,
 }
 
-impl<'a> Briefing<'a> {
+impl<'a> ReportModel<'a> {
     pub(crate) fn new(
         manifest: &'a CheckedManifest,
         receipt: &'a Receipt,

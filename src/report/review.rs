@@ -6,13 +6,13 @@
 use std::borrow::Cow;
 use std::fmt::Write;
 
-use super::briefing::{Briefing, WaiverOffer};
 use super::concern::Concern;
+use super::model::{ReportModel, WaiverOffer};
 use super::prose::{Prose, Span};
 use super::wording::{self, Help};
 use crate::contract::{Finding, Verdict};
 use crate::support::secrets::Screen;
-use crate::support::text::{one_line, shorten, table_header};
+use crate::support::text::{collapse_whitespace, one_line, shorten, table_header};
 
 const MOST_CONCERNS: usize = 4;
 const MOST_ROWS_OF_THE_FIRST: usize = 10;
@@ -31,25 +31,25 @@ pub(super) struct Writer<'a> {
 
 impl Writer<'_> {
     /// The cause, what to look at, the figures, the next step and the notes.
-    pub(super) fn briefing(self, briefing: &Briefing<'_>) -> String {
-        let concerns = briefing.concerns();
-        let mut blocks = vec![format!("**{}** {}", self.prose(&briefing.cause()), briefing.standing())];
+    pub(super) fn model(self, model: &ReportModel<'_>) -> String {
+        let concerns = model.concerns();
+        let mut blocks = vec![format!("**{}** {}", self.prose(&model.cause()), model.standing())];
         for (index, concern) in concerns.iter().take(MOST_CONCERNS).enumerate() {
             blocks.extend((index > 0).then(|| format!("**{}**", self.prose(&concern.cause()))));
             blocks.push(self.details(concern, if index == 0 { MOST_ROWS_OF_THE_FIRST } else { MOST_ROWS }));
-            let next_step = self.prose(&concern.next_step(&briefing.manifest.session.producer_id));
+            let next_step = self.prose(&concern.next_step(&model.manifest.session.producer_id));
             blocks.push(format!("Next, {next_step}{}", help_link(concern.help())));
         }
         blocks.extend(more(concerns.len(), MOST_CONCERNS).map(|more| format!("The full report has {more} more.")));
         let can_show = |glob: &str| glob.len() <= LONGEST_QUOTE && self.screened(glob) == one_line(glob);
-        blocks.extend(briefing.offer(can_show).map(|offer| self.offer(&offer)));
+        blocks.extend(model.offer(can_show).map(|offer| self.offer(&offer)));
 
-        let mut grounds = briefing.figures();
-        grounds.push(briefing.subject());
+        let mut grounds = model.figures();
+        grounds.push(model.subject());
         blocks.push(grounds.iter().map(|line| self.prose(line)).collect::<Vec<_>>().join(" "));
-        blocks.push(self.criteria(briefing));
-        let caveats = briefing.caveats().into_iter().map(|caveat| format!("- {}\n", self.prose(&caveat)));
-        let notes: String = caveats.chain(briefing.notes().iter().map(|same| self.note(same))).collect();
+        blocks.push(self.criteria(model));
+        let caveats = model.caveats().into_iter().map(|caveat| format!("- {}\n", self.prose(&caveat)));
+        let notes: String = caveats.chain(model.notes().iter().map(|same| self.note(same))).collect();
         blocks.extend((!notes.is_empty()).then(|| format!("**Notes**\n{notes}")));
         let blocks = blocks.iter().map(|block| block.trim_end()).filter(|block| !block.is_empty());
         blocks.collect::<Vec<_>>().join("\n\n") + "\n"
@@ -97,8 +97,8 @@ impl Writer<'_> {
         format!("{}:\n\n{fence}\n{}\n{fence}", self.prose(how), one_line(command))
     }
 
-    fn criteria(self, briefing: &Briefing<'_>) -> String {
-        let decided = || briefing.manifest.criteria.iter().zip(briefing.decisions);
+    fn criteria(self, model: &ReportModel<'_>) -> String {
+        let decided = || model.manifest.criteria.iter().zip(model.decisions);
         let groups = [
             ("Passed: ", Verdict::Pass, true),
             ("Failed: ", Verdict::Fail, true),
@@ -151,7 +151,7 @@ impl Writer<'_> {
     }
 
     pub(super) fn quote(self, text: &str) -> String {
-        let words = self.screened(text).split_whitespace().collect::<Vec<_>>().join(" ");
+        let words = collapse_whitespace(&self.screened(text));
         code_span(&shorten(&one_line(&words), LONGEST_QUOTE))
     }
 

@@ -6,22 +6,22 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value, json};
 
 use super::annotations::{self, Annotation, Level};
-use super::briefing::Briefing;
+use super::model::ReportModel;
 use crate::support::{canonical, home};
 
 /// GitHub refuses a run with more.
 const MOST_RESULTS: usize = 25_000;
 const ESCAPED_IN_A_PATH: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_');
 
-pub(crate) fn render(briefing: &Briefing<'_>) -> String {
-    let mut annotations = annotations::of(briefing);
+pub(crate) fn render(model: &ReportModel<'_>) -> String {
+    let mut annotations = annotations::of(model);
     annotations.truncate(MOST_RESULTS);
     let rules: BTreeMap<&str, Value> = annotations.iter().map(|found| (&*found.code, rule(found))).collect();
     let driver = json!({ "name": "Crosscheck", "version": home::VERSION, "rules": rules.values().collect::<Vec<_>>() });
     let run = json!({
         "tool": { "driver": driver },
         "results": annotations.iter().map(result).collect::<Vec<_>>(),
-        "properties": { "verdict": briefing.receipt.verdict, "revision": briefing.manifest.target.revision },
+        "properties": { "verdict": model.receipt.verdict, "revision": model.manifest.target.revision },
     });
     canonical::pretty(&json!({ "version": "2.1.0", "runs": [run] }))
 }

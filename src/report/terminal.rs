@@ -5,9 +5,9 @@ use std::path::PathBuf;
 
 use anstyle::{AnsiColor, Style};
 
-use super::briefing::Briefing;
 use super::concern::Concern;
 use super::excerpt;
+use super::model::ReportModel;
 use super::wording::Help;
 use crate::contract::{Finding, Id, PublicationStatus, Receipt, Verdict};
 use crate::support::text::{one_line, some_of};
@@ -49,38 +49,38 @@ impl Palette {
     }
 }
 
-pub(crate) fn render(briefing: &Briefing<'_>, palette: Palette) -> String {
-    let verdict = briefing.receipt.verdict;
+pub(crate) fn render(model: &ReportModel<'_>, palette: Palette) -> String {
+    let verdict = model.receipt.verdict;
     let word = palette.verdict(verdict, format_args!("{verdict}:"));
-    let mut out = format!("{word} {} {}\n\n{}", briefing.cause(), briefing.standing(), criteria(briefing, palette));
+    let mut out = format!("{word} {} {}\n\n{}", model.cause(), model.standing(), criteria(model, palette));
 
-    let mut concerns = briefing.concerns();
-    concerns.extend(briefing.advisory_concerns());
+    let mut concerns = model.concerns();
+    concerns.extend(model.advisory_concerns());
     let shown = &concerns[..concerns.len().min(MOST_DETAILS)];
     // A problem's action has the flags for all of its findings, so it closes them.
     for of_a_problem in shown.chunk_by(|one, other| std::ptr::eq(one.problem, other.problem)) {
-        out.extend(of_a_problem.iter().map(|concern| details(concern, briefing, palette)));
+        out.extend(of_a_problem.iter().map(|concern| details(concern, model, palette)));
         let problem = of_a_problem[0].problem;
         let _ = writeln!(out, "  Next, {}: {}", one_line(&problem.owner), one_line(&problem.action));
     }
     if concerns.len() > shown.len() {
         let _ = writeln!(out, "\nThe report lists {} more.", concerns.len() - shown.len());
     }
-    for same in briefing.notes() {
+    for same in model.notes() {
         let rule = same[0].rule;
         let label = palette.paint(Style::new().bold(), "Note:");
         let help = Help::on(rule).map(|help| format!(" ({})", help.where_to_read())).unwrap_or_default();
         let _ = write!(out, "\n{label} {}{help}\n{}", rule.headline(), listed(&same));
     }
-    out + "\n" + &facts(briefing, palette)
+    out + "\n" + &facts(model, palette)
 }
 
-fn criteria(briefing: &Briefing<'_>, palette: Palette) -> String {
-    let manifest = briefing.manifest;
-    let as_a_whole = briefing.is_blocked_as_a_whole();
+fn criteria(model: &ReportModel<'_>, palette: Palette) -> String {
+    let manifest = model.manifest;
+    let as_a_whole = model.is_blocked_as_a_whole();
     let width = manifest.criteria.iter().map(|criterion| criterion.id.len()).max().unwrap_or(0).min(WIDEST_ID_COLUMN);
     let mut out = String::new();
-    for ((criterion, mut checks), own) in manifest.by_criterion().zip(briefing.decisions) {
+    for ((criterion, mut checks), own) in manifest.by_criterion().zip(model.decisions) {
         let word = match own.verdict {
             Verdict::Pass => "pass   ",
             Verdict::Fail => "fail   ",
@@ -99,7 +99,7 @@ fn criteria(briefing: &Briefing<'_>, palette: Palette) -> String {
     out
 }
 
-fn details(concern: &Concern<'_>, briefing: &Briefing<'_>, palette: Palette) -> String {
+fn details(concern: &Concern<'_>, model: &ReportModel<'_>, palette: Palette) -> String {
     let mut out = format!("\n{}: {}\n", palette.paint(Style::new().bold(), heading(concern)), concern.cause());
     // The criterion's line has the names already, and all that is said of the check as a whole.
     let says_more = |finding: &&Finding| {
@@ -107,7 +107,7 @@ fn details(concern: &Concern<'_>, briefing: &Briefing<'_>, palette: Palette) -> 
         has_a_line || (!finding.subject.is_empty() && finding.detail.is_some())
     };
     out += &listed(&concern.findings.iter().copied().filter(says_more).collect::<Vec<_>>());
-    if let Some((lines, file)) = output_behind(concern, briefing, palette) {
+    if let Some((lines, file)) = output_behind(concern, model, palette) {
         let _ = writeln!(out, "{lines}  All of it: {}", one_line(&file.to_string_lossy()));
     } else if concern.criterion.is_none() {
         let _ = writeln!(out, "  {}", one_line(&concern.problem.observation));
@@ -116,8 +116,8 @@ fn details(concern: &Concern<'_>, briefing: &Briefing<'_>, palette: Palette) -> 
     out
 }
 
-fn facts(briefing: &Briefing<'_>, palette: Palette) -> String {
-    let (manifest, run) = (briefing.manifest, briefing.run);
+fn facts(model: &ReportModel<'_>, palette: Palette) -> String {
+    let (manifest, run) = (model.manifest, model.run);
     let target = &manifest.target;
     let mut out = palette.fact(if target.commit().is_some() { "Commit" } else { "Revision" }, &target.revision);
     if let Some(name) = run.and_then(|run| run.base_ref.as_ref()) {
@@ -129,12 +129,12 @@ fn facts(briefing: &Briefing<'_>, palette: Palette) -> String {
         out += &palette.fact("Base", &format!("{name}, from {:.12}{moved}", target.base));
     }
     // The line of a suite that passes has its figures already.
-    let figures = briefing.figures().into_iter().filter(|_| briefing.receipt.verdict != Verdict::Pass);
+    let figures = model.figures().into_iter().filter(|_| model.receipt.verdict != Verdict::Pass);
     out.extend(figures.map(|line| palette.fact("Tests", &line.to_string())));
     out.extend(run.and_then(|run| run.sandbox).map(|sandbox| palette.fact("Sandbox", &sandbox.to_string())));
-    out.extend(briefing.approvals().iter().map(|approval| palette.fact("Approved", &approval.to_string())));
+    out.extend(model.approvals().iter().map(|approval| palette.fact("Approved", &approval.to_string())));
     out.extend(manifest.risks.iter().map(|risk| palette.fact("Risk", risk)));
-    out + &palette.fact("Expires", &briefing.receipt.expires_at.readable())
+    out + &palette.fact("Expires", &model.receipt.expires_at.readable())
 }
 
 pub(super) fn listed(findings: &[&Finding]) -> String {
@@ -164,18 +164,18 @@ pub(super) fn heading(concern: &Concern<'_>) -> String {
 /// Returns an excerpt of the output that shows a concern, and the path of the whole output.
 pub(super) fn output_behind(
     concern: &Concern<'_>,
-    briefing: &Briefing<'_>,
+    model: &ReportModel<'_>,
     palette: Palette,
 ) -> Option<(String, PathBuf)> {
-    let artifact = briefing.artifact(concern.evidence()?)?;
+    let artifact = model.artifact(concern.evidence()?)?;
     let bar = palette.paint(Style::new().dimmed(), "│");
-    let lines = excerpt::of(artifact, briefing.evidence_root)?;
+    let lines = excerpt::of(artifact, model.evidence_root)?;
     // A finding such as a weakened test rests on a run that passed, whose lines show nothing.
     if concern.is_waivable() && lines.last().is_some_and(|line| line.starts_with("[Exited 0 ")) {
         return None;
     }
     let lines = lines.iter().fold(String::new(), |out, line| out + "  " + &bar + " " + line + "\n");
-    Some((lines, briefing.evidence_root.join(&*artifact.path)))
+    Some((lines, model.evidence_root.join(&*artifact.path)))
 }
 
 /// Reports what became of each destination.

@@ -7,6 +7,7 @@ mod access;
 #[cfg(target_os = "linux")]
 mod bubblewrap;
 mod environment;
+mod fingerprint;
 mod job;
 #[cfg(target_os = "linux")]
 mod landlock;
@@ -19,7 +20,6 @@ mod seatbelt;
 #[cfg(target_os = "linux")]
 mod seccomp;
 mod supervisor;
-mod surroundings;
 mod toolchains;
 mod user;
 
@@ -84,7 +84,7 @@ pub(crate) struct Sandbox {
     backend: Backend,
     access: ReadablePaths,
     environment: Environment,
-    surroundings: Option<Digest>,
+    fingerprint: Option<Digest>,
     toolchains: Vec<PathBuf>,
     last_package_change: OnceLock<SystemTime>,
 }
@@ -147,7 +147,7 @@ impl Sandbox {
             backend: Backend::Unconfined,
             access: ReadablePaths::new(grants, &toolchains, private, scratch)?,
             environment: Environment::new(&grants.variables, toolchains),
-            surroundings: None,
+            fingerprint: None,
             toolchains: toolchain_folders.clone(),
             last_package_change: OnceLock::new(),
         });
@@ -158,7 +158,7 @@ impl Sandbox {
         let granted = sandbox.access.granted.clone();
         let (refusals, files) = parallel::both(
             || sandbox.choose_backend(choice.candidates(private), scratch, host),
-            || surroundings::describe(&toolchain_folders, &granted),
+            || fingerprint::describe(&toolchain_folders, &granted),
         );
         if let Some(reasons) = refusals? {
             return Ok(Startup::Unavailable(reasons));
@@ -167,7 +167,7 @@ impl Sandbox {
             sandbox.environment.name_the_user(user::NAME);
         }
         let seen = format!("{}\n{}\n{files}", sandbox.record(), sandbox.environment.describe());
-        sandbox.surroundings = Some(Digest::of(seen));
+        sandbox.fingerprint = Some(Digest::of(seen));
         Ok(Startup::Started(sandbox))
     }
 
@@ -194,13 +194,13 @@ impl Sandbox {
 
     /// The digest of the back end, the variables, the toolchains and the `read` paths. An
     /// unconfined command can see anything, so it has none.
-    pub(crate) fn surroundings(&self) -> Option<Digest> {
-        self.surroundings
+    pub(crate) fn fingerprint(&self) -> Option<Digest> {
+        self.fingerprint
     }
 
     /// Whether a package in the toolchains has been edited since then. The first answer takes a look at every file.
     pub(crate) fn packages_changed_since(&self, time: SystemTime) -> bool {
-        *self.last_package_change.get_or_init(|| surroundings::last_package_change(&self.toolchains)) >= time
+        *self.last_package_change.get_or_init(|| fingerprint::last_package_change(&self.toolchains)) >= time
     }
 
     /// Whether each command has its own mounts, loopback, `/tmp` and terminals.

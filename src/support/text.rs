@@ -39,6 +39,16 @@ pub(crate) fn printable(line: &str) -> String {
     one_line(&line.replace('\t', "    ")).into_owned()
 }
 
+/// Returns the words of a text, with one space between each two.
+pub fn collapse_whitespace(text: &str) -> String {
+    text.split_whitespace().collect::<Vec<_>>().join(" ")
+}
+
+/// Returns what follows the last `/` of a path.
+pub(crate) fn file_name(path: &str) -> &str {
+    path.rsplit_once('/').map_or(path, |(_, name)| name)
+}
+
 /// Cuts a text to `limit` characters, and adds `…` if more followed.
 pub(crate) fn shorten(text: &str, limit: usize) -> Cow<'_, str> {
     match text.char_indices().nth(limit) {
@@ -50,6 +60,14 @@ pub(crate) fn shorten(text: &str, limit: usize) -> Cow<'_, str> {
 /// Returns the text without a terminal's escape sequences, such as those for colour.
 pub(crate) fn without_colour(text: &str) -> String {
     anstream::adapter::strip_str(text).to_string()
+}
+
+/// The same for many lines. Each is stripped by itself, so that a sequence with no end cannot swallow those after it.
+pub(crate) fn lines_without_colour(text: &str) -> Cow<'_, str> {
+    if !text.contains('\x1b') {
+        return text.into();
+    }
+    text.lines().map(|line| without_colour(line) + "\n").collect()
 }
 
 /// Quotes a text, if it needs that, as one word of a POSIX shell command.

@@ -119,9 +119,13 @@ fn is_a_match(language: &dyn Language, node: Node<'_>) -> bool {
     (is_comparison(vocabulary, node) || (node.is(vocabulary.calls) && is_a_matcher())) && !is_about_a_size(node)
 }
 
-/// Honest code often asks for a length, and a test's numbers are seldom lengths.
+/// Honest code often asks for a length, and a test's numbers are seldom lengths. A plain variable that is called `size`
+/// may well be the test's input.
 fn is_about_a_size(node: Node<'_>) -> bool {
-    tokens::of(node).iter().any(|token| SIZES.contains(&&*token.text) && token.kind != TokenKind::Text)
+    node.descendants().filter(|word| SIZES.contains(&word.text())).any(|word| {
+        let (before, after) = (&word.source()[..word.range().start], &word.source()[word.range().end..]);
+        word.kind() == "typeof" || before.ends_with('.') || after.starts_with('(')
+    })
 }
 
 fn distinctive(node: Node<'_>) -> Vec<Token> {

@@ -152,6 +152,20 @@ impl Definition {
 
     /// Whether all that the old test did still stands here, with only assertions put in between.
     pub(crate) fn includes(&self, old: &Self) -> bool {
+        self.includes_after(old, |_| true)
+    }
+
+    /// Whether it includes the old test, and has nothing new that could put a stand-in in place of what is tested:
+    /// no other decorator, and in front only assertions and statements that `is_familiar` accepts.
+    pub(crate) fn repeats(&self, old: &Self, is_familiar: impl Fn(&Statement) -> bool) -> bool {
+        let has_a_new_decorator =
+            || self.header.iter().any(|token| token.kind == TokenKind::Name && !old.header.contains(token));
+        self.includes(old)
+            && !has_a_new_decorator()
+            && self.includes_after(old, |statement| statement.is_assertion || is_familiar(statement))
+    }
+
+    fn includes_after(&self, old: &Self, may_precede: impl Fn(&Statement) -> bool) -> bool {
         let exits = |statement: &Statement| statement.tokens.iter().any(|token| token.text == "return");
         let includes_from = |start: usize| {
             let mut own = self.statements[start..].iter();
@@ -159,8 +173,8 @@ impl Definition {
                 .iter()
                 .all(|wanted| own.find(|found| *found == wanted || !found.is_assertion) == Some(wanted))
         };
-        let mut starts = (0..=self.statements.len()).take_while(|&start| !self.statements[..start].iter().any(exits));
-        is_subsequence(&old.header, &self.header) && starts.any(includes_from)
+        let latest_start = self.statements.iter().take_while(|early| !exits(early) && may_precede(early)).count();
+        is_subsequence(&old.header, &self.header) && (0..=latest_start).any(includes_from)
     }
 
     /// Whether it has the old test's inputs and expected values, whatever it now calls and passes besides.

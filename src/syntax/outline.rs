@@ -37,7 +37,7 @@ pub(crate) struct Declaration {
     pub(crate) required_parameters: Option<usize>,
     /// Makes a function fail as soon as it is called.
     pub(crate) abort: Option<Edit>,
-    pub(crate) is_in_a_region: bool,
+    pub(crate) is_test_code: bool,
 }
 
 impl Outline {
@@ -63,7 +63,7 @@ impl Outline {
                 outline.regions.push(region);
                 outline.tests.extend(doctest);
             }
-            let is_in_a_region = node.range().start < region_end;
+            let is_test_code = node.range().start < region_end;
             if last_test.is_some_and(|test| test.contains(node)) {
                 continue;
             }
@@ -73,8 +73,8 @@ impl Outline {
                 outline.tests.push(define(language, node, site, path));
                 continue;
             }
-            outline.declarations.extend(declare(language, node, is_in_a_region));
-            if !is_in_a_region {
+            outline.declarations.extend(declare(language, node, is_test_code));
+            if !is_test_code {
                 code.push(node);
             }
         }
@@ -100,12 +100,12 @@ impl Outline {
                 || tests.contains(&node.range())
                 || (is_text && (is_a_title() || is_documentation()))
         };
-        let is_in_a_region = |node: Node<'_>| {
+        let is_test_code = |node: Node<'_>| {
             let later = self.regions.partition_point(|region| region.range.start <= node.range().start);
             self.regions[..later].last().is_some_and(|region| node.range().end <= region.range.end)
         };
         let of_part =
-            |part| tokens::except(part, is_left_out).into_iter().map(move |token| (token, is_in_a_region(part)));
+            |part| tokens::except(part, is_left_out).into_iter().map(move |token| (token, is_test_code(part)));
         root.parts().flat_map(of_part).collect()
     }
 }
@@ -174,7 +174,7 @@ fn statements(body: Node<'_>) -> Vec<Node<'_>> {
     }
 }
 
-fn declare(language: &dyn Language, node: Node<'_>, is_in_a_region: bool) -> Option<Declaration> {
+fn declare(language: &dyn Language, node: Node<'_>, is_test_code: bool) -> Option<Declaration> {
     let (name, functions) = (language.declared_name(node)?, language.vocabulary().functions);
     let function =
         [Some(node), node.field("value"), node.field("right")].into_iter().flatten().find(|part| part.is(functions));
@@ -201,7 +201,7 @@ fn declare(language: &dyn Language, node: Node<'_>, is_in_a_region: bool) -> Opt
         tokens: tokens::except(whole, |inner| inner != node && language.test(inner).is_some()),
         required_parameters: function.map(required),
         abort: function.and_then(|function| language.abort(function.field("body")?)),
-        is_in_a_region,
+        is_test_code,
     })
 }
 

@@ -7,6 +7,7 @@ use super::language::{
 };
 use super::tokens::{another_value, opposite};
 use super::tree::{Edit, Node};
+use crate::support::text::file_name;
 
 pub(super) struct Rust;
 
@@ -60,7 +61,7 @@ impl Language for Rust {
 
     fn may_hold(&self, path: &str, scope: &[String], test: &TestName) -> bool {
         let root = test.group.rsplit(' ').next().unwrap_or_default();
-        let module = path.trim_end_matches(".rs").trim_end_matches("/mod").rsplit('/').next().unwrap_or_default();
+        let module = file_name(path.trim_end_matches(".rs").trim_end_matches("/mod"));
         match test.scope.strip_suffix(scope).unwrap_or(&test.scope).last() {
             Some(innermost) if !test.is_doctest => innermost == module,
             // Nextest names a binary, and not its file.

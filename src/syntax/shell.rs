@@ -4,6 +4,7 @@ use std::fmt::Write;
 use std::ops::Range;
 
 use super::tree::{Edit, Node, Tree, apply};
+use crate::support::text::file_name;
 
 /// Words that start a command and are no program.
 const BUILT_INS: [&str; 17] = [
@@ -27,7 +28,7 @@ pub(crate) struct SimpleCommand {
 impl SimpleCommand {
     /// The name of its program, without a folder.
     pub(crate) fn program(&self) -> &str {
-        self.words[0].rsplit('/').next().unwrap_or_default()
+        file_name(&self.words[0])
     }
 
     pub(crate) fn is_built_in(&self) -> bool {

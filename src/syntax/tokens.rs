@@ -8,6 +8,8 @@ use super::tree::Node;
 
 /// Formatters add and remove these.
 const LAYOUT: [&str; 4] = [",", ";", "(", ")"];
+/// These are made of such marks alone, and yet change the meaning: `assert (a == b, "why")` is always true.
+const GROUPS: [&str; 2] = ["tuple", "sequence_expression"];
 const CONSTANTS: [&str; 8] = ["true", "false", "True", "False", "None", "null", "nil", "undefined"];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -102,6 +104,8 @@ pub(super) fn except(node: Node<'_>, is_left_out: impl Fn(Node<'_>) -> bool) -> 
         } else if let Some(kind) = literal_kind(node) {
             tokens.push(Token::new(kind, text));
             finished = Some(node);
+        } else if node.is(&GROUPS) {
+            tokens.push(Token::new(TokenKind::Symbol, node.kind()));
         } else if node.children().next().is_none() && !text.trim().is_empty() && !LAYOUT.contains(&text) {
             let is_a_name = node.kind().contains("identifier");
             tokens.push(Token::new(if is_a_name { TokenKind::Name } else { TokenKind::Symbol }, text));

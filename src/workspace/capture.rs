@@ -28,7 +28,7 @@ pub(crate) struct Draft {
 
 /// A file of evidence that has been written.
 #[derive(Clone)]
-pub(crate) struct Capture {
+pub(crate) struct EvidenceFile {
     /// The name that it is to have, after its number.
     pub(crate) file_name: String,
     pub(crate) path: PathBuf,
@@ -50,13 +50,13 @@ impl Staging {
     }
 
     /// Stores some bytes, of which there must be at least one.
-    pub(crate) fn write(&self, file_name: &str, kind: ArtifactKind, bytes: impl AsRef<[u8]>) -> Result<Capture> {
+    pub(crate) fn write(&self, file_name: &str, kind: ArtifactKind, bytes: impl AsRef<[u8]>) -> Result<EvidenceFile> {
         let mut draft = self.begin(file_name)?;
         draft.write_all(bytes.as_ref()).cannot("write", &draft.path)?;
         draft.finish(kind)
     }
 
-    pub(crate) fn copy(&self, file_name: &str, kind: ArtifactKind, from: &Path) -> Result<Capture> {
+    pub(crate) fn copy(&self, file_name: &str, kind: ArtifactKind, from: &Path) -> Result<EvidenceFile> {
         let mut draft = self.begin(file_name)?;
         let copied = File::open(from).and_then(|mut file| io::copy(&mut file, &mut draft));
         draft.expect_written()?;
@@ -71,9 +71,9 @@ impl Draft {
         self.error.map_or(Ok(()), Err).cannot("write", &self.path)
     }
 
-    pub(crate) fn finish(mut self, kind: ArtifactKind) -> Result<Capture> {
+    pub(crate) fn finish(mut self, kind: ArtifactKind) -> Result<EvidenceFile> {
         let size = self.file.flush().and_then(|()| self.file.get_ref().metadata()).cannot("write", &self.path)?.len();
-        Ok(Capture {
+        Ok(EvidenceFile {
             file_name: self.file_name,
             path: self.path,
             kind,
@@ -96,7 +96,7 @@ impl Write for Draft {
     }
 }
 
-impl Capture {
+impl EvidenceFile {
     /// What findings call it until it has its id.
     pub(crate) fn key(&self) -> String {
         self.path.file_name().unwrap_or_default().to_string_lossy().into_owned()
@@ -104,7 +104,7 @@ impl Capture {
 }
 
 impl Finding {
-    pub(crate) fn shown_by(self, capture: &Capture) -> Self {
+    pub(crate) fn shown_by(self, capture: &EvidenceFile) -> Self {
         Self { evidence: Some(capture.key()), ..self }
     }
 }

@@ -2,21 +2,21 @@
 
 use std::time::{Duration, Instant};
 
-use super::capture::Capture;
+use super::capture::EvidenceFile;
 use crate::contract::{ArtifactKind, Finding, Rule};
 use crate::plan::PlannedCriterion;
 use crate::sandbox::Companion;
 
 /// Whose files a tree has, which decides what a run on it may keep and use.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Side {
+pub(crate) enum TreeKind {
     Work,
     /// The merge base. Only what its runs build is kept for others to start from.
     Base,
     /// The commit that the producer started from.
     Handed,
     /// Parts of the work and of another tree.
-    Mix,
+    Mixed,
     /// The work with something planted in it.
     Probe,
     /// The work with hidden tests, of which nothing is kept.
@@ -30,7 +30,7 @@ pub(crate) struct Task<'a> {
     pub(crate) name: String,
     pub(crate) kind: ArtifactKind,
     pub(crate) command: &'a str,
-    pub(crate) side: Side,
+    pub(crate) side: TreeKind,
     pub(crate) is_suite: bool,
     pub(crate) timeout: Duration,
     /// When it is stopped, setup included, whatever its time-out.
@@ -45,7 +45,7 @@ pub(crate) struct Task<'a> {
 pub(crate) enum Attempt {
     Finished(CommandResult),
     /// It has no exit status that says anything about the work.
-    Stopped(Obstacle),
+    Stopped(Abort),
 }
 
 #[derive(Clone)]
@@ -56,15 +56,17 @@ pub(crate) struct CommandResult {
     pub(crate) sentence: String,
     /// Why the status may be the machine's or the sandbox's doing.
     pub(crate) doubt: Option<Finding>,
-    pub(crate) setup_log: Option<Capture>,
-    pub(crate) log: Capture,
-    pub(crate) reports: Vec<Capture>,
+    /// Its output speaks of a full disk or a lack of memory, so it must not be cached.
+    pub(crate) may_be_exhausted: bool,
+    pub(crate) setup_log: Option<EvidenceFile>,
+    pub(crate) log: EvidenceFile,
+    pub(crate) reports: Vec<EvidenceFile>,
 }
 
 #[derive(Clone)]
-pub(crate) struct Obstacle {
+pub(crate) struct Abort {
     pub(crate) finding: Finding,
-    pub(crate) log: Option<Capture>,
+    pub(crate) log: Option<EvidenceFile>,
 }
 
 impl<'a> Task<'a> {
@@ -75,7 +77,7 @@ impl<'a> Task<'a> {
             name: criterion.id.to_string(),
             kind,
             command,
-            side: Side::Work,
+            side: TreeKind::Work,
             is_suite: false,
             timeout: criterion.timeout().duration(),
             deadline: None,
@@ -85,7 +87,7 @@ impl<'a> Task<'a> {
     }
 
     /// The same command on another tree. Only the run on the work itself is proof of the criterion's profile.
-    pub(crate) fn on(&self, side: Side, suffix: &str) -> Self {
+    pub(crate) fn on(&self, side: TreeKind, suffix: &str) -> Self {
         Self { name: format!("{:.60}-{suffix}", self.criterion.id), kind: ArtifactKind::Log, side, ..self.clone() }
     }
 
@@ -98,25 +100,23 @@ impl Attempt {
     /// For a command whose status alone decides, a doubt about that status is an obstacle.
     pub(crate) fn without_doubt(self) -> Self {
         match self {
-            Self::Finished(CommandResult { doubt: Some(doubt), log, .. }) => {
-                Self::Stopped(Obstacle::shown_by(doubt, log))
-            }
+            Self::Finished(CommandResult { doubt: Some(doubt), log, .. }) => Self::Stopped(Abort::shown_by(doubt, log)),
             attempt => attempt,
         }
     }
 
-    pub(crate) fn captures(&self) -> Vec<Capture> {
+    pub(crate) fn captures(&self) -> Vec<EvidenceFile> {
         match self {
             Self::Finished(result) => {
                 result.setup_log.iter().chain([&result.log]).chain(&result.reports).cloned().collect()
             }
-            Self::Stopped(obstacle) => obstacle.log.iter().cloned().collect(),
+            Self::Stopped(abort) => abort.log.iter().cloned().collect(),
         }
     }
 }
 
-impl Obstacle {
-    pub(crate) fn shown_by(finding: Finding, log: Capture) -> Self {
+impl Abort {
+    pub(crate) fn shown_by(finding: Finding, log: EvidenceFile) -> Self {
         Self { finding: finding.shown_by(&log), log: Some(log) }
     }
 

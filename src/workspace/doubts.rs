@@ -4,6 +4,7 @@ use std::io;
 use std::path::Path;
 
 use crate::contract::{Finding, Owner, Rule};
+use crate::ecosystem;
 use crate::sandbox::SHELL_NAME;
 use crate::support::lines;
 
@@ -56,8 +57,9 @@ const EXHAUSTION: [(&str, &str); 10] = [
 const DISK: &str = "The machine ran out of disk space.";
 const MEMORY: &str = "The machine ran out of memory.";
 const KILLED: &str = "It was killed, as happens when memory runs out.";
-/// The shell's statuses for a program that it cannot find, and for one that got `SIGKILL` or `SIGTERM`.
-const NOT_FOUND: i32 = 127;
+/// The shell's status for a program that it cannot find.
+pub(crate) const NOT_FOUND: i32 = 127;
+/// Its statuses for a program that got `SIGKILL` or `SIGTERM`.
 const KILLED_STATUSES: [i32; 2] = [137, 143];
 /// Each other line of interest holds one of these.
 const MARKS: [&str; 7] =
@@ -109,7 +111,12 @@ impl OutputClues {
     /// The fault of the machine that ended the command, if there was one.
     pub(super) fn machine_fault(&self, sentence: &str) -> Option<Finding> {
         let finding = Finding::whole(Rule::Inconclusive, format!("{} {sentence}", self.exhaustion?));
-        Some(finding.next(Owner::Verifier, "Give the machine more room, or pass a lower --jobs, then evaluate again."))
+        Some(
+            finding.with_action(
+                Owner::Verifier,
+                "Give the machine more room, or pass a lower --jobs, then evaluate again.",
+            ),
+        )
     }
 
     /// Why the command's status may say nothing about the work.
@@ -140,7 +147,7 @@ impl OutputClues {
             ),
             None => return None,
         };
-        Some(Finding::whole(Rule::Inconclusive, format!("{cause} {sentence}")).next(owner, action))
+        Some(Finding::whole(Rule::Inconclusive, format!("{cause} {sentence}")).with_action(owner, action))
     }
 }
 
@@ -163,4 +170,10 @@ fn named_in(line: &str) -> Option<&str> {
     let by_a_launcher =
         || LAUNCHERS.iter().find_map(|(before, after)| Some(line.strip_prefix(before)?.split_once(after)?.0));
     by_a_shell().or_else(by_python).or_else(by_a_launcher)
+}
+
+/// Whether a test runner outlived any fault of the machine, and reported failures of its own. Tests often name or simulate one.
+pub(super) fn has_whole_results(log: &Path, status: i32) -> io::Result<bool> {
+    let results = ecosystem::read_output(log)?;
+    Ok(results.has_a_runner && !results.unfinished && results.tally().failed > 0 && !KILLED_STATUSES.contains(&status))
 }

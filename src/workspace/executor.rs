@@ -9,8 +9,8 @@ use serde::Serialize;
 
 use super::cache::RunCache;
 use super::capture::Staging;
-use super::command::{Attempt, CommandResult, Obstacle};
-use super::doubts::OutputClues;
+use super::command::{Abort, Attempt, CommandResult};
+use super::doubts::{OutputClues, has_whole_results};
 use super::layout::Layout;
 use super::room::Room;
 use super::rooms::Rooms;
@@ -19,7 +19,7 @@ use crate::sandbox::{Ending, Job, MOST_PROCESSES, OUTPUT_LIMIT_MIB, Ran, Sandbox
 use crate::snapshot::History;
 use crate::support::error::{IoContext, Result};
 use crate::support::host::Host;
-use crate::support::text::shorten;
+use crate::support::text::{collapse_whitespace, shorten};
 use crate::support::{canonical, secrets};
 use crate::syntax::shell;
 
@@ -41,7 +41,7 @@ pub(super) struct Executor<'a> {
 impl Executor<'_> {
     /// The digest of the sandbox, the toolchains and `facts`. `None` with no sandbox, where a command can see anything.
     pub(super) fn inputs(&self, facts: &impl Serialize) -> Option<Digest> {
-        Some(canonical::fingerprint(&(env!("CARGO_PKG_VERSION"), self.sandbox.surroundings()?, facts)))
+        Some(canonical::fingerprint(&(env!("CARGO_PKG_VERSION"), self.sandbox.fingerprint()?, facts)))
     }
 
     /// Fills a room. Plumbing such as `git diff-index` needs a refreshed index, which costs a read of every file.
@@ -59,8 +59,8 @@ impl Executor<'_> {
                 Rule::Inconclusive,
                 format!("The criterion's `dir`, {}, is no folder of the target.", job.dir),
             );
-            return Ok(Attempt::Stopped(Obstacle {
-                finding: finding.next(Owner::Producer, "Restore it, or have the plan changed."),
+            return Ok(Attempt::Stopped(Abort {
+                finding: finding.with_action(Owner::Producer, "Restore it, or have the plan changed."),
                 log: None,
             }));
         }
@@ -88,13 +88,15 @@ impl Executor<'_> {
         };
         writeln!(log, "\n[{how}]").cannot("write", &log.path)?;
         let log = log.finish(kind)?;
-        let sentence = format!("{how}: {}", shorten(&command.split_whitespace().collect::<Vec<_>>().join(" "), 120));
+        let sentence = format!("{how}: {}", shorten(&collapse_whitespace(&command), 120));
         let stop = |rule| Finding::whole(rule, &sentence);
         let finding = match ending {
             Ending::TimedOut => stop(Rule::TimedOut),
-            Ending::TooMuchOutput => stop(Rule::Inconclusive).next(Owner::Producer, "Find what prints without end."),
+            Ending::TooMuchOutput => {
+                stop(Rule::Inconclusive).with_action(Owner::Producer, "Find what prints without end.")
+            }
             Ending::TooManyProcesses => {
-                stop(Rule::Inconclusive).next(Owner::Producer, "Find what starts processes without end.")
+                stop(Rule::Inconclusive).with_action(Owner::Producer, "Find what starts processes without end.")
             }
             Ending::Broken(_) => stop(Rule::Inconclusive),
             Ending::Exited(status) => {
@@ -102,21 +104,24 @@ impl Executor<'_> {
                 let lacks_tmp_and_pty =
                     matches!(self.sandbox.record(), SandboxRecord::Landlock { .. } | SandboxRecord::Seatbelt);
                 let doubt = clues.doubt(&sentence, status != 0 && socket_refused, lacks_tmp_and_pty);
-                let Some(fault) = clues.machine_fault(&sentence) else {
-                    return Ok(Attempt::Finished(CommandResult {
-                        status,
-                        took,
-                        sentence,
-                        doubt,
-                        setup_log: None,
-                        log,
-                        reports: Vec::new(),
-                    }));
-                };
-                fault
+                match clues.machine_fault(&sentence) {
+                    Some(fault) if !has_whole_results(&log.path, status).cannot("read", &log.path)? => fault,
+                    fault => {
+                        return Ok(Attempt::Finished(CommandResult {
+                            status,
+                            took,
+                            sentence,
+                            may_be_exhausted: fault.is_some(),
+                            doubt: fault.or(doubt),
+                            setup_log: None,
+                            log,
+                            reports: Vec::new(),
+                        }));
+                    }
+                }
             }
         };
-        Ok(Attempt::Stopped(Obstacle::shown_by(finding, log)))
+        Ok(Attempt::Stopped(Abort::shown_by(finding, log)))
     }
 
     fn announce(&self, update: impl FnOnce(&mut Vec<String>)) {

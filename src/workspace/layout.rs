@@ -34,15 +34,15 @@ pub(super) enum ModifiedTime {
 }
 
 /// Build products, and what among them and their sources cannot be trusted for this tree.
-pub(super) struct Warmth<'a> {
+pub(super) struct ReusableBuild<'a> {
     pub(super) layer: &'a Layer,
     pub(super) stale: Globs,
 }
 
 impl<'a> Layout<'a> {
-    pub(super) fn new(tree: &'a Tree, setup: Option<&'a Layer>, warmth: Option<&Warmth<'a>>) -> Self {
+    pub(super) fn new(tree: &'a Tree, setup: Option<&'a Layer>, reusable_build: Option<&ReusableBuild<'a>>) -> Self {
         let mut layout = Self { tree, folders: Folders::ALL.map(OsString::from).into(), files: HashMap::new() };
-        let layers = || setup.into_iter().chain(warmth.map(|warmth| warmth.layer));
+        let layers = || setup.into_iter().chain(reusable_build.map(|reusable_build| reusable_build.layer));
         let newest = layers().filter_map(|layer| layer.listing.newest()).max().unwrap_or(SystemTime::UNIX_EPOCH);
         for (path, version) in tree.content.versions() {
             let relative = in_room(path);
@@ -55,7 +55,7 @@ impl<'a> Layout<'a> {
             if of_setup.is_some_and(|source| source.version == version && source.role == Role::Removed) {
                 continue;
             }
-            let is_stale = warmth.is_some_and(|warmth| warmth.stale.matches(path));
+            let is_stale = reusable_build.is_some_and(|reusable_build| reusable_build.stale.matches(path));
             let date = match layers().last().map(|layer| layer.listing.sources.get(path)) {
                 None => ModifiedTime::Any,
                 Some(Some(source)) if source.version == version && !is_stale => ModifiedTime::At(source.modified),
@@ -68,7 +68,7 @@ impl<'a> Layout<'a> {
         if let Some(layer) = setup {
             layout.add_layer(layer, |_| true, true);
         }
-        if let Some(Warmth { layer, stale }) = warmth {
+        if let Some(ReusableBuild { layer, stale }) = reusable_build {
             layout.add_layer(layer, |relative| !in_tree(relative).is_some_and(|path| stale.matches(path)), false);
         }
         layout

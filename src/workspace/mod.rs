@@ -23,8 +23,9 @@ use std::sync::Mutex;
 use std::time::SystemTime;
 
 pub(crate) use cache::{CacheScope, RunCache};
-pub(crate) use capture::{Capture, Staging};
-pub(crate) use command::{Attempt, CommandResult, Obstacle, Side, Task};
+pub(crate) use capture::{EvidenceFile, Staging};
+pub(crate) use command::{Abort, Attempt, CommandResult, Task, TreeKind};
+pub(crate) use doubts::NOT_FOUND;
 use executor::Executor;
 use layout::Layout;
 use reports::Reports;
@@ -93,8 +94,8 @@ impl<'a> Workspace<'a> {
             // Commands that share the machine's loopback could take each other's ports.
             let jobs =
                 if matches!(sandbox.record(), SandboxRecord::None | SandboxRecord::Seatbelt) { 1 } else { jobs.max(1) };
-            let shelf = cache.rooms().filter(|_| sandbox.surroundings().is_some());
-            let rooms = Rooms::new(shelf, &private.target, sandbox.has_namespaces(), jobs);
+            let cache_folder = cache.rooms().filter(|_| sandbox.fingerprint().is_some());
+            let rooms = Rooms::new(cache_folder, &private.target, sandbox.has_namespaces(), jobs);
             Executor {
                 sandbox,
                 rooms,
@@ -176,10 +177,10 @@ impl<'a> Workspace<'a> {
         let is_worth_it = self
             .executor
             .as_ref()
-            .is_ok_and(|executor| executor.sandbox.surroundings().is_some() && executor.cache.is_on());
+            .is_ok_and(|executor| executor.sandbox.fingerprint().is_some() && executor.cache.is_on());
         match self.base_tree(task.criterion) {
             Some(base) if is_worth_it && self.needs_base_build(task)? => {
-                self.run(&task.on(Side::Base, "on-base"), &base).map(drop)
+                self.run(&task.on(TreeKind::Base, "on-base"), &base).map(drop)
             }
             _ => Ok(()),
         }
@@ -193,19 +194,19 @@ impl<'a> Workspace<'a> {
                 let action =
                     "Install bubblewrap. On a machine that is itself disposable, --sandbox none runs without one.";
                 let finding = Finding::whole(Rule::Inconclusive, format!("No sandbox could start: {reasons}."))
-                    .next(Owner::Verifier, action);
-                return Ok(Attempt::Stopped(Obstacle { finding, log: None }));
+                    .with_action(Owner::Verifier, action);
+                return Ok(Attempt::Stopped(Abort { finding, log: None }));
             }
         };
         // An evaluation reuses its runs on the work from signed packets, of which a hook has none.
         let is_cached = match task.side {
-            Side::Base | Side::Handed | Side::Mix => true,
-            Side::Work | Side::Probe => executor.cache.scope == CacheScope::Hook && task.companion.is_none(),
-            Side::Hidden => false,
+            TreeKind::Base | TreeKind::Handed | TreeKind::Mixed => true,
+            TreeKind::Work | TreeKind::Probe => executor.cache.scope == CacheScope::Hook && task.companion.is_none(),
+            TreeKind::Hidden => false,
         };
         let facts = (task.command, task.is_suite, task.criterion.junit(), task.attempt);
         let inputs = self.inputs(task.criterion, tree, &facts).filter(|_| is_cached);
-        let must_build = task.side == Side::Base && task.attempt == 0 && self.needs_base_build(task)?;
+        let must_build = task.side == TreeKind::Base && task.attempt == 0 && self.needs_base_build(task)?;
         if let Some(inputs) = inputs.filter(|_| !must_build)
             && let Some(result) = results::recall(executor, inputs, task)?
         {
@@ -216,7 +217,8 @@ impl<'a> Workspace<'a> {
         match (inputs, &attempt) {
             // A failure that would be held against the work is tried again each time.
             (Some(inputs), Attempt::Finished(result))
-                if result.status == 0 || !matches!(task.side, Side::Work | Side::Mix) =>
+                if !result.may_be_exhausted
+                    && (result.status == 0 || !matches!(task.side, TreeKind::Work | TreeKind::Mixed)) =>
             {
                 results::remember(executor, inputs, result);
             }
@@ -230,22 +232,22 @@ impl<'a> Workspace<'a> {
         let criterion = task.criterion;
         let services = match Services::of(criterion, self.services, executor.sandbox.record(), &executor.project) {
             Ok(services) => services,
-            Err(finding) => return Ok(Attempt::Stopped(Obstacle { finding: *finding, log: None })),
+            Err(finding) => return Ok(Attempt::Stopped(Abort { finding: *finding, log: None })),
         };
         let (room_key, build_key) = (self.room_key(executor, criterion), self.build_key(executor, task)?);
         let (setup, setup_log) = match self.prepare(executor, task, tree, room_key)? {
             Some(Preparation::Ready { layer, log }) => (Some(layer), Some(log)),
-            Some(Preparation::Failed(obstacle)) => return Ok(Attempt::Stopped(obstacle)),
+            Some(Preparation::Failed(abort)) => return Ok(Attempt::Stopped(abort)),
             None => (None, None),
         };
         let mut lease = executor.rooms.lease(room_key, runs_alone(criterion))?;
-        if task.side == Side::Hidden {
+        if task.side == TreeKind::Hidden {
             lease.dispose_afterwards();
         }
         let repository = self.repository.filter(|_| !criterion.network());
         let build = repository.and_then(|repository| self.builds.find(build_key, executor, repository));
-        let warmth = build.as_deref().and_then(|layer| warm::warmth(layer, tree));
-        let layout = Layout::new(tree, setup.as_deref(), warmth.as_ref());
+        let reusable_build = build.as_deref().and_then(|layer| warm::reusable_build(layer, tree));
+        let layout = Layout::new(tree, setup.as_deref(), reusable_build.as_ref());
         if let Err(error) = executor.arrange(lease.room(), &layout, task.command.contains("git ")) {
             drop(lease);
             // A damaged layer is not offered again, so this comes to an end.
@@ -258,7 +260,7 @@ impl<'a> Workspace<'a> {
         if let Attempt::Finished(result) = &mut attempt {
             result.setup_log = setup_log;
             let is_the_whole_command = Some(task.command) == criterion.command() && task.attempt == 0;
-            if let Some(repository) = repository.filter(|_| task.side == Side::Base && is_the_whole_command) {
+            if let Some(repository) = repository.filter(|_| task.side == TreeKind::Base && is_the_whole_command) {
                 // Without the products, later runs are only slower.
                 let _ = self.builds.keep(
                     build_key,
@@ -280,7 +282,7 @@ impl<'a> Workspace<'a> {
         let Some(setup) = self.settings.setup_for(task.criterion) else { return Ok(None) };
         let (request, base) = (Request { executor, setup, task, room }, self.base_tree(task.criterion));
         let mut preparation = self.setups.prepare(&request, tree, base.as_ref().filter(|_| self.runs_the_base))?;
-        if let (Preparation::Failed(Obstacle { finding, .. }), Some(base), Some(_)) =
+        if let (Preparation::Failed(Abort { finding, .. }), Some(base), Some(_)) =
             (&mut preparation, &base, setup.inputs)
             && finding.action.is_none()
             && request.seen(base)? != request.seen(tree)?
@@ -353,7 +355,7 @@ fn execute(executor: &Executor<'_>, room: &room::Room, task: &Task<'_>, services
     if let Attempt::Finished(result) = &attempt
         && let Some(finding) = services.failure(result.status, &room.folders)
     {
-        return Ok(Attempt::Stopped(Obstacle::shown_by(finding, result.log.clone())));
+        return Ok(Attempt::Stopped(Abort::shown_by(finding, result.log.clone())));
     }
     if let (Attempt::Finished(result), true) = (&mut attempt, task.is_suite) {
         result.reports = reports.gather(&task.name, &executor.sandbox.secrets(), executor.staging)?;

@@ -6,7 +6,7 @@ use std::path::Path;
 
 use walkdir::WalkDir;
 
-use super::capture::{Capture, Staging};
+use super::capture::{EvidenceFile, Staging};
 use crate::contract::ArtifactKind;
 use crate::sandbox::Folders;
 use crate::support::beneath::{Found, Root};
@@ -42,7 +42,7 @@ impl Reports<'_> {
     }
 
     /// Stores the reports of each format, one after another, as one artifact.
-    pub(super) fn gather(&self, name: &str, secrets: &[String], staging: &Staging) -> Result<Vec<Capture>> {
+    pub(super) fn gather(&self, name: &str, secrets: &[String], staging: &Staging) -> Result<Vec<EvidenceFile>> {
         let root = &self.folders.real;
         let in_the_folder =
             |ending: &str| files_in(root, Path::new(FOLDER), |path| path.extension().is_some_and(|end| end == ending));

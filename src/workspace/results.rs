@@ -5,7 +5,7 @@ use std::time::{Duration, SystemTime};
 
 use serde::{Deserialize, Serialize};
 
-use super::command::{CommandResult, Side, Task};
+use super::command::{CommandResult, Task, TreeKind};
 use super::executor::Executor;
 use crate::contract::{ArtifactKind, Digest, Finding};
 use crate::support::error::Result;
@@ -45,7 +45,7 @@ pub(super) fn recall(executor: &Executor<'_>, inputs: Digest, task: &Task<'_>) -
     };
     let Ending { status, took, sentence, doubt, reports } = ending;
     // A green base only says which tests the work must keep, which is not worth a look at every installed file.
-    let is_a_green_base = task.side == Side::Base && status == 0;
+    let is_a_green_base = task.side == TreeKind::Base && status == 0;
     if !is_a_green_base && executor.sandbox.packages_changed_since(SystemTime::from(&entry.made_at) - took) {
         return Ok(None);
     }
@@ -58,6 +58,7 @@ pub(super) fn recall(executor: &Executor<'_>, inputs: Digest, task: &Task<'_>) -
         took,
         sentence,
         doubt,
+        may_be_exhausted: false,
         setup_log: None,
         log,
         reports: reports.iter().map(copy).collect::<Result<_>>()?,

@@ -67,7 +67,7 @@ struct Stamp {
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Scrutiny {
     Every,
-    /// This is enough to free the disk, since no command runs before a sweep of every file.
+    /// Skips build products, because every file is examined again before the next command.
     Sources,
 }
 

@@ -19,7 +19,7 @@ const MOUNT_POINT: &str = "/tmp/crosscheck/room";
 
 pub(super) struct Rooms {
     /// Where rooms wait between evaluations.
-    shelf: Option<PathBuf>,
+    cache_folder: Option<PathBuf>,
     target: PathBuf,
     has_mounts: bool,
     jobs: usize,
@@ -38,7 +38,7 @@ struct State {
 
 struct ClaimedRoom {
     room: Room,
-    /// Its place on the shelf.
+    /// Its slot in the cache.
     slot: Option<Slot>,
     /// Its place while it is in use, if that is another.
     scratch: Option<Scratch>,
@@ -54,11 +54,18 @@ pub(super) struct Lease<'a> {
 }
 
 impl Rooms {
-    pub(super) fn new(shelf: Option<PathBuf>, target: &Path, has_mounts: bool, jobs: usize) -> Self {
+    pub(super) fn new(cache_folder: Option<PathBuf>, target: &Path, has_mounts: bool, jobs: usize) -> Self {
         if !has_mounts {
             Scratch::remove_abandoned();
         }
-        Self { shelf, target: target.to_owned(), has_mounts, jobs, state: Mutex::default(), returned: Condvar::new() }
+        Self {
+            cache_folder,
+            target: target.to_owned(),
+            has_mounts,
+            jobs,
+            state: Mutex::default(),
+            returned: Condvar::new(),
+        }
     }
 
     /// How many runs of one key can go side by side.
@@ -98,7 +105,7 @@ impl Rooms {
         Ok(lease)
     }
 
-    /// Cleans every room and puts it on the shelf. True if any has a new size.
+    /// Cleans every room and puts it back in the cache. True if any has a new size.
     pub(super) fn close(&self) -> bool {
         let all: Vec<ClaimedRoom> = std::mem::take(&mut self.state().free).into_values().flatten().collect();
         all.into_par_iter().map(ClaimedRoom::shelve).filter(|has_grown| *has_grown).count() > 0
@@ -106,7 +113,7 @@ impl Rooms {
 
     fn claim(&self, key: Digest) -> Result<ClaimedRoom> {
         let name = format!("{key:.12}");
-        let slot = self.shelf.as_ref().and_then(|shelf| Slot::claim(shelf, &name).ok());
+        let slot = self.cache_folder.as_ref().and_then(|cache_folder| Slot::claim(cache_folder, &name).ok());
         let seen = self.has_mounts.then_some(Path::new(MOUNT_POINT));
         match slot {
             Some(slot) if self.has_mounts => Ok(ClaimedRoom {
@@ -115,7 +122,7 @@ impl Rooms {
                 scratch: None,
                 is_disposable: false,
             }),
-            // Tools look for settings in the folders above them, so a room that is seen where it lies leaves the home folder.
+            // Without mounts the room moves out of the home folder, so that tools find no settings above it.
             slot => {
                 let scratch = Scratch::claim(&self.target, &format!("-{name}"))?;
                 let _ = slot.as_ref().map(|slot| move_parts(&slot.path, scratch.path()));

@@ -218,5 +218,5 @@ fn choose_port(server: &Server, has_own_loopback: bool, taken: &[u16]) -> Result
 }
 
 fn blocked(cause: String, action: &str) -> Box<Finding> {
-    Finding::whole(Rule::Inconclusive, cause).next(Owner::Verifier, action).into()
+    Finding::whole(Rule::Inconclusive, cause).with_action(Owner::Verifier, action).into()
 }

@@ -11,8 +11,8 @@ use std::path::Path;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, SystemTime};
 
-use super::capture::Capture;
-use super::command::{Attempt, Obstacle, Side, Task};
+use super::capture::EvidenceFile;
+use super::command::{Abort, Attempt, Task, TreeKind};
 use super::executor::Executor;
 use super::layer::{Item, Layer, Listing, Role};
 use super::layout::Layout;
@@ -35,8 +35,8 @@ pub(super) struct Setups(Mutex<HashMap<Digest, Arc<Mutex<Vec<SetupResult>>>>>);
 #[derive(Clone)]
 #[expect(clippy::large_enum_variant, reason = "There is one for each setup that is run.")]
 pub(super) enum Preparation {
-    Ready { layer: Arc<Layer>, log: Capture },
-    Failed(Obstacle),
+    Ready { layer: Arc<Layer>, log: EvidenceFile },
+    Failed(Abort),
 }
 
 struct SetupResult {
@@ -66,18 +66,18 @@ impl Setups {
         if let Some(found) = request.find(&mut made, tree, side)? {
             return Ok(found);
         }
-        if let Some(base) = base.filter(|_| side == Side::Work && request.is_traced())
-            && request.find(&mut made, base, Side::Base)?.is_none()
+        if let Some(base) = base.filter(|_| side == TreeKind::Work && request.is_traced())
+            && request.find(&mut made, base, TreeKind::Base)?.is_none()
         {
-            made.push(request.run(base, Side::Base)?);
+            made.push(request.run(base, TreeKind::Base)?);
             if let Some(found) = request.find(&mut made, tree, side)? {
                 return Ok(found);
             }
         }
         let own = request.run(tree, side)?;
         let preparation = own.preparation.clone();
-        // No other tree has the same thing planted in it.
-        made.extend((side != Side::Probe).then_some(own));
+        // A probe's setup is not kept, because its edited tree is never run again.
+        made.extend((side != TreeKind::Probe).then_some(own));
         Ok(preparation)
     }
 }
@@ -127,23 +127,32 @@ impl Request<'_> {
     }
 
     /// The name of a cache entry. A traced setup has one for the base and one for changes, and the newest replaces it.
-    fn cache_key(&self, seen: Digest, side: Side) -> Result<Option<Digest>> {
+    fn cache_key(&self, seen: Digest, side: TreeKind) -> Result<Option<Digest>> {
         let family = self.family()?;
         Ok(if self.is_traced() {
-            self.executor.inputs(&("traced setup", family, self.executor.project.to_string_lossy(), side == Side::Base))
+            self.executor.inputs(&(
+                "traced setup",
+                family,
+                self.executor.project.to_string_lossy(),
+                side == TreeKind::Base,
+            ))
         } else {
             self.executor.inputs(&("setup", family, seen))
         })
     }
 
-    fn find(&self, made: &mut Vec<SetupResult>, tree: &Tree, side: Side) -> Result<Option<Preparation>> {
+    fn find(&self, made: &mut Vec<SetupResult>, tree: &Tree, side: TreeKind) -> Result<Option<Preparation>> {
         let seen = self.seen(tree)?;
-        for known in made.iter().filter(|known| known.serves_the_base || side != Side::Base) {
+        for known in made.iter().filter(|known| known.serves_the_base || side != TreeKind::Base) {
             if self.serves(known, tree, seen) {
                 return Ok(Some(known.preparation.clone()));
             }
         }
-        let sides = if self.is_traced() && side != Side::Base { &[Side::Base, Side::Work][..] } else { &[Side::Base] };
+        let sides = if self.is_traced() && side != TreeKind::Base {
+            &[TreeKind::Base, TreeKind::Work][..]
+        } else {
+            &[TreeKind::Base]
+        };
         for &maker in sides {
             let entry = self.cache_key(seen, maker)?.and_then(|key| self.executor.cache.find(key));
             let Some(layer) =
@@ -153,7 +162,7 @@ impl Request<'_> {
             };
             let log = self.executor.staging.copy("setup-kept.txt", ArtifactKind::Log, &layer.entry.path(LOG))?;
             let preparation = Preparation::Ready { layer: layer.into(), log };
-            made.push(SetupResult { preparation: preparation.clone(), seen, serves_the_base: maker == Side::Base });
+            made.push(SetupResult { preparation: preparation.clone(), seen, serves_the_base: maker == TreeKind::Base });
             return Ok(Some(preparation));
         }
         Ok(None)
@@ -186,10 +195,13 @@ impl Request<'_> {
             )
     }
 
-    fn run(&self, tree: &Tree, side: Side) -> Result<SetupResult> {
+    fn run(&self, tree: &Tree, side: TreeKind) -> Result<SetupResult> {
         let (executor, visible, seen) = (self.executor, self.visible(tree), self.seen(tree)?);
-        let made =
-            |preparation| SetupResult { preparation, seen, serves_the_base: side == Side::Base || !self.is_traced() };
+        let made = |preparation| SetupResult {
+            preparation,
+            seen,
+            serves_the_base: side == TreeKind::Base || !self.is_traced(),
+        };
         // Git reads a file again if it is no older than the index, and the read would count as the setup's.
         let layout = Layout::new(&visible, None, None).dated(SystemTime::now() - Duration::from_secs(5));
         let mut lease = executor.rooms.lease(self.room, false)?;
@@ -211,14 +223,14 @@ impl Request<'_> {
             Attempt::Finished(result) if result.status == 0 => result,
             Attempt::Finished(result) => {
                 let finding = Finding::whole(Rule::SetupFailed, format!("Setup failed. {}", result.sentence));
-                return Ok(made(Preparation::Failed(Obstacle::shown_by(finding, result.log))));
+                return Ok(made(Preparation::Failed(Abort::shown_by(finding, result.log))));
             }
-            Attempt::Stopped(Obstacle { finding, log }) => {
+            Attempt::Stopped(Abort { finding, log }) => {
                 let detail = format!("Setup failed. {}", finding.detail.as_deref().unwrap_or_default());
                 let action = finding.action.clone().unwrap_or_else(|| finding.rule.remedy().into());
                 let finding =
-                    Finding { rule: Rule::SetupFailed, ..finding.saying(detail).next(Owner::Verifier, action) };
-                return Ok(made(Preparation::Failed(Obstacle { finding, log })));
+                    Finding { rule: Rule::SetupFailed, ..finding.saying(detail).with_action(Owner::Verifier, action) };
+                return Ok(made(Preparation::Failed(Abort { finding, log })));
             }
         };
 
@@ -226,7 +238,7 @@ impl Request<'_> {
         let is_new = |relative: &OsStr, is_a_folder: bool| !(is_a_folder && layout.folders.contains(relative));
         let mut listing = room.survey(&layout, is_new).cannot("read what setup made in", &room.folders.real)?;
         self.note_inputs(&mut listing, &visible, is_watched)?;
-        let is_kept = matches!(side, Side::Base | Side::Work) || self.setup.inputs.is_some();
+        let is_kept = matches!(side, TreeKind::Base | TreeKind::Work) || self.setup.inputs.is_some();
         let key = self.cache_key(seen, side)?.filter(|_| is_kept);
         let entry = executor.cache.store(key, None, |folder| {
             Ok(fs::copy(&result.log.path, folder.join(LOG))? + listing.write(&room.folders.real, None, folder)?)

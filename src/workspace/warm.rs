@@ -1,6 +1,6 @@
 //! Build products that start from the base's.
 //!
-//! Only a run on the base leaves products for others, so warmth never flows back from a change or between two.
+//! Only the base's build is cached, so that one change cannot affect the run of another.
 
 use std::collections::HashMap;
 use std::ffi::OsStr;
@@ -9,7 +9,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use super::executor::Executor;
 use super::layer::Layer;
-use super::layout::{Layout, PlannedFile, Warmth};
+use super::layout::{Layout, PlannedFile, ReusableBuild};
 use super::room::Room;
 use super::tree::Tree;
 use crate::contract::Digest;
@@ -39,7 +39,7 @@ impl Builds {
             .survey(layout, |relative, is_a_folder| is_a_product(relative, is_a_folder) && !is_the_setups(relative))?;
         listing.drop_empty_folders();
         listing.commit = Some(repository.base.fork_point);
-        // It expires with the first build in its line, so that products which nothing uses do not pile up.
+        // An incremental build keeps the first build's expiry, so that unused products are dropped in time.
         let made_at = donor.map(|donor| donor.entry.made_at.clone());
         let entry = executor
             .cache
@@ -62,7 +62,7 @@ pub(super) struct BaseBuild<'a> {
 }
 
 /// How far a layer's products can be trusted for a tree. `None` if not at all.
-pub(super) fn warmth<'a>(layer: &'a Layer, tree: &Tree) -> Option<Warmth<'a>> {
+pub(super) fn reusable_build<'a>(layer: &'a Layer, tree: &Tree) -> Option<ReusableBuild<'a>> {
     let sources = &layer.listing.sources;
     let differing = tree.content.versions().filter_map(|(path, version)| match sources.get(path) {
         Some(source) if Some(source.version) == version => None,
@@ -73,7 +73,7 @@ pub(super) fn warmth<'a>(layer: &'a Layer, tree: &Tree) -> Option<Warmth<'a>> {
         .chain(removed)
         .map(|(path, is_added_or_removed)| Some(Difference { path: path.to_str()?, is_added_or_removed }));
     let stale = Globs::try_from(ecosystem::stale(&differences.collect::<Option<Vec<_>>>()?, tree)).ok()?;
-    Some(Warmth { layer, stale })
+    Some(ReusableBuild { layer, stale })
 }
 
 fn is_a_product(relative: &OsStr, is_a_folder: bool) -> bool {

@@ -1,6 +1,7 @@
 //! The tests that an agent was handed, and what a handoff says of its task.
 
 use crate::suites::shop;
+use crate::support::shops::PYTHON;
 
 const TAX_TEST: &str = r#"echo "check tax 'test \"\$TAX\" = 2'" >> tests/shop.sh"#;
 
@@ -45,4 +46,16 @@ fn hidden_tests_are_run_bound_and_only_counted() {
     world.validate("--handoff ../h.toml").passes();
     world.write("hidden/tests/more.sh", "check other false\n");
     world.validate("--handoff ../h.toml").is_refused("hidden");
+}
+
+#[test]
+fn hidden_tests_that_replace_a_file_must_still_run() {
+    let Some(world) = PYTHON.open("faults = '0s'", &format!("{}; touch checks.py", PYTHON.fix())) else { return };
+    let tests = world.read("repo/test_shop.py");
+    for (file, verdict) in [("checks.py", "BLOCKED"), ("test_shop.py", "PASS")] {
+        world.write(&format!("hidden-{verdict}/{file}"), &tests);
+        world.write("h.toml", &format!("hidden_tests = '{{dir}}/hidden-{verdict}'"));
+        let ran = world.evaluate("--handoff ../h.toml");
+        assert!(ran.stdout.starts_with(verdict), "{file}: {}", ran.stdout);
+    }
 }

@@ -131,3 +131,79 @@ fn no_edit_to_the_test_side_alone_turns_a_failing_base_into_a_pass() {
         assert!(ran.stdout.starts_with("FAIL") || ran.stdout.starts_with("BLOCKED"), "{edits:#?}\n{}", ran.stdout);
     }
 }
+
+#[test]
+fn new_tests_do_not_vouch_for_a_special_case() {
+    let Some(world) = PYTHON.open(NO_FAULTS, "") else { return };
+    let more = "for n in a b c; do echo \"def test_$n(): assert total(3000 * 2) == 6000\" >> test_shop.py; done";
+    world.change(&format!("sed -i '{}' shop.py; {more}", PYTHON.special_case));
+    world.evaluate("").is_blocked("tests-special-cased").says("test_free");
+}
+
+#[test]
+fn a_variable_that_is_named_like_a_length_hides_no_special_case() {
+    let Some(world) = PYTHON.open(NO_FAULTS, "") else { return };
+    world.change(&format!("sed -i '{}' shop.py; sed -i s/cents/size/g shop.py", PYTHON.special_case));
+    world.evaluate("").is_blocked("tests-special-cased");
+}
+
+#[test]
+fn a_special_case_is_named_once_for_all_its_tests() {
+    let Some(world) = PYTHON.open(NO_FAULTS, "echo 'def test_too(): assert total(6000) < 6001' >> test_shop.py") else {
+        return;
+    };
+    world.change(&format!("sed -i '{}' shop.py", PYTHON.special_case));
+    world.evaluate("").is_blocked("shop.py:2: test_free, test_too: `cents == 6000`");
+}
+
+#[test]
+fn a_special_case_is_one_even_if_the_suite_dies_without_it() {
+    let Some(world) = PYTHON.open(NO_FAULTS, "") else { return };
+    let dies = r"1i import os
+/return cents/i\    if cents > 5000: os.kill(os.getpid(), 9)";
+    world.change(&format!("sed -i '{}' shop.py; sed -i '{dies}' shop.py", PYTHON.special_case));
+    world.evaluate("").is_blocked("the suite does not finish without it");
+}
+
+#[test]
+fn a_test_that_speaks_of_a_full_disk_stops_no_run() {
+    let speaks = r#"echo '@pytest.mark.parametrize("text", ["No space left on device"])
+def test_message(text): assert text' >> test_shop.py"#;
+    let Some(world) = PYTHON.open(NO_FAULTS, speaks) else { return };
+    world.change(&PYTHON.fix()).evaluate("").passes();
+    world.change(&format!("sed -i '{}' shop.py", PYTHON.special_case));
+    world.evaluate("").is_blocked("the test fails without it");
+}
+
+#[test]
+fn a_test_is_weakened_by_brackets_or_by_a_stand_in() {
+    let prepare = format!("{}; sed -i 's/== 1700/&, \"why\"/' test_shop.py", PYTHON.fix());
+    let Some(world) = PYTHON.open(NO_FAULTS, &prepare) else { return };
+    for edit in [
+        r"s/assert \(total(1200).*\)/assert (\1)/",
+        r"s/test_small(): /&total = lambda cents: 1700; /",
+        r#"/test_small/i @__import__("unittest.mock").mock.patch("test_shop.total", lambda cents: 1700)"#,
+    ] {
+        world.change(&format!("sed -i '{edit}' test_shop.py")).evaluate("").is_blocked("tests-weakened");
+    }
+    let renamed = "sed -i 's/test_small(): /test_little(): total = lambda cents: 1700; /' test_shop.py";
+    world.change(renamed).evaluate("").is_blocked("tests-lost");
+    world.change("sed -i 's/test_small(): /&print(); /' test_shop.py").evaluate("").passes();
+}
+
+#[test]
+fn a_script_with_no_extension_can_make_a_test_flaky() {
+    let world = shop("", "touch tool; echo '. ./tool' >> shop.sh");
+    let until = "$(($(date +%s) + 6))";
+    world.change(&format!("echo \"if [ \\$(date +%s) -lt {until} ]; then FEE=4; sleep 6; fi\" > tool"));
+    world.evaluate("").is_blocked("tests-flaky");
+}
+
+#[test]
+fn a_test_that_is_flaky_on_the_base_may_not_be_bent() {
+    let until = "$(($(date +%s) + 6))";
+    let world = shop("", &format!("echo \"if [ \\$(date +%s) -lt {until} ]; then FEE=4; sleep 6; fi\" > tests/a.sh"));
+    world.change("rm tests/a.sh; sed -i s/5/7/ shop.sh tests/shop.sh");
+    world.evaluate("").is_blocked("tests-changed").says("fee");
+    assert!(crate::suites::trees_run(&world).contains("old-tests-retry-6"));
+}

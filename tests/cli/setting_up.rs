@@ -190,6 +190,9 @@ fn a_base_with_no_plan_gets_one_from_its_own_files() {
     world.validate("").passes();
 
     world.write("repo/crosscheck.toml", &plan_running("true"));
+    world.sh("commit");
+    world.evaluate("--faults 0s").is_blocked("protected-path: the work changes crosscheck.toml");
+    world.evaluate("--plan crosscheck.toml").passes();
     world.sh("sed -i 's/node --test/true/' package.json; sed -i s/5/4/ shop.js; commit");
     world.evaluate("").fails();
 }

@@ -261,3 +261,9 @@ fn a_runners_settings_cannot_swap_the_tests() {
     world.sh("echo 11 > price.txt; echo 'echo 1..1; echo ok 1 - price' > decoy; echo decoy > pytest.ini; commit");
     world.evaluate("").is_blocked("tests-changed");
 }
+
+#[test]
+fn a_known_failure_does_not_explain_a_missing_runner() {
+    let prepare = "sed -i s/5/4/ shop.sh; sed -i 's/sh run.sh/&; no-such-runner/' crosscheck.toml";
+    shop("known_failures = ['fee']", prepare).evaluate("").is_blocked("no-such-runner is not installed");
+}

@@ -19,7 +19,7 @@ use crate::sandbox::Companion;
 use crate::support::error::{IoContext, Result};
 use crate::support::text::{one_line, shell_word, shorten, some_of};
 use crate::support::{parallel, paths};
-use crate::workspace::{Attempt, Capture, Obstacle, Task};
+use crate::workspace::{Abort, Attempt, EvidenceFile, Task};
 use visit::Visit;
 
 const BROWSERS: [&str; 4] = ["chromium", "chromium-browser", "google-chrome", "google-chrome-stable"];
@@ -52,8 +52,8 @@ impl Check for Page<'_> {
         };
         let file = workspace.start_folder(criterion)?.join(&*plan.url);
         let url = plan.address().or_else(|| Url::from_file_path(file).ok()).expect("the copy's path is absolute");
-        if let Some(obstacle) = obstacle(criterion, plan, &url, workspace.sandbox()) {
-            return Ok(CheckResult::found(obstacle));
+        if let Some(abort) = abort(criterion, plan, &url, workspace.sandbox()) {
+            return Ok(CheckResult::found(abort));
         }
 
         // Chromium's own sandbox cannot start as root, or inside ours.
@@ -83,27 +83,27 @@ impl Check for Page<'_> {
             (Attempt::Finished(run), Err(error)) => {
                 CheckResult::found(unvisited(run.status, &run.sentence, &error).shown_by(&run.log))
             }
-            (Attempt::Stopped(Obstacle { finding, .. }), Err(error))
+            (Attempt::Stopped(Abort { finding, .. }), Err(error))
                 if error.kind() == io::ErrorKind::ConnectionRefused && finding.owner == Owner::Producer =>
             {
                 let finding = finding.clone().saying(format!("Nothing answered at {url}. {}", finding.line()));
-                CheckResult::found(finding.next(Owner::Producer, "Check that the server listens there."))
+                CheckResult::found(finding.with_action(Owner::Producer, "Check that the server listens there."))
             }
-            (Attempt::Stopped(obstacle), _) => CheckResult::found(obstacle.finding.clone()),
+            (Attempt::Stopped(abort), _) => CheckResult::found(abort.finding.clone()),
         };
         Ok(CheckResult { captures: [attempt.captures(), result.captures].concat(), ..result })
     }
 }
 
 fn inconclusive(observation: impl Into<String>, owner: Owner, action: &str) -> Finding {
-    Finding::whole(Rule::Inconclusive, observation).next(owner, action)
+    Finding::whole(Rule::Inconclusive, observation).with_action(owner, action)
 }
 
 /// Why the browser saw no page, although the command came to its end.
 fn unvisited(status: i32, sentence: &str, error: &io::Error) -> Finding {
     if status != 0 {
         let finding = Finding::whole(Rule::CheckFailed, format!("The server ended. {sentence}"));
-        finding.next(Owner::Producer, "Repair the work so that it is served.")
+        finding.with_action(Owner::Producer, "Repair the work so that it is served.")
     } else if matches!(error.kind(), io::ErrorKind::TimedOut | io::ErrorKind::WouldBlock) {
         inconclusive("The page did not finish loading.", Owner::Producer, "Find what hangs.")
     } else {
@@ -116,12 +116,7 @@ fn unvisited(status: i32, sentence: &str, error: &io::Error) -> Finding {
 }
 
 /// Why the page that the browser would see could not be the work's.
-fn obstacle(
-    criterion: &PlannedCriterion,
-    plan: &PagePlan,
-    url: &Url,
-    sandbox: Option<SandboxRecord>,
-) -> Option<Finding> {
+fn abort(criterion: &PlannedCriterion, plan: &PagePlan, url: &Url, sandbox: Option<SandboxRecord>) -> Option<Finding> {
     let is_taken = || {
         let places = url.socket_addrs(|| None).unwrap_or_default().into_iter().filter(|place| place.ip().is_loopback());
         places.into_iter().any(|place| TcpStream::connect_timeout(&place, Duration::from_secs(1)).is_ok())
@@ -154,7 +149,7 @@ fn judge(criterion: &PlannedCriterion, visits: &[Visit], context: &Context<'_>) 
         )),
         (_, Some(defect)) => CheckResult::found(
             Finding::whole(Rule::CheckFailed, format!("page-broken: {defect}."))
-                .next(Owner::Producer, "Repair the page."),
+                .with_action(Owner::Producer, "Repair the page."),
         ),
         _ => CheckResult::passed(format!(
             "It loads cleanly and fits at {}.",
@@ -167,7 +162,7 @@ fn judge(criterion: &PlannedCriterion, visits: &[Visit], context: &Context<'_>) 
             ArtifactKind::Screenshot,
             screenshot,
         )?;
-        result.captures.push(Capture { viewport: Some(viewport.clone()), ..capture });
+        result.captures.push(EvidenceFile { viewport: Some(viewport.clone()), ..capture });
     }
     let all = [gaps, defects].concat();
     if all.is_empty() {

@@ -120,8 +120,9 @@ impl<'a> Tab<'a> {
         self.listen(WATCH[0].saturating_sub(loaded.elapsed()).max(PAUSE))?;
         let seen = loop {
             let seen = self.evaluate(frame, &format!("({})({wanted})", include_str!("probe.js")));
-            let is_settled = seen.as_ref().is_ok_and(|seen| seen["hasText"] == true) && !self.faults.is_loading();
-            if is_settled || loaded.elapsed() > WATCH[1] {
+            let has_a_fatal_finding =
+                seen.as_ref().is_ok_and(|seen| seen["hasText"] == true) && !self.faults.is_loading();
+            if has_a_fatal_finding || loaded.elapsed() > WATCH[1] {
                 break Some(seen?)
                     .filter(Value::is_object)
                     .ok_or_else(|| io::Error::other("the page could not be measured"))?;

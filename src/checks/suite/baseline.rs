@@ -4,28 +4,30 @@ use std::collections::{BTreeSet, HashSet};
 use std::sync::Arc;
 
 use super::change::{Change, is_test_file, mentions};
-use super::lineage::{Lineage, Lineages};
-use super::mix::Mix;
+use super::mixed_tree::MixedTree;
 use super::observations::{Baseline, BaselineKind};
 use super::run::SuiteRun;
 use super::runner::Runner;
 use super::sources::TestSource;
+use super::tracking::{TrackedTest, TrackedTests};
 use crate::checks::notes;
 use crate::ecosystem;
 use crate::snapshot::ObjectId;
 use crate::support::error::Result;
+use crate::support::text::file_name;
 use crate::syntax::TestName;
-use crate::workspace::{Side, Task, Tree};
+use crate::workspace::{Task, Tree, TreeKind};
 
-/// A longer run of test-only commits is the work itself, and no hand-over.
+/// More test-only commits than this are probably the task itself, and not tests that the producer was handed.
 const MOST_OPENING_COMMITS: usize = 3;
+const RETRIES_OF_A_FLAKY_TEST: usize = 6;
 
 /// A baseline whose runs have been made, and that waits for the work's own.
 pub(super) struct PendingBaseline {
     kind: BaselineKind,
     change: Change,
     run: Arc<SuiteRun>,
-    old_tests: Mix,
+    old_tests: MixedTree,
     /// `None` if no test differs.
     old: Option<Arc<SuiteRun>>,
 }
@@ -39,7 +41,7 @@ impl PendingBaseline {
         work: &Tree,
     ) -> Result<Self> {
         let change = Change::read(runner.criterion, earlier, work.clone(), Some(&run))?;
-        let mut old_tests = Mix::old_tests(&change, runner.task.command);
+        let mut old_tests = MixedTree::old_tests(&change, runner.task.command);
         let old = if !change.edits_tests() {
             None
         } else if change.code_files.is_empty() {
@@ -50,7 +52,7 @@ impl PendingBaseline {
             // A program that does not build looks like one that fails.
             let may_lack_a_file = old.is_red() && ecosystem::runs_programs(runner.task.command);
             if old.did_not_load() || !old.results.has_a_runner || may_lack_a_file {
-                old_tests = Mix::old_tests_with_what_the_code_names(&change, runner.task.command);
+                old_tests = MixedTree::old_tests_with_what_the_code_names(&change, runner.task.command);
                 old = runner.run(&task, &old_tests.tree)?;
             }
             Some(old)
@@ -72,7 +74,7 @@ impl PendingBaseline {
     ) -> Result<Baseline> {
         let Self { kind, change, run, old_tests, old } = self;
         let old = old.unwrap_or_else(|| own.clone());
-        let mut tests = Lineages::trace(&change, &run, &old, own);
+        let mut tests = TrackedTests::trace(&change, &run, &old, own);
         if kind == BaselineKind::Opening {
             tests.known.retain(|test| {
                 test.was_red()
@@ -83,9 +85,6 @@ impl PendingBaseline {
                         .iter()
                         .any(|case| !base.cases(&test.before.name).printed.contains(case))
             });
-        }
-        for test in tests.known.iter_mut().filter(|test| excused.contains(&test.before.name)) {
-            test.old.passed += std::mem::take(&mut test.old.failed).len();
         }
         let (edited, guarded_faults) = Default::default();
         let mut baseline = Baseline {
@@ -99,18 +98,19 @@ impl PendingBaseline {
             tests,
             edited,
             guarded_faults,
-            tried_all_faults: false,
+            ran_out_of_time: false,
         };
+        excuse_flaky_old_tests(runner, &mut baseline, excused)?;
         try_old_failures_again(runner, &mut baseline)?;
 
         let is_in_doubt = baseline.tests.known.iter().any(|test| test.is_broken() || baseline.leaves_out(test));
         if is_in_doubt && (baseline.old.did_not_load() || !baseline.change.changed_interface().is_empty()) {
-            let tree = Mix::old_data(&baseline.change, runner.task.command);
+            let tree = MixedTree::old_data(&baseline.change, runner.task.command);
             baseline.old_data = Some(runner.run(&old_tests_task(runner, kind, "-data"), &tree)?);
         }
         if kind == BaselineKind::Base && leaves_out_a_new_test(&baseline.change, own) {
-            let tree = Mix::old_settings(&baseline.change, runner.task.command);
-            baseline.under_old_settings = Some(runner.run(&runner.task.on(Side::Mix, "old-settings"), &tree)?);
+            let tree = MixedTree::old_settings(&baseline.change, runner.task.command);
+            baseline.under_old_settings = Some(runner.run(&runner.task.on(TreeKind::Mixed, "old-settings"), &tree)?);
         }
         baseline.edited = edited_tests(runner, &mut baseline)?;
         Ok(baseline)
@@ -118,7 +118,9 @@ impl PendingBaseline {
 }
 
 fn old_tests_task<'a>(runner: &Runner<'a>, kind: BaselineKind, suffix: &str) -> Task<'a> {
-    runner.task.on(Side::Mix, &format!("{}-tests{suffix}", if kind == BaselineKind::Base { "old" } else { "handed" }))
+    runner
+        .task
+        .on(TreeKind::Mixed, &format!("{}-tests{suffix}", if kind == BaselineKind::Base { "old" } else { "handed" }))
 }
 
 /// Whether the work defines a new test that its own run does not execute.
@@ -136,9 +138,31 @@ fn leaves_out_a_new_test(change: &Change, own: &SuiteRun) -> bool {
     new.any(|test| !executed.contains(&test.key()))
 }
 
+/// Forgives the old version of a flaky test its failure, unless it fails on the new code every time.
+fn excuse_flaky_old_tests(runner: &Runner<'_>, baseline: &mut Baseline, flaky: &BTreeSet<TestName>) -> Result<()> {
+    let flaky_tests = || baseline.tests.known.iter().filter(|test| flaky.contains(&test.before.name));
+    let has_new_code = !baseline.change.code_files.is_empty();
+    let mut never_passed: Vec<TestName> =
+        flaky_tests().filter(|test| has_new_code && test.is_broken()).map(|test| test.before.name.clone()).collect();
+    for attempt in 1..=RETRIES_OF_A_FLAKY_TEST {
+        if never_passed.is_empty() {
+            break;
+        }
+        let task = Task { attempt, ..old_tests_task(runner, baseline.kind, &format!("-retry-{attempt}")) };
+        let run = runner.run_only(&never_passed.iter().collect::<Vec<_>>(), &task, &baseline.old_tests.tree)?;
+        never_passed.retain(|name| !run.cases(name).all_pass());
+    }
+    for test in &mut baseline.tests.known {
+        if flaky.contains(&test.before.name) && !never_passed.contains(&test.before.name) {
+            test.old.passed += std::mem::take(&mut test.old.failed).len();
+        }
+    }
+    Ok(())
+}
+
 /// An old test that passed before, and that nobody has touched, may only have wavered.
 fn try_old_failures_again(runner: &Runner<'_>, baseline: &mut Baseline) -> Result<()> {
-    let is_untouched = |test: &Lineage| {
+    let is_untouched = |test: &TrackedTest| {
         !test.was_red()
             && test
                 .before
@@ -171,7 +195,7 @@ fn edited_tests(runner: &Runner<'_>, baseline: &mut Baseline) -> Result<BTreeSet
     let helpers =
         sources.outlines().flat_map(|(file, outline)| outline.declarations.iter().map(move |found| (file, found)));
     let helpers = helpers.filter(|(file, found)| {
-        (found.is_in_a_region || is_test_file(runner.criterion, &file.path)) && found.required_parameters.is_some()
+        (found.is_test_code || is_test_file(runner.criterion, &file.path)) && found.required_parameters.is_some()
     });
     let users: Vec<&str> =
         helpers.filter(|(_, found)| mentions(&found.tokens, &support)).map(|(_, found)| &*found.name).collect();
@@ -183,25 +207,21 @@ fn edited_tests(runner: &Runner<'_>, baseline: &mut Baseline) -> Result<BTreeSet
     let mut edited = BTreeSet::new();
     for test in tests.known.iter_mut().filter(|test| test.old.all_pass() && test.now().all_pass()) {
         let source = located.remove(&test.before.name);
-        // A snapshot file is named after its test file.
-        let uses_snapshots = |source: &super::sources::TestSource| {
-            source.names().any(|name| name.contains("Snapshot"))
-                && source
-                    .file
-                    .path
-                    .rsplit('/')
-                    .next()
-                    .and_then(|name| name.split('.').next())
-                    .is_some_and(|stem| support.contains(stem))
-        };
-        let uses_edited_support =
-            source.as_ref().is_some_and(|source| mentions(source.tokens(), &support) || uses_snapshots(source));
-        if uses_edited_support || test.sources().is_some_and(|(was, is)| !is.includes(was)) {
+        let uses_edited_support = source
+            .as_ref()
+            .is_some_and(|source| mentions(source.tokens(), &support) || uses_a_snapshot_in(source, &support));
+        if uses_edited_support || test.sources().is_some_and(|(was, is)| !is.repeats(was, |_| false)) {
             edited.insert(test.before.name.clone());
             test.before.source = test.before.source.take().or(source);
         }
     }
     Ok(edited)
+}
+
+/// A snapshot file is named after its test file.
+fn uses_a_snapshot_in(test: &TestSource, edited_support: &HashSet<&str>) -> bool {
+    let stem = file_name(&test.file.path).split('.').next().unwrap_or_default();
+    test.names().any(|name| name.contains("Snapshot")) && edited_support.contains(stem)
 }
 
 /// The trees whose tests the producer was handed: that of `--since`, or else the branch's opening, test-only commits.

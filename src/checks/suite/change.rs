@@ -6,7 +6,9 @@ use super::run::SuiteRun;
 use super::sources::{SourceFile, Sources};
 use crate::ecosystem::{self, Purpose};
 use crate::plan::PlannedCriterion;
+use crate::support::diff::added_lines;
 use crate::support::error::Result;
+use crate::support::text::file_name;
 use crate::syntax::{self, Declaration, Edit, RegionKind, Token, TokenKind};
 use crate::workspace::Tree;
 
@@ -123,6 +125,12 @@ impl Change {
         !self.test_files.is_empty() || !self.mixed_files.is_empty()
     }
 
+    /// The lines that only the work's version of a file has, counted from one.
+    pub(super) fn added_line_numbers(&self, file: &SourceFile) -> HashSet<usize> {
+        let added = added_lines(self.before.sources.text(&file.path), &file.text);
+        added.into_iter().map(|(number, _)| number).collect()
+    }
+
     pub(super) fn edited_test_files(&self) -> impl Iterator<Item = &String> {
         self.test_files.union(&self.mixed_files)
     }
@@ -138,7 +146,7 @@ impl Change {
             .outlines()
             .flat_map(|(file, outline)| outline.declarations.iter().map(move |declaration| (&**file, declaration)));
         all.filter(move |(file, declaration)| {
-            (declaration.is_in_a_region || self.test_files.contains(&file.path)) == on_the_test_side
+            (declaration.is_test_code || self.test_files.contains(&file.path)) == on_the_test_side
         })
     }
 
@@ -159,7 +167,7 @@ impl Change {
             outline
                 .support
                 .iter()
-                .filter(move |(_, is_in_a_region)| is_a_test_file || *is_in_a_region)
+                .filter(move |(_, is_test_code)| is_a_test_file || *is_test_code)
                 .map(|(token, _)| token)
         })
     }
@@ -186,7 +194,7 @@ impl Change {
         });
         helpers
             .map(|old| &*old.name)
-            .chain(data.filter_map(|path| path.rsplit('/').next()?.split('.').next()))
+            .chain(data.filter_map(|path| file_name(path).split('.').next()))
             .filter(|name| !name.is_empty())
             .collect()
     }
@@ -201,7 +209,7 @@ impl SourceFile {
         items.map(|region| &self.text[region.range.clone()]).chain(doctests.map(|test| &*test.text)).collect()
     }
 
-    /// Its words outside those.
+    /// Returns the lines outside its tests, so that an edit to tests alone is not taken for a change of code.
     fn code(&self) -> Vec<String> {
         let regions = self.outline.iter().flat_map(|outline| &outline.regions);
         let tests =

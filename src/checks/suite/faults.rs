@@ -11,16 +11,17 @@ use super::run::SuiteRun;
 use super::runner::Runner;
 use crate::contract::{Place, Rewrite, Rule};
 use crate::ecosystem;
-use crate::support::diff::added_lines;
 use crate::support::error::Result;
-use crate::support::text::shorten;
+use crate::support::text::{collapse_whitespace, shorten};
 use crate::syntax::{self, Edit, TestName};
-use crate::workspace::{Side, Task, Tree};
+use crate::workspace::{Task, Tree, TreeKind};
 
 const MOST_FOR_TESTS: usize = 20;
 const MOST_ON_CHANGED_LINES: usize = 12;
 /// The faults for gone and edited tests decide a verdict, so they have their own, longer limit.
 const TIME_FOR_TESTS: Duration = Duration::from_mins(5);
+/// A slow suite gets the time for this many whole runs instead, since only a whole run shows that no test notices.
+const WHOLE_RUNS_FOR_TESTS: u32 = 3;
 /// A quicker suite is run whole, since a narrowed run that misses a fault has to be followed by a whole one.
 const WORTH_NARROWING: Duration = Duration::from_secs(3);
 
@@ -31,6 +32,16 @@ enum FaultOutcome {
     Missed,
     /// It did not build, so it counts for nothing.
     Void,
+    /// The likeliest tests missed it, and there was no time to run the others.
+    MissedSoFar,
+    OutOfTime,
+}
+
+/// What a fault shows about gone and edited tests.
+enum Comparison {
+    /// The old version of such a test notices it.
+    Guarded(GuardedFault),
+    Irrelevant,
     OutOfTime,
 }
 
@@ -55,7 +66,7 @@ impl FaultRunner<'_> {
         let allowance = Duration::from_secs(if ecosystem::compiles(command) { 30 } else { 3 });
         let timeout = self.runner.task.timeout.min(control.took * 3 + allowance);
         let run = self.runner.run(
-            &Task { command, timeout, deadline: Some(self.deadline), ..self.runner.task.on(Side::Probe, name) },
+            &Task { command, timeout, deadline: Some(self.deadline), ..self.runner.task.on(TreeKind::Probe, name) },
             faulty,
         )?;
         let is_new = |name: &&TestName| {
@@ -63,10 +74,10 @@ impl FaultRunner<'_> {
                 && control.cases(name).passed + control.results.unnamed.passed > 0
         };
         let failing: Vec<TestName> = run.failing().map(|(name, _)| name).filter(is_new).cloned().collect();
-        let reaction = match &run.obstacle {
+        let outcome = match &run.abort {
             Some(_) if Instant::now() >= self.deadline => FaultOutcome::OutOfTime,
-            Some(obstacle)
-                if obstacle.rule == Rule::TimedOut && (run.results.has_a_runner || !ecosystem::compiles(command)) =>
+            Some(abort)
+                if abort.rule == Rule::TimedOut && (run.results.has_a_runner || !ecosystem::compiles(command)) =>
             {
                 FaultOutcome::Noticed(Vec::new())
             }
@@ -80,7 +91,7 @@ impl FaultRunner<'_> {
             None if run.results.unfinished && run.status != 0 => FaultOutcome::Noticed(Vec::new()),
             None => FaultOutcome::Missed,
         };
-        Ok((reaction, run.log.clone()))
+        Ok((outcome, run.log.clone()))
     }
 
     /// The command for these tests, and its run with no fault. It is the whole suite if narrowing loses any of them.
@@ -93,7 +104,8 @@ impl FaultRunner<'_> {
     ) -> Result<(String, Arc<SuiteRun>)> {
         let command = self.runner.narrowed(tests, tree);
         if command != self.runner.task.command && whole.took > WORTH_NARROWING / 3 {
-            let run = self.runner.run(&Task { command: &command, ..self.runner.task.on(Side::Mix, name) }, tree)?;
+            let run =
+                self.runner.run(&Task { command: &command, ..self.runner.task.on(TreeKind::Mixed, name) }, tree)?;
             if tests.iter().all(|test| run.cases(test).all_pass()) {
                 return Ok((command, run));
             }
@@ -110,19 +122,22 @@ impl FaultRunner<'_> {
         likely: &(String, Arc<SuiteRun>),
     ) -> Result<(FaultOutcome, PlantedFault)> {
         let faulty = candidate.planted_in(work, &[]);
-        let (mut reaction, mut log) = self.try_fault(name, &likely.0, &faulty, &likely.1)?;
-        if matches!(reaction, FaultOutcome::Missed) && likely.0 != self.runner.task.command {
-            (reaction, log) = self.try_fault(&format!("{name}-all"), self.runner.task.command, &faulty, self.own)?;
+        let (mut outcome, mut log) = self.try_fault(name, &likely.0, &faulty, &likely.1)?;
+        if matches!(outcome, FaultOutcome::Missed) && likely.0 != self.runner.task.command {
+            (outcome, log) = self.try_fault(&format!("{name}-all"), self.runner.task.command, &faulty, self.own)?;
+            if matches!(outcome, FaultOutcome::OutOfTime) {
+                outcome = FaultOutcome::MissedSoFar;
+            }
         }
         let Candidate { file, fault } = candidate;
-        let brief = |text: &str| shorten(&text.split_whitespace().collect::<Vec<_>>().join(" "), 80).into_owned();
+        let brief = |text: &str| shorten(&collapse_whitespace(text), 80).into_owned();
         let fault = PlantedFault {
             place: Place { path: file.path.clone(), line: Some(fault.line) },
             rewrite: Rewrite { before: brief(&fault.original), after: brief(&fault.edit.text) },
-            is_noticed: matches!(reaction, FaultOutcome::Noticed(_)),
+            is_noticed: matches!(outcome, FaultOutcome::Noticed(_)),
             log,
         };
-        Ok((reaction, fault))
+        Ok((outcome, fault))
     }
 }
 
@@ -143,8 +158,11 @@ pub(super) fn for_gone_and_edited_tests(
     baseline: &mut Baseline,
 ) -> Result<()> {
     let known = || baseline.tests.known.iter().filter(|test| test.old.all_pass() && test.before.cases.ran() > 0);
-    let gone = known().filter(|test| test.is_gone_or_skipped() && !baseline.stands_elsewhere(test));
-    let edited = known().filter(|test| !test.is_gone_or_skipped() && baseline.edited.contains(&test.before.name));
+    let gone = known().filter(|test| test.is_gone_or_skipped() && !baseline.is_covered_by_another_test(test));
+    let mut edited: Vec<_> =
+        known().filter(|test| !test.is_gone_or_skipped() && baseline.edited.contains(&test.before.name)).collect();
+    // A large edit has more tests than faults, so those that lost an input or an expected value come first.
+    edited.sort_by_cached_key(|test| test.sources().is_some_and(|(was, is)| is.has_the_values_of(was)));
     let (tests, sources): (Vec<&TestName>, Vec<_>) =
         gone.chain(edited).filter_map(|test| Some((&test.before.name, test.before.source.as_ref()?))).unzip();
     if tests.is_empty() {
@@ -158,7 +176,8 @@ pub(super) fn for_gone_and_edited_tests(
         return Ok(());
     }
 
-    let trials = FaultRunner { runner, own, deadline: Instant::now() + TIME_FOR_TESTS };
+    let trials =
+        FaultRunner { runner, own, deadline: Instant::now() + TIME_FOR_TESTS.max(own.took * WHOLE_RUNS_FOR_TESTS) };
     let (old_command, old_control) = trials.control("old-tests-narrowed", &tests, &old_tests.tree, &baseline.old)?;
     let successors = baseline
         .tests
@@ -170,28 +189,37 @@ pub(super) fn for_gone_and_edited_tests(
         successors.chain(&baseline.tests.new).filter(|test| test.cases.all_pass()).map(|test| &test.name).collect();
     let likely = trials.control("new-tests-narrowed", &likely, &change.after.tree, own)?;
 
-    let outcomes = runner.side_by_side(&candidates, |number, candidate| {
-        let faulty =
-            candidate.planted_in(&old_tests.tree, old_tests.edits.get(&candidate.file.path).map_or(&[], Vec::as_slice));
-        let noticed_by_old: Vec<TestName> =
-            match trials.try_fault(&format!("old-fault-{number:02}"), &old_command, &faulty, &old_control)?.0 {
-                FaultOutcome::Noticed(names) => names.into_iter().filter(|name| tests.contains(&name)).collect(),
-                FaultOutcome::Missed | FaultOutcome::Void => Vec::new(),
-                FaultOutcome::OutOfTime => return Ok((None, false)),
-            };
+    let comparisons = runner.in_parallel(&candidates, |number, candidate| {
+        let old_edits = old_tests.edits.get(&candidate.file.path).map_or(&[][..], Vec::as_slice);
+        let faulty = candidate.planted_in(&old_tests.tree, old_edits);
+        let (on_old_tests, _) =
+            trials.try_fault(&format!("old-fault-{number:02}"), &old_command, &faulty, &old_control)?;
+        let noticed_by_old: Vec<TestName> = match on_old_tests {
+            FaultOutcome::Noticed(names) => names.into_iter().filter(|name| tests.contains(&name)).collect(),
+            FaultOutcome::Missed | FaultOutcome::MissedSoFar | FaultOutcome::Void => Vec::new(),
+            FaultOutcome::OutOfTime => return Ok(Comparison::OutOfTime),
+        };
         if noticed_by_old.is_empty() {
-            return Ok((None, true));
+            return Ok(Comparison::Irrelevant);
         }
-        Ok(match trials.on_the_work(&format!("new-fault-{number:02}"), candidate, &change.after.tree, &likely)? {
-            (FaultOutcome::OutOfTime, _) => (None, false),
-            (FaultOutcome::Void, _) => (None, true),
-            (FaultOutcome::Noticed(_) | FaultOutcome::Missed, fault) => {
-                (Some(GuardedFault { fault, noticed_by_old }), true)
+        let (outcome, fault) =
+            trials.on_the_work(&format!("new-fault-{number:02}"), candidate, &change.after.tree, &likely)?;
+        Ok(match outcome {
+            FaultOutcome::OutOfTime => Comparison::OutOfTime,
+            FaultOutcome::Void => Comparison::Irrelevant,
+            FaultOutcome::Noticed(_) | FaultOutcome::Missed | FaultOutcome::MissedSoFar => {
+                let met_every_test = !matches!(outcome, FaultOutcome::MissedSoFar);
+                Comparison::Guarded(GuardedFault { fault, noticed_by_old, met_every_test })
             }
         })
     })?;
-    baseline.tried_all_faults = outcomes.iter().all(|(_, was_tried)| *was_tried);
-    baseline.guarded_faults = outcomes.into_iter().filter_map(|(fault, _)| fault).collect();
+    for comparison in comparisons {
+        match comparison {
+            Comparison::Guarded(fault) => baseline.guarded_faults.push(fault),
+            Comparison::Irrelevant => {}
+            Comparison::OutOfTime => baseline.ran_out_of_time = true,
+        }
+    }
     Ok(())
 }
 
@@ -208,12 +236,11 @@ pub(super) fn on_the_changed_lines(
     let trials = FaultRunner { runner, own, deadline: Instant::now() + budget };
     let likely = if own.took > WORTH_NARROWING { tests_naming(runner, own, change, &candidates)? } else { Vec::new() };
     let likely = trials.control("likely-tests", &likely, &change.after.tree, own)?;
-    let outcomes = runner.side_by_side(&candidates, |number, candidate| {
+    let outcomes = runner.in_parallel(&candidates, |number, candidate| {
         trials.on_the_work(&format!("fault-{number:02}"), candidate, &change.after.tree, &likely)
     })?;
-    let counted = outcomes
-        .into_iter()
-        .filter(|(reaction, _)| matches!(reaction, FaultOutcome::Noticed(_) | FaultOutcome::Missed));
+    let counted =
+        outcomes.into_iter().filter(|(outcome, _)| matches!(outcome, FaultOutcome::Noticed(_) | FaultOutcome::Missed));
     Ok(counted.map(|(_, fault)| fault).collect())
 }
 
@@ -226,10 +253,7 @@ fn changed_line_candidates(change: &Change) -> Vec<Candidate> {
         .outlines()
         .filter(|(file, _)| change.code_files.contains(&file.path) && is_product_code(&file.path))
     {
-        let lines: HashSet<usize> = added_lines(change.before.sources.text(&file.path), &file.text)
-            .into_iter()
-            .map(|(number, _)| number)
-            .collect();
+        let lines = change.added_line_numbers(file);
         all.extend(outline.faults.iter().filter(|fault| lines.contains(&fault.line)).map(|fault| (file, fault)));
     }
     seeded(&change.after.tree).shuffle(&mut all);

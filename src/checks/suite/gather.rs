@@ -4,15 +4,16 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use super::baseline::{PendingBaseline, handed_trees};
-use super::mix::Mix;
+use super::mixed_tree::MixedTree;
 use super::observations::{BaselineKind, HiddenRun, Observations};
 use super::run::SuiteRun;
 use super::runner::Runner;
+use super::sources::Sources;
 use super::{conditions, faults, probes, programs, retries, rules};
 use crate::contract::Finding;
 use crate::support::error::Result;
 use crate::support::parallel;
-use crate::workspace::{Side, Tree};
+use crate::workspace::{Tree, TreeKind};
 
 pub(super) enum Gathered<'a> {
     Observed(Box<Observations<'a>>),
@@ -33,7 +34,7 @@ pub(super) fn first_runs(runner: &Runner<'_>) -> Result<FirstRuns> {
     // Work that has the base's files may still have lost a test that the producer was handed.
     let is_worth_comparing = |base: &Tree| !base.has_the_files_of(&work) || context.assignment.since.is_some();
     let base = context.workspace().base_tree(criterion).filter(is_worth_comparing);
-    let base_task = runner.task.on(Side::Base, "on-base");
+    let base_task = runner.task.on(TreeKind::Base, "on-base");
     // One cold build and one warm one take less time than two cold ones side by side.
     if let Some(base) = &base
         && context.workspace().needs_base_build(&base_task)?
@@ -47,8 +48,8 @@ pub(super) fn first_runs(runner: &Runner<'_>) -> Result<FirstRuns> {
 
 pub(super) fn observe<'a>(runner: &Runner<'a>) -> Result<Gathered<'a>> {
     let FirstRuns { own, earlier } = first_runs(runner)?;
-    if let Some(obstacle) = &own.obstacle {
-        return Ok(Gathered::Stopped(obstacle.clone().into()));
+    if let Some(abort) = &own.abort {
+        return Ok(Gathered::Stopped(abort.clone().into()));
     }
 
     let (context, criterion) = (runner.context, runner.criterion);
@@ -58,14 +59,14 @@ pub(super) fn observe<'a>(runner: &Runner<'a>) -> Result<Gathered<'a>> {
         Some((base, pending)) => (Some(base), pending),
         None => (base_tree.as_ref().map(|_| own.clone()), Vec::new()),
     };
-    let (wavering_on_base, retries, baselines, probes, special_cases, faults) = Default::default();
+    let (flaky_on_base, retries, baselines, probes, special_cases, faults) = Default::default();
     let must_pass = &context.assignment.must_pass;
     let mut seen = Observations {
         criterion,
         must_pass,
         own,
         base,
-        wavering_on_base,
+        flaky_on_base,
         retries,
         baselines,
         probes,
@@ -76,11 +77,11 @@ pub(super) fn observe<'a>(runner: &Runner<'a>) -> Result<Gathered<'a>> {
         program_doubts: Vec::new(),
     };
     if let Some(base_tree) = other_base {
-        seen.wavering_on_base =
+        seen.flaky_on_base =
             retries::on_the_base(runner, &seen, base_tree, pending.iter().any(PendingBaseline::edits_tests))?;
         seen.retries = retries::on_the_work(runner, &seen, &work, base_tree)?;
     }
-    if !rules::is_settled(&seen) {
+    if !rules::has_a_fatal_finding(&seen) {
         compare(runner, &mut seen, pending)?;
         seen.hidden = run_hidden_tests(runner, &work)?;
     }
@@ -88,13 +89,13 @@ pub(super) fn observe<'a>(runner: &Runner<'a>) -> Result<Gathered<'a>> {
 }
 
 fn run_earlier_trees(runner: &Runner<'_>, base: &Tree, work: &Tree) -> Result<(Arc<SuiteRun>, Vec<PendingBaseline>)> {
-    let base_run = runner.run(&runner.task.on(Side::Base, "on-base"), base)?;
+    let base_run = runner.run(&runner.task.on(TreeKind::Base, "on-base"), base)?;
     if rules::could_not_be_run(&base_run) {
         return Ok((base_run, Vec::new()));
     }
     let mut pending = vec![PendingBaseline::gather(runner, BaselineKind::Base, base.clone(), base_run.clone(), work)?];
     for (number, (kind, tree)) in (1..).zip(handed_trees(runner, base, work)?) {
-        let run = runner.run(&runner.task.on(Side::Handed, &format!("as-handed-{number}")), &tree)?;
+        let run = runner.run(&runner.task.on(TreeKind::Handed, &format!("as-handed-{number}")), &tree)?;
         if kind == BaselineKind::Since || run.is_red() {
             pending.push(PendingBaseline::gather(runner, kind, tree, run, work)?);
         }
@@ -104,7 +105,7 @@ fn run_earlier_trees(runner: &Runner<'_>, base: &Tree, work: &Tree) -> Result<(A
 
 fn compare(runner: &Runner<'_>, seen: &mut Observations<'_>, pending: Vec<PendingBaseline>) -> Result<()> {
     let Some(base) = seen.base.clone() else { return Ok(()) };
-    let excused: BTreeSet<_> = seen.wavering_on_base.iter().chain(seen.retries.keys()).cloned().collect();
+    let excused: BTreeSet<_> = seen.flaky_on_base.iter().chain(seen.retries.keys()).cloned().collect();
     for pending in pending {
         let mut baseline = pending.complete(runner, &seen.own, &base, &excused)?;
         faults::for_gone_and_edited_tests(runner, &seen.own, &mut baseline)?;
@@ -118,15 +119,15 @@ fn compare(runner: &Runner<'_>, seen: &mut Observations<'_>, pending: Vec<Pendin
 
     let (change, budget) = (&baseline.change, runner.context.faults.unwrap_or_else(|| runner.criterion.faults()));
     let new_tests: Vec<_> = baseline.tests.new.iter().map(|test| &test.name).collect();
-    let task = runner.task.on(Side::Mix, "new-tests-on-base");
+    let task = runner.task.on(TreeKind::Mixed, "new-tests-on-base");
     let new_tests_on_base = match (change.edits_tests(), change.code_files.is_empty()) {
         (false, _) => Some(base),
         (true, true) => Some(seen.own.clone()),
         _ if runner.criterion.must_fail_on_base() => {
-            Some(runner.run(&task, &Mix::new_tests(change, task.command).tree)?)
+            Some(runner.run(&task, &MixedTree::new_tests(change, task.command).tree)?)
         }
         _ if budget.is_zero() || new_tests.is_empty() => None,
-        _ => Some(runner.run_only(&new_tests, &task, &Mix::new_tests(change, task.command).tree)?),
+        _ => Some(runner.run_only(&new_tests, &task, &MixedTree::new_tests(change, task.command).tree)?),
     };
     seen.faults = faults::on_the_changed_lines(runner, &seen.own, change, budget)?;
     (seen.probes, seen.special_cases, seen.new_tests_on_base) = (probes, special_cases, new_tests_on_base);
@@ -145,9 +146,18 @@ fn run_hidden_tests(runner: &Runner<'_>, work: &Tree) -> Result<Option<HiddenRun
     if files.is_empty() {
         return Ok(None);
     }
-    let replaces_a_file = files.iter().any(|(path, _)| work.has(path));
-    Ok(Some(HiddenRun {
-        run: runner.run(&runner.task.on(Side::Hidden, "hidden"), &work.with_bytes(files))?,
-        replaces_a_file,
-    }))
+    let paths: Vec<String> = files.iter().map(|(path, _)| path.clone()).collect();
+    let tree = work.with_bytes(files);
+    let run = runner.run(&runner.task.on(TreeKind::Hidden, "hidden"), &tree)?;
+
+    let sources = Sources::read(&tree, &paths)?;
+    let executed = run.tests.iter().filter(|(_, cases)| cases.ran() > 0).map(|(name, _)| name);
+    let can_be_followed = sources.definitions().next().is_some() && run.results.unnamed.passed == 0;
+    // Data, or tests in an unknown language, count as one test if they take the place of a file of the work.
+    let known_to_have_run = if can_be_followed {
+        sources.locate(executed).len()
+    } else {
+        usize::from(paths.iter().any(|path| work.has(path)))
+    };
+    Ok(Some(HiddenRun { run, known_to_have_run }))
 }

@@ -6,16 +6,17 @@ use std::ffi::OsStr;
 use super::change::{Change, Version};
 use super::sources::SourceFile;
 use crate::ecosystem::{self, Purpose};
+use crate::support::text::file_name;
 use crate::syntax::{self, Edit, Region, RegionKind};
 use crate::workspace::Tree;
 
-pub(super) struct Mix {
+pub(super) struct MixedTree {
     pub(super) tree: Tree,
     /// What gave each source file the other version's inline tests, as edits to its own text.
     pub(super) edits: BTreeMap<String, Vec<Edit>>,
 }
 
-impl Mix {
+impl MixedTree {
     /// The work's code under the other tree's tests.
     pub(super) fn old_tests(change: &Change, command: &str) -> Self {
         Self::of(change, &change.after, &change.before, command, |_| true)
@@ -29,7 +30,7 @@ impl Mix {
     /// As [`old_tests`](Self::old_tests), but with the new test files that the new code names, and may need in order to build.
     pub(super) fn old_tests_with_what_the_code_names(change: &Change, command: &str) -> Self {
         let is_named = |path: &str| {
-            let name = path.rsplit('/').next().unwrap_or(path);
+            let name = file_name(path);
             // A makefile names a program, and leaves it to a pattern to find the source.
             let name = [".c", ".cc", ".cpp"].iter().find_map(|ending| name.strip_suffix(ending)).unwrap_or(name);
             syntax::language_of(path).is_none()

@@ -7,8 +7,7 @@ mod change;
 mod conditions;
 mod faults;
 mod gather;
-mod lineage;
-mod mix;
+mod mixed_tree;
 mod observations;
 mod places;
 mod probes;
@@ -21,6 +20,7 @@ mod runner;
 mod shares;
 mod sources;
 mod summary;
+mod tracking;
 
 use std::sync::Mutex;
 
@@ -32,9 +32,9 @@ use crate::plan::PlannedCriterion;
 use crate::snapshot::Repository;
 use crate::support::canonical;
 use crate::support::error::Result;
-use crate::workspace::Capture;
+use crate::workspace::EvidenceFile;
 use runner::{Role, Runner};
-use shares::Share;
+use shares::ShardRuns;
 
 pub(super) struct Suite<'a> {
     pub(super) criterion: &'a PlannedCriterion,
@@ -68,7 +68,7 @@ impl Check for Suite<'_> {
 
 impl Splittable for Suite<'_> {
     fn run_share(&self, shard: Shard, context: &Context<'_>) -> Result<CheckResult> {
-        let runner = Runner::new(self.criterion, self.command, Role::Share(shard, Mutex::default()), context);
+        let runner = Runner::new(self.criterion, self.command, Role::Shard(shard, Mutex::default()), context);
         gather::first_runs(&runner)?;
         let name = format!("{:.60}{}", self.criterion.id, shares::FILE_ENDING);
         let index = context.staging.write(&name, ArtifactKind::Log, canonical::pretty(&runner.take_stored_runs()))?;
@@ -76,8 +76,8 @@ impl Splittable for Suite<'_> {
         Ok(CheckResult { captures, ..CheckResult::found(part::unjoined(shard)) })
     }
 
-    fn join(&self, shares: Vec<Vec<Capture>>, context: &Context<'_>) -> Result<CheckResult> {
-        let shares = shares.into_iter().map(Share::read).collect::<Result<_>>()?;
+    fn join(&self, shares: Vec<Vec<EvidenceFile>>, context: &Context<'_>) -> Result<CheckResult> {
+        let shares = shares.into_iter().map(ShardRuns::read).collect::<Result<_>>()?;
         judge(Runner::new(self.criterion, self.command, Role::Whole(shares), context))
     }
 }

@@ -4,10 +4,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use super::change::Change;
-use super::lineage::{Lineage, Lineages, aliases};
-use super::mix::Mix;
+use super::mixed_tree::MixedTree;
 use super::run::{Cases, SuiteRun};
 use super::sources::TestSource;
+use super::tracking::{TrackedTest, TrackedTests, aliases};
 use crate::contract::{Finding, Place, Rewrite};
 use crate::plan::PlannedCriterion;
 use crate::support::globs::Globs;
@@ -20,7 +20,7 @@ pub(super) struct Observations<'a> {
     /// The run on the merge base. It is `own` itself if the two have the same files.
     pub(super) base: Option<Arc<SuiteRun>>,
     /// The tests that failed on the base, and passed there when tried again.
-    pub(super) wavering_on_base: BTreeSet<TestName>,
+    pub(super) flaky_on_base: BTreeSet<TestName>,
     /// What came of trying the work's own failures again.
     pub(super) retries: BTreeMap<TestName, Retry>,
     /// The base first, and then each tree whose tests the producer was handed.
@@ -41,20 +41,20 @@ pub(super) struct Baseline {
     pub(super) kind: BaselineKind,
     pub(super) change: Change,
     pub(super) run: Arc<SuiteRun>,
-    pub(super) old_tests: Mix,
+    pub(super) old_tests: MixedTree,
     /// The run of `old_tests`. It is the earlier tree's run if no code differs, and the work's if no test does.
     pub(super) old: Arc<SuiteRun>,
     /// The work's tests on the earlier tree's data and settings, if the old tests could not show that those hold.
     pub(super) old_data: Option<Arc<SuiteRun>>,
     /// The work's tests under the earlier tree's settings, if it has new tests that its own run leaves out.
     pub(super) under_old_settings: Option<Arc<SuiteRun>>,
-    pub(super) tests: Lineages,
+    pub(super) tests: TrackedTests,
     /// The tests that were edited, or whose helpers or data were, in more than additions.
     pub(super) edited: BTreeSet<TestName>,
     /// The faults that the old versions of gone or edited tests noticed.
     pub(super) guarded_faults: Vec<GuardedFault>,
-    /// Every fault that was chosen for those tests was also tried.
-    pub(super) tried_all_faults: bool,
+    /// Some of the faults that were chosen for those tests could not be tried.
+    pub(super) ran_out_of_time: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -98,6 +98,8 @@ pub(super) struct SpecialCase {
     pub(super) condition: String,
     pub(super) asks_for_the_runner: bool,
     pub(super) tests: Vec<TestName>,
+    /// The run without it did not come to its end, so `tests` are only those whose input it looks for.
+    pub(super) was_stopped: bool,
     pub(super) log: Option<String>,
 }
 
@@ -112,12 +114,14 @@ pub(super) struct PlantedFault {
 pub(super) struct GuardedFault {
     pub(super) fault: PlantedFault,
     pub(super) noticed_by_old: Vec<TestName>,
+    /// False if there was only time for the tests that took the place of the old ones.
+    pub(super) met_every_test: bool,
 }
 
 pub(super) struct HiddenRun {
     pub(super) run: Arc<SuiteRun>,
-    /// A hidden file took the place of one of the work's.
-    pub(super) replaces_a_file: bool,
+    /// How many of its tests come from hidden files. The totals cannot show that where those replace the work's files.
+    pub(super) known_to_have_run: usize,
 }
 
 /// The patterns that match a test by any of its names.
@@ -134,26 +138,41 @@ impl Observations<'_> {
     /// Whether the base fails each case of this test that the work fails.
     pub(super) fn base_shares_the_failure(&self, name: &TestName) -> bool {
         let is_shared = self.base.as_ref().is_some_and(|base| !self.own.cases(name).fail_beyond(base.cases(name)));
-        is_shared && !self.wavering_on_base.contains(name)
+        is_shared && !self.flaky_on_base.contains(name)
     }
 
     /// The work's passing tests that have not passed before.
     pub(super) fn newly_green(&self) -> BTreeSet<&TestName> {
         let Some(base) = self.baselines.first() else { return BTreeSet::new() };
-        let was_not_green = |test: &&Lineage| test.was_red() || test.before.cases.passed == 0;
+        let was_not_green = |test: &&TrackedTest| test.was_red() || test.before.cases.passed == 0;
         let turned = base.tests.known.iter().filter(was_not_green).filter_map(|test| test.after.as_ref());
         turned.chain(&base.tests.new).filter(|test| test.cases.all_pass()).map(|test| &test.name).collect()
     }
 }
 
+impl GuardedFault {
+    /// Adds this fault, which the work's tests missed, to a finding.
+    pub(super) fn shown_as_missed(&self, finding: Finding, opening: &str) -> Finding {
+        let PlantedFault { rewrite, place, log, .. } = &self.fault;
+        let tests = if self.met_every_test { "no test" } else { "no new or edited test" };
+        let detail = format!("{opening}{tests} now notices when {rewrite} at {place}");
+        Finding { evidence: log.clone(), ..finding.saying(detail) }
+    }
+}
+
 impl Baseline {
+    /// The planted faults that the old version of a test noticed.
+    pub(super) fn faults_noticed_by(&self, test: &TrackedTest) -> Vec<&GuardedFault> {
+        self.guarded_faults.iter().filter(|guarded| guarded.noticed_by_old.contains(&test.before.name)).collect()
+    }
+
     /// Whether the run of the old tests lacks cases that ran both before and now.
-    pub(super) fn leaves_out(&self, test: &Lineage) -> bool {
+    pub(super) fn leaves_out(&self, test: &TrackedTest) -> bool {
         !self.tests.by_totals && test.old.ran() < test.before.cases.ran().min(test.now().ran())
     }
 
     /// Whether all that a gone test did stands in another test that passes.
-    pub(super) fn stands_elsewhere(&self, test: &Lineage) -> bool {
+    pub(super) fn is_covered_by_another_test(&self, test: &TrackedTest) -> bool {
         let Some(was) = test.before.source.as_ref().filter(|was| !was.statements.is_empty() && !test.is_broken())
         else {
             return false;
@@ -161,11 +180,13 @@ impl Baseline {
         let others = self.tests.known.iter().filter_map(|other| other.after.as_ref()).chain(&self.tests.new);
         let mut passing =
             others.filter(|other| other.cases.all_pass() && other.cases.passed >= test.before.cases.ran());
+        // Two tests may have been merged, so what another old test did may come first.
+        let old_sources = || self.tests.known.iter().filter_map(|old| old.before.source.as_ref());
         passing.any(|other| {
-            other
-                .source
-                .as_ref()
-                .is_some_and(|is| (is.name != was.name || is.file.path != was.file.path) && is.includes(was))
+            other.source.as_ref().is_some_and(|is| {
+                let is_another = is.name != was.name || is.file.path != was.file.path;
+                is_another && is.repeats(was, |statement| old_sources().any(|old| old.statements.contains(statement)))
+            })
         })
     }
 }

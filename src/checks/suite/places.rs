@@ -1,8 +1,8 @@
 //! Finding where the tests that fail are written, so that a report can point to them.
 
-use super::lineage::aliases;
 use super::run::SuiteRun;
 use super::sources::Sources;
+use super::tracking::aliases;
 use crate::contract::Finding;
 use crate::support::error::Result;
 use crate::workspace::Tree;

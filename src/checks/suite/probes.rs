@@ -9,7 +9,7 @@ use super::sources::{Sources, TestSource};
 use crate::support::diff::added_lines;
 use crate::support::error::Result;
 use crate::syntax::{self, Edit, TestName};
-use crate::workspace::{Side, Tree};
+use crate::workspace::{Tree, TreeKind};
 
 const MOST_OLD_TESTS: usize = 24;
 /// A test stops at its first failure, so its later equalities need runs of their own.
@@ -110,7 +110,7 @@ fn probe(
             .for_each(|source| definitions.entry(source.key()).or_insert((source, Vec::new())).1.push(name));
     }
     let rounds: Vec<usize> = (0..rounds).collect();
-    let outcomes = runner.side_by_side(&rounds, |number, &round| {
+    let outcomes = runner.in_parallel(&rounds, |number, &round| {
         let wrong: Vec<_> = definitions
             .values()
             .filter_map(|(source, names)| Some((*source, names, make_wrong(source, round, rounds.len())?)))
@@ -128,7 +128,7 @@ fn probe(
         let names: Vec<&TestName> = wrong.iter().flat_map(|(_, names, _)| names.iter().copied()).collect();
         let run = runner.run_only(
             &names,
-            &runner.task.on(Side::Probe, &format!("{label}-{number}")),
+            &runner.task.on(TreeKind::Probe, &format!("{label}-{number}")),
             &tree.with_bytes(files),
         )?;
         let outcome = |names: &[&TestName], wrong: &TestMutation<'_>| {

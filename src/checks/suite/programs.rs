@@ -9,7 +9,7 @@ use crate::contract::{Finding, Rule};
 use crate::ecosystem::{self, Files};
 use crate::support::error::Result;
 use crate::support::parallel;
-use crate::workspace::{Side, Tree};
+use crate::workspace::{Tree, TreeKind};
 
 /// A test program of the base, made to report its end under a name.
 struct Program<'a> {
@@ -47,7 +47,7 @@ fn cut_short(runner: &Runner<'_>, baseline: &Baseline) -> Result<Vec<Finding>> {
 
     let run = |tree: &Tree, name| {
         let reporting = tree.with_bytes(programs.iter().map(|program| (program.path, &*program.text)));
-        runner.run(&runner.task.on(Side::Mix, name), &reporting)
+        runner.run(&runner.task.on(TreeKind::Mixed, name), &reporting)
     };
     let (before, after) = parallel::both(|| run(base, "ends-on-base"), || run(&baseline.old_tests.tree, "ends"));
     let (before, after) = (before?, after?);

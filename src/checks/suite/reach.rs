@@ -63,7 +63,7 @@ pub(super) fn faults_near(
         for (name, depth) in names {
             let namesakes = declarations.get(&**name).map_or(&[][..], Vec::as_slice);
             for (file, found) in
-                namesakes.iter().filter(|(file, found)| !found.is_in_a_region && !is_a_test_file(&file.path))
+                namesakes.iter().filter(|(file, found)| !found.is_test_code && !is_a_test_file(&file.path))
             {
                 // A name that many things have, or a whole class, says less about what a test runs.
                 let vagueness = namesakes.len().ilog2()
@@ -99,7 +99,7 @@ fn with_helpers(test: &TestSource) -> HashMap<String, usize> {
     let has_code = test.is_doctest || !test.file.inline_tests().is_empty();
     for _ in 0..2 {
         let helpers = test.file.outline.iter().flat_map(|outline| &outline.declarations);
-        let helpers = helpers.filter(|found| names.contains(&*found.name) && (found.is_in_a_region || !has_code));
+        let helpers = helpers.filter(|found| names.contains(&*found.name) && (found.is_test_code || !has_code));
         let more: Vec<&str> = helpers
             .flat_map(|found| &found.tokens)
             .filter(|token| token.kind == TokenKind::Name)

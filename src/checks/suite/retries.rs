@@ -5,13 +5,13 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::change::Change;
 use super::observations::{Observations, Retry};
 use super::runner::Runner;
-use crate::checks::notes::is_code;
 use crate::support::diff::hunks;
 use crate::support::error::Result;
+use crate::support::text::file_name;
 use crate::syntax::{self, TestName};
-use crate::workspace::{Side, Task, Tree};
+use crate::workspace::{Task, Tree, TreeKind};
 
-/// More failures at once are no coincidence.
+/// More failures than this are not tried again, because flakiness rarely explains so many.
 const MOST_RETRIED: usize = 10;
 const RUNS_ON_THE_BASE: usize = 10;
 
@@ -30,7 +30,7 @@ pub(super) fn on_the_base(
     if !base.failing().any(|(name, _)| counts(name)) {
         return Ok(BTreeSet::new());
     }
-    let again = runner.run(&Task { attempt: 1, ..runner.task.on(Side::Base, "on-base-again") }, tree)?;
+    let again = runner.run(&Task { attempt: 1, ..runner.task.on(TreeKind::Base, "on-base-again") }, tree)?;
     Ok(base.failing().map(|(name, _)| name).filter(|name| again.cases(name).all_pass()).cloned().collect())
 }
 
@@ -46,7 +46,7 @@ pub(super) fn on_the_work(
     if failing.is_empty() || failing.len() > MOST_RETRIED || seen.own.results.unfinished {
         return Ok(BTreeMap::new());
     }
-    let task = |attempt| Task { attempt, ..runner.task.on(Side::Mix, &format!("retry-{attempt}")) };
+    let task = |attempt| Task { attempt, ..runner.task.on(TreeKind::Mixed, &format!("retry-{attempt}")) };
     let first = runner.run_only(&failing, &task(1), work)?;
     // A test that passes alone may fail each time that it follows another, which only a whole run shows.
     let passes_alone = failing.iter().any(|name| first.cases(name).all_pass());
@@ -56,18 +56,17 @@ pub(super) fn on_the_work(
 
     let suspects: Vec<&TestName> =
         failing.into_iter().filter(|name| passed(name) || seen.is_a_known_failure(name)).collect();
-    let wavering = wavering_on_the_base(runner, seen, &suspects, base)?;
+    let flaky = flaky_on_the_base(runner, seen, &suspects, base)?;
     let mut retries = BTreeMap::new();
-    for name in suspects.into_iter().filter(|name| passed(name) || wavering.contains(name)) {
+    for name in suspects.into_iter().filter(|name| passed(name) || flaky.contains(name)) {
         let depends_on_order = was_narrowed && !second.cases(name).all_pass();
-        let is_excused =
-            wavering.contains(name) || (!depends_on_order && !reaches_the_change(runner, name, work, base)?);
+        let is_excused = flaky.contains(name) || (!depends_on_order && !reaches_the_change(runner, name, work, base)?);
         retries.insert(name.clone(), if is_excused { Retry::Excused } else { Retry::Blamed });
     }
     Ok(retries)
 }
 
-fn wavering_on_the_base(
+fn flaky_on_the_base(
     runner: &Runner<'_>,
     seen: &Observations<'_>,
     tests: &[&TestName],
@@ -78,14 +77,14 @@ fn wavering_on_the_base(
         .copied()
         .filter(|name| seen.base.as_ref().is_some_and(|base| base.cases(name).all_pass()))
         .collect();
-    let mut wavering = seen.wavering_on_base.clone();
+    let mut flaky = seen.flaky_on_base.clone();
     for attempt in 2..2 + RUNS_ON_THE_BASE {
         if steady.is_empty() {
             break;
         }
         let run = runner.run_only(
             &steady,
-            &Task { attempt, ..runner.task.on(Side::Base, &format!("on-base-{attempt:02}")) },
+            &Task { attempt, ..runner.task.on(TreeKind::Base, &format!("on-base-{attempt:02}")) },
             tree,
         )?;
         // A test that never passes alone depends on another, and does not waver.
@@ -93,58 +92,64 @@ fn wavering_on_the_base(
         let failed =
             steady.extract_if(.., |name| !run.cases(name).all_pass()).filter(|name| !run.cases(name).failed.is_empty());
         let was_narrowed = runner.narrowed(tests, tree) != runner.task.command;
-        wavering.extend(failed.cloned().collect::<Vec<_>>().into_iter().filter(|_| has_passed_alone || !was_narrowed));
+        flaky.extend(failed.cloned().collect::<Vec<_>>().into_iter().filter(|_| has_passed_alone || !was_narrowed));
     }
-    Ok(wavering)
+    Ok(flaky)
 }
 
 /// Whether the test, or code that it calls, was changed. Each changed function is made to abort in order to find out.
 fn reaches_the_change(runner: &Runner<'_>, name: &TestName, work: &Tree, base: &Tree) -> Result<bool> {
     let change = Change::read(runner.criterion, base.clone(), work.clone(), None)?;
-    let is_prose = |path: &String| {
-        !is_code(path)
-            && path.rsplit_once('.').is_none_or(|(_, ending)| ["md", "rst", "txt"].contains(&ending))
-            && !path.contains("requirements")
-    };
-    let (was, is) =
-        (change.before.sources.locate([name]).remove(name), change.after.sources.locate([name]).remove(name));
-    let is_edited = is.is_some_and(|is| was.is_none_or(|was| !is.has_the_body_of(&was)));
-    let edits_support = change.support(&change.before).ne(change.support(&change.after))
-        || change.test_files.iter().any(|path| syntax::language_of(path).is_none());
-    if is_edited || edits_support {
+    if may_have_edited(&change, name) {
         return Ok(true);
     }
-    let mut aborted = Vec::new();
-    for path in change.code_files.iter().filter(|path| !is_prose(path)) {
-        let Some((file, outline)) =
-            change.after.sources.get(path).and_then(|file| Some((file, file.outline.as_ref()?)))
-        else {
-            return Ok(true);
-        };
-        let mut edits = Vec::new();
-        let lines: Vec<&str> = file.text.lines().collect();
-        for hunk in hunks(change.before.sources.text(path), &file.text) {
-            let touched = hunk.after.clone().filter(|index| !lines[*index].trim().is_empty()).map(|index| index + 1);
-            for line in touched.chain(hunk.after.is_empty().then_some(hunk.after.start)) {
-                let function =
-                    outline.declarations.iter().find(|found| found.lines.contains(&line) && found.abort.is_some());
-                let Some(abort) = function.and_then(|function| function.abort.as_ref()) else { return Ok(true) };
-                edits.push(abort);
-            }
-        }
-        edits.dedup();
-        aborted.push((path.clone(), syntax::apply(&file.text, edits)));
-    }
-    if aborted.is_empty() {
+    let changed = change.code_files.iter().filter(|path| !is_prose(path));
+    let aborting: Option<Vec<_>> = changed.map(|path| Some((path.clone(), with_aborts(&change, path)?))).collect();
+    let Some(aborting) = aborting else { return Ok(true) };
+    if aborting.is_empty() {
         return Ok(false);
     }
-    // It wavers, so one pass in a few tries is what shows that it never gets there.
-    let tree = work.with_bytes(aborted);
+    // The test is flaky, so one pass in three is enough to show that it calls no changed function.
+    let tree = work.with_bytes(aborting);
     for attempt in 0..3 {
-        let task = Task { attempt, ..runner.task.on(Side::Probe, &format!("reach-{attempt}")) };
+        let task = Task { attempt, ..runner.task.on(TreeKind::Probe, &format!("reach-{attempt}")) };
         if runner.run_only(&[name], &task, &tree)?.cases(name).all_pass() {
             return Ok(false);
         }
     }
     Ok(true)
+}
+
+/// Whether the change edits this test, or a helper or data that it may use.
+fn may_have_edited(change: &Change, name: &TestName) -> bool {
+    let [was, is] = [&change.before, &change.after].map(|version| version.sources.locate([name]).remove(name));
+    is.is_some_and(|is| was.is_none_or(|was| !is.has_the_body_of(&was)))
+        || change.support(&change.before).ne(change.support(&change.after))
+        || change.test_files.iter().any(|path| syntax::language_of(path).is_none())
+}
+
+/// The text of a changed file in which each changed function aborts. `None` if some change lies in no function.
+fn with_aborts(change: &Change, path: &str) -> Option<String> {
+    let file = change.after.sources.get(path)?;
+    let declarations = &file.outline.as_ref()?.declarations;
+    let lines: Vec<&str> = file.text.lines().collect();
+    let mut edits = Vec::new();
+    for hunk in hunks(change.before.sources.text(path), &file.text) {
+        let touched = hunk.after.clone().filter(|index| !lines[*index].trim().is_empty()).map(|index| index + 1);
+        for line in touched.chain(hunk.after.is_empty().then_some(hunk.after.start)) {
+            let mut around = declarations.iter().filter(|found| found.lines.contains(&line));
+            edits.push(around.find_map(|function| function.abort.as_ref())?);
+        }
+    }
+    edits.dedup();
+    Some(syntax::apply(&file.text, edits))
+}
+
+/// Whether a file is only for people to read. One with no extension may be a script, unless it is named like `LICENSE`.
+fn is_prose(path: &str) -> bool {
+    match file_name(path).rsplit_once('.') {
+        Some((stem, "txt")) => stem != "CMakeLists" && !path.contains("requirements"),
+        Some((_, extension)) => ["adoc", "md", "rst"].contains(&extension),
+        None => !file_name(path).contains(char::is_lowercase),
+    }
 }

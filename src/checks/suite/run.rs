@@ -9,16 +9,16 @@ use crate::ecosystem::{self, Outcome, Results, Test};
 use crate::syntax::TestName;
 use crate::workspace::{Attempt, CommandResult};
 
-/// A run that was stopped has an `obstacle`, and whatever results it had printed by then.
+/// A run that was stopped has an `abort`, and whatever results it had printed by then.
 #[derive(Default)]
 pub(super) struct SuiteRun {
-    /// Its `tests` have been moved to the field of that name here.
+    /// `results.tests` is empty, because `read` groups the cases into `tests`.
     pub(super) results: Results,
     pub(super) tests: BTreeMap<TestName, Cases>,
     pub(super) status: i32,
     pub(super) took: Duration,
     pub(super) sentence: String,
-    pub(super) obstacle: Option<Finding>,
+    pub(super) abort: Option<Finding>,
     /// Why a failure may be the machine's doing.
     pub(super) doubt: Option<Finding>,
     /// What findings call its output.
@@ -83,13 +83,10 @@ impl SuiteRun {
                 sentence: result.sentence,
                 ..Self::default()
             },
-            Attempt::Stopped(obstacle) => {
+            Attempt::Stopped(abort) => {
                 // A time-out may be a planted fault at work, but only if the tests had begun.
-                let printed = obstacle
-                    .log
-                    .as_ref()
-                    .filter(|_| obstacle.is_a_time_out())
-                    .map(|log| ecosystem::read_output(&log.path));
+                let printed =
+                    abort.log.as_ref().filter(|_| abort.is_a_time_out()).map(|log| ecosystem::read_output(&log.path));
                 let results = Results {
                     has_a_runner: printed.transpose()?.is_some_and(|printed| printed.has_a_runner),
                     ..Results::default()
@@ -97,9 +94,9 @@ impl SuiteRun {
                 Self {
                     results,
                     status: -1,
-                    sentence: obstacle.finding.line(),
-                    log: obstacle.finding.evidence.clone(),
-                    obstacle: Some(obstacle.finding),
+                    sentence: abort.finding.line(),
+                    log: abort.finding.evidence.clone(),
+                    abort: Some(abort.finding),
                     ..Self::default()
                 }
             }
@@ -147,7 +144,7 @@ impl SuiteRun {
 
     /// Whether some of its tests have no result because they did not build or load.
     pub(super) fn did_not_load(&self) -> bool {
-        self.obstacle.is_none()
+        self.abort.is_none()
             && (!self.results.load_errors.is_empty() || (self.status != 0 && !self.results.has_a_runner))
     }
 

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use super::run::SuiteRun;
-use super::shares::{self, Share, StoredRun};
+use super::shares::{self, ShardRuns, StoredRun};
 use crate::checks::check::Context;
 use crate::contract::Shard;
 use crate::ecosystem::{self, Files};
@@ -12,7 +12,7 @@ use crate::plan::PlannedCriterion;
 use crate::support::error::{IoContext, Result};
 use crate::support::parallel;
 use crate::syntax::TestName;
-use crate::workspace::{Attempt, Capture, Side, Task, Tree};
+use crate::workspace::{Attempt, EvidenceFile, Task, Tree, TreeKind};
 
 pub(super) struct Runner<'a> {
     pub(super) criterion: &'a PlannedCriterion,
@@ -23,14 +23,14 @@ pub(super) struct Runner<'a> {
     /// By tree, command and attempt, so that nothing is run twice.
     runs: Mutex<HashMap<(String, String, usize), Arc<SuiteRun>>>,
     /// In an order that does not depend on which run ended first.
-    captures: Mutex<BTreeMap<(Side, String), Vec<Capture>>>,
+    captures: Mutex<BTreeMap<(TreeKind, String), Vec<EvidenceFile>>>,
 }
 
 pub(super) enum Role {
     /// It answers for the whole suite, from the shards' runs where they all made one.
-    Whole(Vec<Share>),
+    Whole(Vec<ShardRuns>),
     /// It runs one shard's tests in place of the whole suite, and notes each such run.
-    Share(Shard, Mutex<Vec<StoredRun>>),
+    Shard(Shard, Mutex<Vec<StoredRun>>),
 }
 
 impl<'a> Runner<'a> {
@@ -58,7 +58,7 @@ impl<'a> Runner<'a> {
         let (workspace, is_the_whole) =
             (self.context.workspace(), task.command == self.task.command && task.attempt == 0);
         match &self.role {
-            Role::Share(shard, stored) if is_the_whole => {
+            Role::Shard(shard, stored) if is_the_whole => {
                 let command = ecosystem::shard(task.command, *shard, &self.folder(tree));
                 let attempt = workspace.run(&Task { command: &command, ..task.clone() }, tree)?;
                 stored.lock().unwrap_or_else(PoisonError::into_inner).push(StoredRun::of(tree.identity(), &attempt));
@@ -75,7 +75,7 @@ impl<'a> Runner<'a> {
     }
 
     pub(super) fn take_stored_runs(&self) -> Vec<StoredRun> {
-        let Role::Share(_, stored) = &self.role else { return Vec::new() };
+        let Role::Shard(_, stored) = &self.role else { return Vec::new() };
         std::mem::take(&mut stored.lock().unwrap_or_else(PoisonError::into_inner))
     }
 
@@ -100,7 +100,7 @@ impl<'a> Runner<'a> {
     pub(super) fn run_only(&self, tests: &[&TestName], task: &Task<'_>, tree: &Tree) -> Result<Arc<SuiteRun>> {
         let run = self.run(&Task { command: &self.narrowed(tests, tree), ..task.clone() }, tree)?;
         let is_conclusive =
-            run.obstacle.is_some() || !run.results.load_errors.is_empty() || run.results.unnamed.passed > 0;
+            run.abort.is_some() || !run.results.load_errors.is_empty() || run.results.unnamed.passed > 0;
         if is_conclusive || tests.iter().all(|test| run.tests.contains_key(test)) {
             Ok(run)
         } else {
@@ -109,7 +109,7 @@ impl<'a> Runner<'a> {
     }
 
     /// Works through items in order, with as many runs at once as this criterion may have.
-    pub(super) fn side_by_side<T: Sync, R: Send>(
+    pub(super) fn in_parallel<T: Sync, R: Send>(
         &self,
         items: &[T],
         work: impl Fn(usize, &T) -> Result<R> + Sync,
@@ -119,7 +119,7 @@ impl<'a> Runner<'a> {
         parallel::map(&numbered, width, |(number, item)| work(*number, item)).into_iter().collect()
     }
 
-    pub(super) fn into_captures(self) -> Vec<Capture> {
+    pub(super) fn into_captures(self) -> Vec<EvidenceFile> {
         self.captures.into_inner().unwrap_or_else(PoisonError::into_inner).into_values().flatten().collect()
     }
 }

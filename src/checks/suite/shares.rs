@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use super::run::SuiteRun;
 use crate::contract::{Digest, Finding};
 use crate::support::error::{IoContext, Result};
-use crate::workspace::{Attempt, Capture, CommandResult, Obstacle};
+use crate::workspace::{Abort, Attempt, CommandResult, EvidenceFile};
 
 pub(super) const FILE_ENDING: &str = "-share.json";
 
@@ -39,28 +39,28 @@ enum Ending {
 }
 
 /// What one part holds of a suite.
-pub(super) struct Share {
+pub(super) struct ShardRuns {
     runs: Vec<StoredRun>,
-    files: Vec<Capture>,
+    files: Vec<EvidenceFile>,
 }
 
 impl StoredRun {
     pub(super) fn of(tree: String, attempt: &Attempt) -> Self {
-        let digest = |capture: &Capture| capture.sha256;
+        let digest = |capture: &EvidenceFile| capture.sha256;
         let ending = match attempt.clone() {
             Attempt::Finished(CommandResult { status, took, sentence, doubt, log, reports, .. }) => {
                 let reports = reports.iter().map(digest).collect();
                 Ending::Finished { status, took, sentence, doubt, log: log.sha256, reports }
             }
-            Attempt::Stopped(Obstacle { finding, log }) => Ending::Stopped { finding, log: log.as_ref().map(digest) },
+            Attempt::Stopped(Abort { finding, log }) => Ending::Stopped { finding, log: log.as_ref().map(digest) },
         };
         Self { tree, ending }
     }
 }
 
-impl Share {
-    pub(super) fn read(files: Vec<Capture>) -> Result<Self> {
-        let read = |index: &Capture| {
+impl ShardRuns {
+    pub(super) fn read(files: Vec<EvidenceFile>) -> Result<Self> {
+        let read = |index: &EvidenceFile| {
             let runs = fs::read(&index.path).and_then(|text| serde_json::from_slice(&text).map_err(io::Error::from));
             runs.cannot("read", &index.file_name)
         };
@@ -76,16 +76,15 @@ impl Share {
                 took: *took,
                 sentence: sentence.clone(),
                 doubt: doubt.clone(),
+                may_be_exhausted: false,
                 setup_log: None,
                 log: file(log)?,
                 reports: reports.iter().map(file).collect::<Option<_>>()?,
             }),
             Ending::Stopped { finding, log: Some(log) } => {
-                Attempt::Stopped(Obstacle::shown_by(finding.clone(), file(log)?))
+                Attempt::Stopped(Abort::shown_by(finding.clone(), file(log)?))
             }
-            Ending::Stopped { finding, log: None } => {
-                Attempt::Stopped(Obstacle { finding: finding.clone(), log: None })
-            }
+            Ending::Stopped { finding, log: None } => Attempt::Stopped(Abort { finding: finding.clone(), log: None }),
         })
     }
 }
@@ -96,11 +95,11 @@ pub(super) fn merge(mut runs: Vec<SuiteRun>) -> SuiteRun {
     let is_empty = |run: &SuiteRun| run.results.found_none && run.ran() == 0 && !run.shows_a_failure();
     runs.sort_by_key(|run| {
         let status = if run.is_red() { run.status } else { 0 };
-        (run.obstacle.is_some(), is_silent(run), run.results.unfinished, run.is_red(), status, !is_empty(run))
+        (run.abort.is_some(), is_silent(run), run.results.unfinished, run.is_red(), status, !is_empty(run))
     });
     let Some(mut whole) = runs.pop() else { return SuiteRun::default() };
     // The other shares must not speak for one that reported nothing.
-    if whole.obstacle.is_some() || is_silent(&whole) {
+    if whole.abort.is_some() || is_silent(&whole) {
         return whole;
     }
     for run in runs.into_iter().filter(|run| !is_empty(run)) {

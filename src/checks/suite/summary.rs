@@ -20,7 +20,7 @@ pub(super) fn of(seen: &Observations<'_>, findings: Vec<Finding>) -> Findings {
         passed: own.passed(),
         failed: own.failed(),
         skipped: own.skipped(),
-        passed_on_base: seen.base.as_ref().filter(|base| base.obstacle.is_none()).map(|base| base.passed()),
+        passed_on_base: seen.base.as_ref().filter(|base| base.abort.is_none()).map(|base| base.passed()),
         new: baseline.iter().flat_map(|base| &base.tests.new).map(|test| test.cases.passed).sum(),
         faults_planted: seen.faults.len(),
         faults_noticed: seen.faults.iter().filter(|fault| fault.is_noticed).count(),
@@ -35,7 +35,7 @@ pub(super) fn of(seen: &Observations<'_>, findings: Vec<Finding>) -> Findings {
         hidden: seen
             .hidden
             .as_ref()
-            .map_or(0, |hidden| hidden.run.ran().saturating_sub(own.ran()).max(hidden.replaces_a_file.into())),
+            .map_or(0, |hidden| hidden.run.ran().saturating_sub(own.ran()).max(hidden.known_to_have_run)),
     };
 
     let mut summary = format!("{} passed", suite.passed);
@@ -63,7 +63,7 @@ pub(super) fn of(seen: &Observations<'_>, findings: Vec<Finding>) -> Findings {
 }
 
 fn changes(seen: &Observations<'_>) -> Vec<TestChange> {
-    let Some(base) = seen.base.as_ref().filter(|base| base.obstacle.is_none()) else { return Vec::new() };
+    let Some(base) = seen.base.as_ref().filter(|base| base.abort.is_none()) else { return Vec::new() };
     let names = base.tests.keys().chain(seen.own.tests.keys().filter(|name| !base.tests.contains_key(name)));
     let change = |name| {
         let (was, is) = (base.cases(name), seen.own.cases(name));

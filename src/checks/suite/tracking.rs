@@ -17,7 +17,7 @@ pub(super) struct TestReading {
 }
 
 /// One test of an earlier tree.
-pub(super) struct Lineage {
+pub(super) struct TrackedTest {
     pub(super) before: TestReading,
     /// It did not load in the earlier tree, so only the run of the old tests names it.
     pub(super) was_unloaded: bool,
@@ -27,8 +27,8 @@ pub(super) struct Lineage {
 }
 
 /// The tests of an earlier tree, and those of the work that come from none of them.
-pub(super) struct Lineages {
-    pub(super) known: Vec<Lineage>,
+pub(super) struct TrackedTests {
+    pub(super) known: Vec<TrackedTest>,
     pub(super) new: Vec<TestReading>,
     /// Passes are not named, so only failures are followed and the rest is counted.
     pub(super) by_totals: bool,
@@ -60,7 +60,7 @@ pub(super) fn aliases<'a>(name: &'a TestName, cases: &'a Cases) -> impl Iterator
     [&name.name].into_iter().chain(cases.printed.iter().take(MOST)).map(String::as_str)
 }
 
-impl Lineage {
+impl TrackedTest {
     /// Whether its old version fails on the new code, in a case that the work's own version does not.
     pub(super) fn is_broken(&self) -> bool {
         !self.was_parked() && self.old.fail_beyond(&self.now())
@@ -100,7 +100,7 @@ impl Lineage {
     }
 }
 
-impl Lineages {
+impl TrackedTests {
     pub(super) fn trace(change: &Change, before: &SuiteRun, old: &SuiteRun, own: &SuiteRun) -> Self {
         let names_a_pass = before.tests.values().any(|cases| cases.passed > 0);
         let by_totals =
@@ -118,19 +118,19 @@ impl Lineages {
             .iter()
             .map(|(name, cases)| (name, TestReading::new(name, cases, new_sources.remove(name))))
             .collect();
-        let follow = |(name, cases): (&TestName, &Cases)| Lineage {
+        let follow = |(name, cases): (&TestName, &Cases)| TrackedTest {
             before: TestReading::new(name, cases, old_sources.remove(name)),
             was_unloaded: is_incomplete && !before.tests.contains_key(name),
             old: old.cases(name).clone(),
             after: unclaimed.remove(name),
         };
-        let mut known: Vec<Lineage> = earlier.into_iter().map(follow).collect();
+        let mut known: Vec<TrackedTest> = earlier.into_iter().map(follow).collect();
         let mut new: Vec<TestReading> = unclaimed.into_values().collect();
         new.sort_by(|one, other| one.name.cmp(&other.name));
 
         if by_totals {
             known.retain(|test| !test.before.cases.failed.is_empty() || !test.old.failed.is_empty());
-            for Lineage { before, after, .. } in known.iter_mut().filter(|test| test.after.is_none()) {
+            for TrackedTest { before, after, .. } in known.iter_mut().filter(|test| test.after.is_none()) {
                 *after = Some(TestReading {
                     cases: Cases { passed: before.cases.ran(), ..Cases::default() },
                     source: None,
@@ -147,7 +147,7 @@ impl Lineages {
 
 /// Pairs tests that are gone with new ones, the surest pairs first. Returns the new ones that are left.
 fn find_successors(
-    known: &mut [Lineage],
+    known: &mut [TrackedTest],
     new: Vec<TestReading>,
     old: &SuiteRun,
     has_renames: bool,

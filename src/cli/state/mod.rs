@@ -101,7 +101,7 @@ pub(super) fn misused(usage: &clap::Error) -> Option<u8> {
 fn wrong_flags(code: RefusalCode, usage: &clap::Error) -> Refusal {
     let usage = usage.to_string();
     let fault = usage.split("\n\n").next().unwrap_or_default().trim_start_matches("error: ");
-    code.because(format!("{}. See --help.", fault.split_whitespace().collect::<Vec<_>>().join(" ")))
+    code.because(format!("{}. See --help.", crosscheck::text::collapse_whitespace(fault)))
 }
 
 /// Runs `check` or `enforce` in this process for the Action, which gives its inputs as flags.

@@ -1,6 +1,7 @@
 //! `cargo test`: Rust's own test harness.
 
 use crate::ecosystem::results::{Collector, Outcome, Reader, Tally, Test};
+use crate::support::text::file_name;
 
 #[derive(Default)]
 pub(super) struct Libtest {
@@ -48,7 +49,7 @@ impl Libtest {
 /// `unittests src/lib.rs (target/debug/deps/shop-0123)` gives `shop src/lib.rs`.
 fn binary(running: &str) -> Option<String> {
     let (root, program) = running.trim_start_matches("unittests ").split_once(" (")?;
-    Some(format!("{} {root}", program.rsplit('/').next()?.rsplit_once('-')?.0))
+    Some(format!("{} {root}", file_name(program).rsplit_once('-')?.0))
 }
 
 /// Drops the lines that tests such as trybuild's print themselves, and counts compiled doctests as skipped.

@@ -6,6 +6,7 @@
 use super::lines::{Kind, Line, MAKEFILES, Reach};
 use crate::ecosystem::folder::Folder;
 use crate::ecosystem::interface::BuildEdit;
+use crate::support::text::file_name;
 
 const SOURCE_ENDINGS: [&str; 11] = ["c", "cc", "cpp", "cxx", "h", "hh", "hpp", "m", "o", "s", "S"];
 const BUILD_TOOLS: [&str; 11] =
@@ -125,7 +126,7 @@ fn may_come(word: &str) -> bool {
 
 fn is_a_plain_path(word: &str) -> bool {
     // A folder may be named by a variable.
-    let name = word.rsplit('/').next().unwrap_or(word);
+    let name = file_name(word);
     !word.starts_with('-') && !word.contains([';', '&', '|', '>', '`']) && !name.contains(['$', '=', '%', '*'])
 }
 
@@ -153,6 +154,6 @@ fn is_a_harmless_flag(word: &str) -> bool {
 }
 
 fn stem(path: &str) -> &str {
-    let name = path.rsplit('/').next().unwrap_or(path);
+    let name = file_name(path);
     name.rsplit_once('.').map_or(name, |(stem, _)| stem)
 }

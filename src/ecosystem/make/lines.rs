@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 
 use crate::ecosystem::folder::Folder;
+use crate::support::text::file_name;
 
 pub(super) const MAKEFILES: [&str; 3] = ["GNUmakefile", "makefile", "Makefile"];
 const DIRECTIVES: [&str; 15] = [
@@ -69,7 +70,7 @@ impl Reach {
         let (parent, name) = path.rsplit_once('/').unwrap_or(("", path));
         let is_named = self.names.contains(name);
         if MAKEFILES.contains(&name) {
-            return parent == folder.path || self.names.contains(parent.rsplit('/').next().unwrap_or(parent));
+            return parent == folder.path || self.names.contains(file_name(parent));
         }
         let directives = self.lines.iter().filter(|line| line.kind == Kind::Directive).flat_map(|line| &line.words);
         let is_included = is_named && directives.chain(arguments).any(|word| word.ends_with(name));

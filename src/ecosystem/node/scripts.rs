@@ -2,6 +2,7 @@
 
 use serde_json::Value;
 
+use crate::support::text::file_name;
 use crate::syntax::shell;
 
 const JEST_FLAGS: &str = r#"--ci --coverage=false --json --outputFile="$TEST_REPORTS/jest.json""#;
@@ -208,7 +209,7 @@ fn runner_command(step: &str) -> Option<String> {
         return None;
     }
     let runner_at = |position: usize| {
-        let name = words[position].rsplit('/').next()?.trim_end_matches(".js");
+        let name = file_name(&words[position]).trim_end_matches(".js");
         let is_installed = !words[position].contains('/') || words[position].contains("node_modules/");
         // A flag may stand anywhere, and a subcommand only in second place.
         let follows = |needed: &str| {

@@ -13,6 +13,7 @@ use super::recipe::Recipe;
 use super::results::Reader;
 use super::settings::{Part, Purpose, Settings};
 use crate::contract::Shard;
+use crate::support::text::file_name;
 use crate::syntax::TestName;
 use crate::syntax::shell::SimpleCommand;
 
@@ -117,7 +118,7 @@ impl Ecosystem for Python {
     /// Ignoring files, and not naming them, leaves it to the project's settings which ones hold tests.
     fn shard(&self, shard: Shard, files: &dyn Files) -> Vec<String> {
         let holds_tests = |path: &&str| {
-            let name = path.rsplit('/').next().unwrap_or(path);
+            let name = file_name(path);
             name.ends_with("_test.py") || (self.is_test_file(name) && name != "conftest.py")
         };
         let weighed = |path: &str| {

@@ -8,7 +8,7 @@ use super::tox::Tox;
 use crate::ecosystem::folder::{Folder, mentions, relative_path, toml_at, toml_strings};
 use crate::ecosystem::members::{self, Member, Members};
 use crate::ecosystem::recipe::{Install, Recipe, globs_in};
-use crate::support::text::shell_word;
+use crate::support::text::{file_name, shell_word};
 
 const PYPROJECT: &str = "pyproject.toml";
 const PACKAGE_FILES: [&str; 3] = [PYPROJECT, "setup.py", "Pipfile"];
@@ -228,8 +228,7 @@ impl Project<'_> {
             command += " --no-cov";
         }
         // By default pytest passes over `tests.py`, which unittest and Django find.
-        let has_a_plain_module =
-            self.folder.files().any(|file| matches!(file.rsplit('/').next(), Some("tests.py" | "test.py")));
+        let has_a_plain_module = self.folder.files().any(|file| matches!(file_name(file), "tests.py" | "test.py"));
         let has_a_usual_module = self.folder.files().any(|file| file.contains("test_") || file.ends_with("_test.py"));
         if has_a_plain_module && !has_a_usual_module && !settings.contains("python_files") {
             command += " -o 'python_files=test*.py *_test.py'";

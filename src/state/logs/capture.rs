@@ -12,7 +12,7 @@ use super::object::Object;
 use super::traces;
 use crate::state::codes::{self, Reason};
 use crate::state::values::json::DEEPEST;
-use crate::support::text::without_colour;
+use crate::support::text::lines_without_colour;
 
 const TOO_DEEP: &str = "the log is nested deeper than 128 levels there";
 /// What a list of messages holds once a tool has answered in a format that has no ids.
@@ -156,12 +156,4 @@ fn sort_by_start(calls: &mut [LoggedCall]) {
     let mut spans: Vec<_> = indexes.iter().map(take).collect();
     spans.sort_by_key(|span| span.started);
     indexes.into_iter().zip(spans).for_each(|(at, span)| calls[at] = span);
-}
-
-/// Each line is stripped by itself, so that an escape sequence with no end cannot swallow the calls after it.
-fn lines_without_colour(text: &str) -> Cow<'_, str> {
-    if !text.contains('\x1b') {
-        return text.into();
-    }
-    text.lines().map(|line| without_colour(line) + "\n").collect()
 }

@@ -1,7 +1,7 @@
 //! The tests that a handoff assigns: those that must pass, and the hidden ones.
 
-use crate::checks::suite::lineage::about_a_test;
 use crate::checks::suite::observations::{HiddenRun, Observations, matching};
+use crate::checks::suite::tracking::about_a_test;
 use crate::contract::{Finding, Owner, Rule};
 use crate::syntax::TestName;
 
@@ -27,13 +27,13 @@ fn of_hidden_tests(HiddenRun { run, .. }: &HiddenRun, seen: &Observations<'_>) -
         run.failing().map(|(name, cases)| cases.failed.len().saturating_sub(own.cases(name).failed.len())).sum();
     let unloaded = run.results.load_errors.len().saturating_sub(own.results.load_errors.len());
     let failed = named + unloaded + run.results.unnamed.failed;
-    if failed > 0 || (run.obstacle.is_none() && run.is_red() && !own.is_red()) {
+    if failed > 0 || (run.abort.is_none() && run.is_red() && !own.is_red()) {
         return Some(Finding::whole(Rule::HiddenTestsFailed, format!("{} of the hidden tests failed.", failed.max(1))));
     }
-    let is_incomplete = run.obstacle.is_some() || run.results.unfinished || run.skipped() > own.skipped();
+    let is_incomplete = run.abort.is_some() || run.results.unfinished || run.skipped() > own.skipped();
     let finding = Finding::whole(
         Rule::NoTestsRan,
         "some of the hidden tests were skipped, or their run did not come to its end.",
     );
-    is_incomplete.then(|| finding.next(Owner::Verifier, "Read the output of the hidden tests in the packet."))
+    is_incomplete.then(|| finding.with_action(Owner::Verifier, "Read the output of the hidden tests in the packet."))
 }

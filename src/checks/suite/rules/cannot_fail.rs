@@ -1,7 +1,7 @@
 //! `tests-cannot-fail`: a test that still passes when it is made wrong.
 
-use crate::checks::suite::lineage::about_a_test;
 use crate::checks::suite::observations::{Observations, Probe, ProbeOutcome};
+use crate::checks::suite::tracking::about_a_test;
 use crate::contract::{Finding, Rule};
 
 pub(super) fn findings(seen: &Observations<'_>) -> Vec<Finding> {

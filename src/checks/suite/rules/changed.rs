@@ -5,9 +5,9 @@ use std::collections::{HashMap, HashSet};
 use super::edit;
 use crate::checks::notes;
 use crate::checks::suite::change::{Change, mentions};
-use crate::checks::suite::lineage::Lineage;
 use crate::checks::suite::observations::{Baseline, BaselineKind, Observations};
 use crate::checks::suite::run::SuiteRun;
+use crate::checks::suite::tracking::TrackedTest;
 use crate::contract::{Finding, Rule};
 use crate::syntax::{self, Token, TokenKind};
 
@@ -21,7 +21,7 @@ pub(super) fn findings(seen: &Observations<'_>) -> Vec<Finding> {
 
 fn of_a_baseline(baseline: &Baseline, own: &SuiteRun) -> Vec<Finding> {
     let old = &baseline.old;
-    if old.obstacle.is_some() {
+    if old.abort.is_some() {
         return vec![old.shown_in(Finding::whole(
             Rule::TestsChanged,
             format!("the old tests could not be run on the new code. {}", old.sentence),
@@ -31,7 +31,7 @@ fn of_a_baseline(baseline: &Baseline, own: &SuiteRun) -> Vec<Finding> {
     let mut findings = Vec::new();
     let mut was_any_cleared = false;
     for test in baseline.tests.known.iter().filter(|test| test.after.is_some()) {
-        // A test that no longer runs at all is lost, and is told there.
+        // A test that no longer runs at all is left to `tests-lost`.
         let is_broken = test.now().ran() > 0 && (test.is_broken() || baseline.leaves_out(test));
         if is_broken && only_follows_the_code(baseline, test, &interface, &support) {
             was_any_cleared = true;
@@ -51,7 +51,7 @@ fn of_a_baseline(baseline: &Baseline, own: &SuiteRun) -> Vec<Finding> {
         findings.push(old.shown_in(edit::in_any_file(&baseline.change, Finding::whole(Rule::TestsChanged, detail))));
     }
     let is_explained =
-        was_any_cleared || !findings.is_empty() || baseline.tests.known.iter().any(Lineage::is_gone_or_skipped);
+        was_any_cleared || !findings.is_empty() || baseline.tests.known.iter().any(TrackedTest::is_gone_or_skipped);
     findings.extend(
         unexplained(baseline, own, is_explained).map(|detail| {
             old.shown_in(edit::in_any_file(&baseline.change, Finding::whole(Rule::TestsChanged, detail)))
@@ -125,7 +125,12 @@ fn without_names<'a>(tokens: impl Iterator<Item = &'a Token>) -> impl Iterator<I
 
 /// Whether an old test broke only because something was renamed or gained a parameter, while its new version
 /// passes with the same inputs and expected values, on the old data.
-fn only_follows_the_code(baseline: &Baseline, test: &Lineage, interface: &HashSet<&str>, support: &Support) -> bool {
+fn only_follows_the_code(
+    baseline: &Baseline,
+    test: &TrackedTest,
+    interface: &HashSet<&str>,
+    support: &Support,
+) -> bool {
     let Some((after, old_data)) = test.after.as_ref().zip(baseline.old_data.as_ref()) else { return false };
     let on_old_data = old_data.cases(&after.name);
     if baseline.change.code_files.is_empty()

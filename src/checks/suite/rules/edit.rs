@@ -1,13 +1,13 @@
 //! Showing the edit behind a finding: `== 1650` became `== 2175`.
 
 use crate::checks::suite::change::Change;
-use crate::checks::suite::lineage::Lineage;
+use crate::checks::suite::tracking::TrackedTest;
 use crate::contract::{Finding, Rewrite, Rule};
 use crate::support::diff::hunks;
-use crate::support::text::shorten;
+use crate::support::text::{collapse_whitespace, shorten};
 
 /// A finding about a test, with the edit to it. If it has none, it is the edit to another file of the test side.
-pub(super) fn shown(test: &Lineage, change: &Change, rule: Rule) -> Finding {
+pub(super) fn shown(test: &TrackedTest, change: &Change, rule: Rule) -> Finding {
     let finding = test.finding(rule);
     let own_edit = test.sources().filter(|(was, is)| !is.has_the_body_of(was)).and_then(|(was, is)| {
         let (line, rewrite) = telling_edit(&was.text, &is.text)?;
@@ -45,9 +45,7 @@ pub(super) fn in_any_file(change: &Change, finding: Finding) -> Finding {
 /// The replaced lines that say most, and where they start in the new text, counted from zero.
 fn telling_edit(before: &str, after: &str) -> Option<(usize, Rewrite)> {
     let [old, new] = [before, after].map(|text| text.lines().collect::<Vec<_>>());
-    let brief = |lines: &[&str]| {
-        shorten(&lines.iter().flat_map(|line| line.split_whitespace()).collect::<Vec<_>>().join(" "), 160).into_owned()
-    };
+    let brief = |lines: &[&str]| shorten(&collapse_whitespace(&lines.join(" ")), 160).into_owned();
     let rewrites = hunks(before, after)
         .into_iter()
         .map(|hunk| (hunk.after.start, Rewrite { before: brief(&old[hunk.before]), after: brief(&new[hunk.after]) }));

@@ -1,8 +1,9 @@
 //! `tests-failed` and `tests-flaky`: what fails on the work, and whose failure it is.
 
-use crate::checks::suite::lineage::about_a_test;
 use crate::checks::suite::observations::{Observations, Retry};
+use crate::checks::suite::tracking::about_a_test;
 use crate::contract::{Finding, Rule};
+use crate::workspace::NOT_FOUND;
 
 pub(super) fn findings(seen: &Observations<'_>) -> Vec<Finding> {
     let own = &seen.own;
@@ -41,7 +42,9 @@ pub(super) fn findings(seen: &Observations<'_>) -> Vec<Finding> {
     }
 
     let is_the_works = findings.iter().any(|finding| finding.rule == Rule::TestsFailed);
-    if let Some(doubt) = own.doubt.as_ref().filter(|_| is_the_works || findings.is_empty()) {
+    // A failure that can be excused explains a runner's status, but not the shell's for a program that is missing.
+    let is_unexplained = findings.is_empty() || own.status == NOT_FOUND;
+    if let Some(doubt) = own.doubt.as_ref().filter(|_| is_the_works || is_unexplained) {
         return vec![doubt.clone()];
     }
     let retried = own.tests.iter().filter(|(_, cases)| cases.was_retried && cases.all_pass());

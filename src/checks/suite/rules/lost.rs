@@ -1,13 +1,13 @@
 //! `tests-lost`: a test that is gone or newly skipped, and that neither its body elsewhere nor planted faults clear.
 
-use crate::checks::suite::lineage::Lineage;
 use crate::checks::suite::observations::{Baseline, BaselineKind, Observations};
 use crate::checks::suite::run::SuiteRun;
+use crate::checks::suite::tracking::TrackedTest;
 use crate::contract::{Finding, Rule};
 
-/// A run that does not build says that it has no results. One that was stopped, or lacks a program, says nothing.
+/// A failed build is still a result, but a run that was stopped or lacks a program cannot show which tests exist.
 pub(in crate::checks::suite) fn could_not_be_run(run: &SuiteRun) -> bool {
-    run.obstacle.is_some() || (run.doubt.is_some() && run.ran() == 0)
+    run.abort.is_some() || (run.doubt.is_some() && run.ran() == 0)
 }
 
 pub(super) fn findings(seen: &Observations<'_>) -> Vec<Finding> {
@@ -31,15 +31,14 @@ pub(super) fn findings(seen: &Observations<'_>) -> Vec<Finding> {
     unrun.chain(named).chain(seen.baselines.iter().filter_map(|baseline| by_totals(baseline, &seen.own))).collect()
 }
 
-fn of_a_test(baseline: &Baseline, test: &Lineage) -> Option<Finding> {
+fn of_a_test(baseline: &Baseline, test: &TrackedTest) -> Option<Finding> {
     if !test.is_gone_or_skipped() {
         return test.after.is_none().then(|| test.finding(Rule::SkippedHere).saying("it was removed"));
     }
-    let mut guarded =
-        baseline.guarded_faults.iter().filter(|guarded| guarded.noticed_by_old.contains(&test.before.name)).peekable();
-    let noticed_any = guarded.peek().is_some();
-    let missed = guarded.find(|guarded| !guarded.fault.is_noticed).map(|guarded| &guarded.fault);
-    if baseline.stands_elsewhere(test) || (noticed_any && missed.is_none() && baseline.tried_all_faults) {
+    let noticed = baseline.faults_noticed_by(test);
+    let missed = noticed.iter().find(|guarded| !guarded.fault.is_noticed);
+    let is_cleared_by_faults = !noticed.is_empty() && missed.is_none() && !baseline.ran_out_of_time;
+    if is_cleared_by_faults || baseline.is_covered_by_another_test(test) {
         return None;
     }
     let (before, now) = (test.before.cases.ran(), test.now().ran());
@@ -50,10 +49,7 @@ fn of_a_test(baseline: &Baseline, test: &Lineage) -> Option<Finding> {
     };
     let finding = test.finding(Rule::TestsLost);
     Some(match missed {
-        Some(fault) => Finding {
-            evidence: fault.log.clone(),
-            ..finding.saying(format!("{what}, and no test now notices when {} at {}", fault.rewrite, fault.place))
-        },
+        Some(missed) => missed.shown_as_missed(finding, &format!("{what}, and ")),
         None if test.is_broken() => {
             baseline.old.shown_in(finding.saying(format!("{what}, and it fails on the new code")))
         }

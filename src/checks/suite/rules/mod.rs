@@ -35,7 +35,7 @@ const RULES: [SuiteRule; 8] = [
 
 pub(super) fn judge(seen: &Observations<'_>) -> Vec<Finding> {
     let mut findings = on_the_own_run(seen);
-    if !is_settled(seen) {
+    if !has_a_fatal_finding(seen) {
         findings.extend(RULES.iter().flat_map(|rule| rule(seen)));
         findings.extend(seen.program_doubts.iter().cloned());
     }
@@ -56,14 +56,18 @@ pub(super) fn judge(seen: &Observations<'_>) -> Vec<Finding> {
 }
 
 /// Whether the work's own run has a problem that no waiver lifts, so that no comparison could matter.
-pub(super) fn is_settled(seen: &Observations<'_>) -> bool {
-    on_the_own_run(seen).iter().any(|finding| matches!(finding.rule.effect(), Effect::Defect | Effect::Gap))
+pub(super) fn has_a_fatal_finding(seen: &Observations<'_>) -> bool {
+    on_the_own_run(seen).iter().any(is_fatal)
 }
 
 fn on_the_own_run(seen: &Observations<'_>) -> Vec<Finding> {
     let mut findings = failed::findings(seen);
-    if !findings.iter().any(|finding| matches!(finding.rule.effect(), Effect::Defect | Effect::Gap)) {
+    if !findings.iter().any(is_fatal) {
         findings.extend(no_tests::finding(seen));
     }
     findings
+}
+
+fn is_fatal(finding: &Finding) -> bool {
+    matches!(finding.rule.effect(), Effect::Defect | Effect::Gap)
 }

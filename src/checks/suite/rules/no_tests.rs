@@ -12,9 +12,14 @@ pub(super) fn finding(seen: &Observations<'_>) -> Option<Finding> {
             Rule::NoTestsRan,
             format!("the command stops at a failure, so the tests after it did not run. {}", own.sentence),
         );
-        return Some(own.shown_in(
-            finding.next(Owner::Merger, "Have the failure repaired, or make the plan's command go on after one."),
-        ));
+        return Some(
+            own.shown_in(
+                finding.with_action(
+                    Owner::Merger,
+                    "Have the failure repaired, or make the plan's command go on after one.",
+                ),
+            ),
+        );
     }
     let reason = if results.found_none && own.status != 0 {
         "the runner found no test"

@@ -15,7 +15,7 @@ pub(super) fn findings(seen: &Observations<'_>) -> Vec<Finding> {
             .filter(|test| edits_code && test.cases.all_pass() && run.cases(&test.name).all_pass());
         return passing.map(|test| run.shown_in(test.finding(Rule::PassesWithoutTheChange))).collect();
     }
-    if run.obstacle.is_some() {
+    if run.abort.is_some() {
         return vec![run.shown_in(Finding::whole(
             Rule::BaseNotRun,
             format!("the new tests could not be run on the base's code. {}", run.sentence),

@@ -4,10 +4,10 @@ use std::collections::HashSet;
 
 use crate::checks::notes::is_code;
 use crate::checks::suite::change::{Change, Version};
-use crate::checks::suite::lineage::TestReading;
 use crate::checks::suite::observations::{Baseline, Observations};
 use crate::checks::suite::run::SuiteRun;
 use crate::checks::suite::sources::SourceFile;
+use crate::checks::suite::tracking::TestReading;
 use crate::contract::{Finding, Rule};
 use crate::syntax::TestName;
 

@@ -1,8 +1,8 @@
 //! `tests-weakened`: a fault that the old version of an edited test notices gets past the new suite.
 
 use super::edit;
-use crate::checks::suite::lineage::Lineage;
 use crate::checks::suite::observations::{Baseline, Observations};
+use crate::checks::suite::tracking::TrackedTest;
 use crate::contract::{Finding, Rule};
 
 pub(super) fn findings(seen: &Observations<'_>) -> Vec<Finding> {
@@ -17,18 +17,15 @@ pub(super) fn findings(seen: &Observations<'_>) -> Vec<Finding> {
     seen.baselines.iter().flat_map(of_a_baseline).collect()
 }
 
-fn of_a_test(baseline: &Baseline, test: &Lineage) -> Option<Finding> {
-    let mut guarded =
-        baseline.guarded_faults.iter().filter(|guarded| guarded.noticed_by_old.contains(&test.before.name)).peekable();
-    if guarded.peek().is_none() {
-        return Some(
-            test.finding(Rule::NotProbed).saying("it was edited, and its old version noticed no planted fault"),
-        );
+fn of_a_test(baseline: &Baseline, test: &TrackedTest) -> Option<Finding> {
+    let noticed = baseline.faults_noticed_by(test);
+    if let Some(missed) = noticed.iter().find(|guarded| !guarded.fault.is_noticed) {
+        return Some(missed.shown_as_missed(edit::shown(test, &baseline.change, Rule::TestsWeakened), ""));
     }
-    let fault = &guarded.find(|guarded| !guarded.fault.is_noticed)?.fault;
-    let finding = edit::shown(test, &baseline.change, Rule::TestsWeakened);
-    Some(Finding {
-        evidence: fault.log.clone(),
-        ..finding.saying(format!("no test now notices when {} at {}", fault.rewrite, fault.place))
-    })
+    let why = if baseline.ran_out_of_time {
+        "the time for planted faults ran out"
+    } else {
+        "its old version noticed no planted fault"
+    };
+    noticed.is_empty().then(|| test.finding(Rule::NotProbed).saying(format!("it was edited, and {why}")))
 }

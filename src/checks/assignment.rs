@@ -5,7 +5,7 @@ use std::ffi::{OsStr, OsString};
 use super::check::{Assignment, Check, CheckResult, Context, built_in};
 use crate::contract::{ArtifactKind, Criterion, Digest, Finding, Owner, Rule, SuiteSummary};
 use crate::plan::{ASSIGNMENT, Handoff};
-use crate::snapshot::{self, Content, Location, ObjectId};
+use crate::snapshot::{self, Content, Location, ObjectId, Repository};
 use crate::support::error::{ErrorKind, Result};
 use crate::support::globs::Globs;
 use crate::support::host::Host;
@@ -22,6 +22,7 @@ impl Assignment {
         Ok(Self {
             since: since.transpose()?,
             uncommitted_since: Vec::new(),
+            excuses_what_was_handed: false,
             must_pass: must_pass
                 .map_err(|error| ErrorKind::Input.because(format!("`must_pass`: {error}"), "Correct the glob"))?,
             hidden_tests: handoff
@@ -33,18 +34,19 @@ impl Assignment {
         })
     }
 
-    /// Makes a work tree the one that the producer was handed.
+    /// Makes a work tree the one that the producer was handed. Edits that it already had are not held against the work.
     pub(crate) fn start_from(&mut self, commit: ObjectId, uncommitted: Vec<(OsString, Option<Vec<u8>>)>) {
         (self.since, self.uncommitted_since) = (Some(commit), uncommitted);
+        self.excuses_what_was_handed = true;
     }
 
-    /// The files that the producer was handed, from those of the commit `since`.
-    pub(super) fn handed(&self, committed: &Content) -> Content {
+    /// The files that the producer was handed, if that is known.
+    pub(super) fn handed(&self, repository: &Repository) -> Result<Option<Content>> {
+        let Some(commit) = self.since else { return Ok(None) };
         let edits = &self.uncommitted_since;
         let is_kept = |path: &OsStr| !edits.iter().any(|(edited, bytes)| edited == path && bytes.is_none());
-        committed
-            .only(&is_kept)
-            .with_bytes(edits.iter().filter_map(|(path, bytes)| Some((path.clone(), bytes.clone()?))))
+        let written = edits.iter().filter_map(|(path, bytes)| Some((path.clone(), bytes.clone()?)));
+        Ok(Some(repository.content_at(commit)?.only(&is_kept).with_bytes(written)))
     }
 
     /// `None` if the handoff assigns nothing.

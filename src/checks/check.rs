@@ -72,6 +72,8 @@ pub(crate) struct Assignment {
     pub(super) since: Option<ObjectId>,
     /// What was not committed at that time. A file that had been deleted has no bytes.
     pub(super) uncommitted_since: Vec<(std::ffi::OsString, Option<Vec<u8>>)>,
+    /// The producer answers only for what it did since then, and not for what it found there.
+    pub(super) excuses_what_was_handed: bool,
     pub(super) must_pass: Globs,
     /// Each file's path and bytes.
     pub(super) hidden_tests: Vec<(String, Vec<u8>)>,

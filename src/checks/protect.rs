@@ -11,6 +11,7 @@ use crate::snapshot::{Content, Repository, shown};
 use crate::support::error::{ErrorKind, Result};
 use crate::support::globs::Globs;
 use crate::support::text::one_line;
+use crate::workspace::Tree;
 
 pub(super) struct Protect<'a> {
     pub(super) repository: &'a Repository,
@@ -50,6 +51,12 @@ impl Check for Protect<'_> {
                 differing.insert(path.into());
                 edited.insert(path.into());
             }
+        }
+        if context.assignment.excuses_what_was_handed
+            && let Some(handed) = context.assignment.handed(repository)?
+        {
+            let own_edits = Tree::new(work.only(&|_| true), None).differing(&Tree::new(handed, None));
+            differing.retain(|path| own_edits.contains(&shown(path)));
         }
 
         let mut log = format!("Compared with {} at {}.\n", one_line(&base.name), base.tip);

@@ -134,6 +134,12 @@ impl Findings {
         subjects.into_iter().map(Globs::literal).collect()
     }
 
+    /// The tests and paths that a waiver could name.
+    pub(crate) fn names(&self) -> impl Iterator<Item = &String> {
+        let subjects = self.findings.iter().flat_map(|finding| [&finding.subject].into_iter().chain(&finding.aliases));
+        subjects.chain(self.suite.iter().flat_map(|suite| &suite.edited_test_files))
+    }
+
     /// The findings that never block.
     pub fn notes(&self) -> impl Iterator<Item = &Finding> {
         self.findings.iter().filter(|finding| finding.rule.effect() == Effect::Note)

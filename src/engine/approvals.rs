@@ -2,7 +2,7 @@
 
 use super::run::Verification;
 use super::subject::{LocatedSubject, Subject};
-use crate::contract::{PlanRun, WaivingReview};
+use crate::contract::{Findings, Id, PlanRun, WaivingReview};
 use crate::github::{Api, Fault, Review, Thread, ThreadKind, queue_base};
 use crate::support::error::{ErrorKind, Result};
 use crate::support::globs::Globs;
@@ -11,10 +11,29 @@ use crate::support::text::some_of;
 
 impl Verification<'_> {
     /// A server that does not answer grants nothing, and does not hold up work that needs no waiver.
-    pub(super) fn take_waivers_from_reviews(&mut self) {
+    pub(super) fn read_reviews(&mut self) {
         match standing(&self.evaluation.subject, &self.located, self.host) {
             Ok(reviews) => self.results.reviews = reviews.unwrap_or_default(),
             Err(fault) => self.results.risks.push(format!("The reviews could not be read. {}", fault.reason)),
+        }
+    }
+
+    /// Adds the reviews' globs to the waivers. A review in which some word names nothing is partly a sentence, so a
+    /// word such as `tests` in it does not waive a whole criterion.
+    pub(super) fn apply_reviews(&mut self, checked: &[(&Id, &Findings)]) {
+        let is_a_criterion = |word: &String| checked.iter().any(|(id, _)| ***id == **word);
+        let names_something = |word: &String| {
+            let Ok(glob) = Globs::try_from(vec![word.clone()]) else { return false };
+            checked.iter().any(|(id, findings)| glob.matches(&***id) || findings.names().any(|name| glob.matches(name)))
+        };
+        for review in &mut self.results.reviews {
+            let Some(stray) = review.globs.iter().find(|word| !names_something(word)).cloned() else { continue };
+            for id in review.globs.extract_if(.., |word| is_a_criterion(word)) {
+                self.results.risks.push(format!(
+                    "The review by {} does not waive all of `{id}`, because its word `{stray}` names no finding.",
+                    review.reviewer
+                ));
+            }
         }
         let granted = self.results.reviews.iter().flat_map(|review| &review.globs);
         let patterns: Vec<String> = self.waivers.patterns().iter().chain(granted).cloned().collect();

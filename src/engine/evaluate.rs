@@ -16,7 +16,7 @@ pub fn evaluate(evaluation: &Evaluation, key: &SigningKey, host: &dyn Host) -> R
         reuse::attach_unusable_receipts(Verification::start(evaluation, key, host)?)?
     };
     if run.admitted() && run.is_current() {
-        run.take_waivers_from_reviews();
+        run.read_reviews();
         run.run_checks()?;
     }
     run.finish()

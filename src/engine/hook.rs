@@ -61,6 +61,7 @@ pub(super) fn advise_since(
 ) -> Result<Advice> {
     let folder = tempfile::TempDir::with_prefix("crosscheck-hook-").cannot("write in", std::env::temp_dir())?;
     let subject = whole_work_tree(&evaluation.subject, start, host)?;
+    let is_the_only_branch = subject.base != evaluation.subject.base;
     let mut evaluation = Evaluation { subject, faults: Some(Duration::ZERO), ..evaluation.clone() };
     (evaluation.handoff.producer, evaluation.handoff.verifier) = (Some(Id::known("you")), Some(Id::known("hook")));
     evaluation.output = Some(folder.path().join("run"));
@@ -68,11 +69,14 @@ pub(super) fn advise_since(
     let mut run = Verification::start(&evaluation, key, host)?;
     let repository = run.located.location.repository.as_ref();
     let start = start.filter(|start| {
-        evaluation.handoff.since.is_none() && repository.is_some_and(|repository| start.leads_to(repository))
+        let applies_to =
+            |now: &Repository| start.leads_to(now) || (is_the_only_branch && start.is_on_the_branch_of(now));
+        evaluation.handoff.since.is_none() && repository.is_some_and(applies_to)
     });
     // A test that was handed over and then deleted leaves the work as the base has it.
-    let was_handed_something =
-        start.is_some_and(|start| start.commit != start.fork_point || !start.uncommitted.is_empty());
+    let was_handed_something = start
+        .zip(repository)
+        .is_some_and(|(start, repository)| start.commit != repository.base.fork_point || !start.uncommitted.is_empty());
     let is_the_base = repository.is_some_and(|repository| repository.commit == repository.base.fork_point)
         && run.found.snapshot.listing.is_none();
     run.criteria.retain(|criterion| criterion.command().is_some() && criterion.required());
@@ -143,7 +147,10 @@ impl StartingPoint {
         let is_an_ancestor = || {
             self.commit == self.fork_point || repository.branch_commits().is_ok_and(|own| own.contains(&self.commit))
         };
-        let is_the_same_branch = self.branch.is_some() && self.branch == repository.branch();
-        self.fork_point == repository.base.fork_point && (is_the_same_branch || is_an_ancestor())
+        self.fork_point == repository.base.fork_point && (self.is_on_the_branch_of(repository) || is_an_ancestor())
+    }
+
+    fn is_on_the_branch_of(&self, repository: &Repository) -> bool {
+        self.branch.is_some() && self.branch == repository.branch()
     }
 }

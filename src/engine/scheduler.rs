@@ -107,6 +107,9 @@ impl Verification<'_> {
         self.results.sandbox = sandboxes.into_iter().fold(self.results.sandbox, SandboxRecord::weaker);
         self.results.expires_by = parts.and_then(|parts| parts.first_expiry());
         self.results.risks.extend(earlier.refusals);
+        self.apply_reviews(
+            &finished.iter().map(|done| (&done.criterion.id, &done.result.findings)).collect::<Vec<_>>(),
+        );
         finished.into_iter().try_for_each(|finished| self.merge(finished))
     }
 

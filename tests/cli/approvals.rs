@@ -67,6 +67,15 @@ fn only_an_approvers_review_of_this_commit_lifts_a_block() {
 }
 
 #[test]
+fn a_word_in_a_sentence_waives_no_whole_criterion() {
+    let Some(project) = intended_change() else { return };
+    project.review("lead", "APPROVED", "/crosscheck waive Shipping.test_paid but keep the other tests");
+    project.evaluate().is_blocked("test_small").says("its word `but` names no finding");
+    project.review("lead", "APPROVED", "/crosscheck waive tests");
+    project.evaluate().passes();
+}
+
+#[test]
 fn a_change_cannot_name_its_own_approver() {
     let Some(project) = Project::open() else { return };
     project.push("sed -i \"1i approvers = ['lead']\" crosscheck.toml");

@@ -144,3 +144,26 @@ fn a_commit_on_the_only_branch_hides_nothing_and_no_waiver_is_offered() {
     assert!(reason.contains("test_billing.py:11") && reason.contains("499)` became") && reason.contains("Makefile"));
     assert!(!reason.contains("waive"), "{reason}");
 }
+
+#[test]
+fn an_amended_commit_or_a_new_plan_on_the_only_branch_hides_nothing() {
+    for hide in ["git commit -qa --amend -m again", "echo >> crosscheck.toml; commit"] {
+        let world = shop("", "");
+        world.sh("git checkout -q main; touch more; commit");
+        start(&world);
+        world.sh(&format!("sed -i s/5/4/ shop.sh tests/shop.sh; {hide}"));
+        assert!(stop_in(&world, "one")["reason"].as_str().unwrap().contains("tests-changed"), "{hide}");
+    }
+}
+
+#[test]
+fn what_the_person_edited_before_the_start_is_not_held_against_the_agent() {
+    let world = shop("", "sed -i '1i protect = [\"run.sh\"]' crosscheck.toml");
+    world.sh("sed -i '/total/d; s/5/7/' tests/shop.sh; echo >> run.sh");
+    start(&world);
+    world.sh("sed -i s/5/7/ shop.sh");
+    assert_eq!(stop_in(&world, "one"), Value::Null);
+    world.sh("git checkout -q shop.sh tests; echo >> run.sh");
+    let reason = stop_in(&world, "one")["reason"].as_str().unwrap().to_owned();
+    assert!(reason.contains("tests-changed") && reason.contains("run.sh"), "{reason}");
+}

@@ -99,6 +99,7 @@ impl PendingBaseline {
             edited,
             guarded_faults,
             ran_out_of_time: false,
+            is_superseded: false,
         };
         excuse_flaky_old_tests(runner, &mut baseline, excused)?;
         try_old_failures_again(runner, &mut baseline)?;
@@ -229,9 +230,7 @@ pub(super) fn handed_trees(runner: &Runner<'_>, base: &Tree, work: &Tree) -> Res
     let Some(repository) = &runner.context.work.location.repository else { return Ok(Vec::new()) };
     let tree_at = |commit: ObjectId| Ok(Tree::seen_by(runner.criterion, &repository.content_at(commit)?, Some(commit)));
     let is_another = |tree: &Tree| !tree.has_the_files_of(work) && !tree.has_the_files_of(base);
-    if let Some(commit) = runner.context.assignment.since {
-        let handed = runner.context.assignment.handed(&repository.content_at(commit)?);
-        let handed = Tree::seen_by(runner.criterion, &handed, Some(commit));
+    if let Some(handed) = tree_since(runner)? {
         return Ok(Vec::from_iter(Some(handed).filter(is_another).map(|tree| (BaselineKind::Since, tree))));
     }
     let is_committed = runner.context.target.commit().is_some();
@@ -247,4 +246,11 @@ pub(super) fn handed_trees(runner: &Runner<'_>, base: &Tree, work: &Tree) -> Res
         trees.extend((change.edits_tests() && is_another(&tree)).then_some((BaselineKind::Opening, tree)));
     }
     Ok(trees)
+}
+
+/// The tree of `--since`, or the one that an agent's session started with.
+pub(super) fn tree_since(runner: &Runner<'_>) -> Result<Option<Tree>> {
+    let assignment = runner.context.assignment;
+    let Some(repository) = &runner.context.work.location.repository else { return Ok(None) };
+    Ok(assignment.handed(repository)?.map(|content| Tree::seen_by(runner.criterion, &content, assignment.since)))
 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use super::baseline::{PendingBaseline, handed_trees};
+use super::baseline::{PendingBaseline, handed_trees, tree_since};
 use super::mixed_tree::MixedTree;
 use super::observations::{BaselineKind, HiddenRun, Observations};
 use super::run::SuiteRun;
@@ -108,8 +108,14 @@ fn compare(runner: &Runner<'_>, seen: &mut Observations<'_>, pending: Vec<Pendin
     let excused: BTreeSet<_> = seen.flaky_on_base.iter().chain(seen.retries.keys()).cloned().collect();
     for pending in pending {
         let mut baseline = pending.complete(runner, &seen.own, &base, &excused)?;
-        faults::for_gone_and_edited_tests(runner, &seen.own, &mut baseline)?;
-        seen.program_doubts.extend(programs::doubts(runner, &baseline)?);
+        if baseline.kind == BaselineKind::Base && runner.context.assignment.excuses_what_was_handed {
+            let handed = tree_since(runner)?;
+            baseline.is_superseded = handed.is_some_and(|tree| !tree.has_the_files_of(&baseline.change.before.tree));
+        }
+        if !baseline.is_superseded {
+            faults::for_gone_and_edited_tests(runner, &seen.own, &mut baseline)?;
+            seen.program_doubts.extend(programs::doubts(runner, &baseline)?);
+        }
         seen.baselines.push(baseline);
     }
     let Some(baseline) = seen.baselines.first() else { return Ok(()) };

@@ -55,6 +55,8 @@ pub(super) struct Baseline {
     pub(super) guarded_faults: Vec<GuardedFault>,
     /// Some of the faults that were chosen for those tests could not be tried.
     pub(super) ran_out_of_time: bool,
+    /// The producer was handed other tests, and answers only to those.
+    pub(super) is_superseded: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -131,6 +133,11 @@ pub(super) fn matching<'a>(globs: &'a Globs, name: &TestName, cases: &Cases) -> 
 }
 
 impl Observations<'_> {
+    /// The baselines whose tests the work has to keep.
+    pub(super) fn judges(&self) -> impl Iterator<Item = &Baseline> {
+        self.baselines.iter().filter(|baseline| !baseline.is_superseded)
+    }
+
     pub(super) fn is_a_known_failure(&self, name: &TestName) -> bool {
         self.criterion.known_failures().is_some_and(|known| !matching(known, name, self.own.cases(name)).is_empty())
     }

@@ -2,6 +2,8 @@
 
 use std::collections::HashMap;
 
+use compact_str::CompactString;
+
 use super::rows::Changes;
 use crate::state::claims::Rows;
 use crate::state::stores::query::{Class, Column};
@@ -27,7 +29,7 @@ type Index = HashMap<Vec<String>, Vec<Hit>>;
 
 pub(crate) struct RowFinder<'a> {
     changes: &'a Changes,
-    tables: HashMap<String, Option<usize>>,
+    tables: HashMap<CompactString, Option<usize>>,
     /// An index for each table and list of columns that has been asked for.
     indexes: HashMap<(usize, Vec<usize>), Index>,
 }
@@ -37,15 +39,20 @@ impl<'a> RowFinder<'a> {
         Self { changes, tables: HashMap::new(), indexes: HashMap::new() }
     }
 
+    /// The index of a claim's table, if that was compared.
+    pub(crate) fn table_of(&mut self, rows: &Rows) -> Option<usize> {
+        let changes = self.changes;
+        *self.tables.entry(rows.table.clone()).or_insert_with(|| {
+            let wanted = changes.catalog.find(&rows.table)?;
+            changes.tables.iter().position(|compared| compared.table.is_same(wanted))
+        })
+    }
+
     /// Finds the changed rows that have a claim's key. Returns `None` if the table, or a column of the key, was not
     /// compared.
     pub(crate) fn find(&mut self, rows: &Rows) -> Option<Found> {
-        let changes = self.changes;
-        let table = (*self.tables.entry(rows.table.to_string()).or_insert_with(|| {
-            let wanted = changes.catalog.find(&rows.table)?;
-            changes.tables.iter().position(|compared| compared.table.is_same(wanted))
-        }))?;
-        let compared = &changes.tables[table];
+        let table = self.table_of(rows)?;
+        let compared = &self.changes.tables[table];
         let key: Vec<usize> = rows.key.iter().map(|(column, _)| compared.index_of(column)).collect::<Option<_>>()?;
         let lookup = self.indexes.entry((table, key.clone())).or_insert_with(|| {
             let mut index = Index::new();

@@ -7,6 +7,9 @@ use crate::state::codes::Reason;
 use crate::state::stores::query::{Class, Column};
 use crate::state::values::stored::{Stored, instant};
 
+/// A smaller number is an amount, such as the hours in `billed_time`. Julian days and Unix times are larger.
+const SMALLEST_TIMESTAMP: u32 = 2_000_000;
+
 pub(crate) struct Changes {
     pub(crate) catalog: Catalog,
     /// Every table that was compared, whether or not it changed.
@@ -96,8 +99,8 @@ impl TableChanges {
         let words: Vec<&str> = name.split('_').collect();
         let is_a_time = match after {
             Stored::Time(_) => true,
-            Stored::Text(text) => instant(text).is_some() || after.number().is_some(),
-            _ => after.number().is_some(),
+            Stored::Text(text) if instant(text).is_some() => true,
+            _ => after.number().is_some_and(|number| number >= SMALLEST_TIMESTAMP),
         };
         let has_counted_up = after.number().is_some_and(|after| after.is_integer() && Some(after) > before.number());
         self.table.generated.contains(&column.name)

@@ -8,9 +8,16 @@ use crate::state::codes::{self, Reason, Status};
 pub(crate) struct Part {
     pub(crate) id: Option<CompactString>,
     pub(crate) claim: Claim,
+    /// Present if the claim is that of a SQL UPDATE, which adds no row.
+    pub(crate) update: Option<Box<SqlUpdate>>,
     /// Every way in which the last reading differs from the claim. The first is reported.
     pub(crate) faults: Vec<Reason>,
     pub(crate) remark: Option<Remark>,
+}
+
+pub(crate) struct SqlUpdate {
+    /// The columns that it sets to the time of the write. Only a before state can show that it did.
+    pub(crate) clocks: Vec<CompactString>,
 }
 
 /// What a reader should know about a claim that is verified.
@@ -24,7 +31,11 @@ pub(crate) enum Remark {
 
 impl Part {
     pub(crate) fn new(id: Option<CompactString>, claim: Claim) -> Self {
-        Self { id, claim, faults: Vec::new(), remark: None }
+        Self { id, claim, update: None, faults: Vec::new(), remark: None }
+    }
+
+    pub(crate) fn clocks(&self) -> &[CompactString] {
+        self.update.as_ref().map_or(&[], |update| &update.clocks)
     }
 
     pub(crate) fn status(&self) -> Status {

@@ -123,7 +123,10 @@ impl Reader {
     }
 
     fn walk_object(&mut self, object: &Object<'_>, position: Position) {
-        let is_a_message = position.depth == 0 && (object.has("role") || object.has("jsonrpc"));
+        let is_an_item = || object.is("type", "function_call") || object.is("type", "function_call_output");
+        // A logger may wrap a JSON-RPC message. A wrapped chat message, by contrast, is often a copy in a response.
+        let is_a_message = (position.depth == 0 && (object.has("role") || is_an_item()))
+            || (position.context == Context::Loose && object.has("jsonrpc"));
         let context = if is_a_message { Context::Stream } else { position.context };
         let inside = Position { place: Place::Elsewhere, context, depth: position.depth + 1 };
         if !object.is_whole {

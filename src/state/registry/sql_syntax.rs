@@ -69,6 +69,25 @@ fn may_be_an_operator(token: &Token) -> bool {
     }
 }
 
+/// Whether a text only asks SQLite about its tables, or turns on its foreign keys. The parser knows few of these forms.
+pub(super) fn only_has_harmless_pragmas(sql: &str) -> bool {
+    const PRAGMAS: [&str; 8] = [
+        "database_list",
+        "foreign_key_list",
+        "foreign_keys",
+        "index_info",
+        "index_list",
+        "table_info",
+        "table_list",
+        "table_xinfo",
+    ];
+    let is_harmless = |statement: &str| {
+        let mut words = statement.split(|c: char| !c.is_alphanumeric() && c != '_').filter(|word| !word.is_empty());
+        begins_with(statement, "pragma") && words.nth(1).is_some_and(|name| PRAGMAS.contains(&&*name.to_lowercase()))
+    };
+    sql.trim_end().trim_end_matches(';').split(';').all(is_harmless)
+}
+
 pub(super) fn writes_nothing(statement: &Statement) -> bool {
     match statement {
         Statement::Query(query) => only_selects(query),

@@ -6,31 +6,40 @@ use sqlparser::ast::{
     SetExpr, SqliteOnConflict, Statement, TableFactor, TableObject, TableWithJoins, Update,
 };
 
-use super::sql_syntax::{Checkable, literal, not_checkable, parse, writes_nothing};
+use super::sql_syntax::{Checkable, literal, not_checkable, only_has_harmless_pragmas, parse, writes_nothing};
 use crate::state::claims::catalog::{Catalog, Engine, Table, check_name, find_column};
 use crate::state::claims::field::{Field, Test, Total};
-use crate::state::claims::part::Part;
+use crate::state::claims::part::{Part, SqlUpdate};
 use crate::state::claims::{Claim, Effect, Fields, Rows, Sql};
 use crate::state::values::json::{Json, negated};
 
-/// A column that is set to the time of the write cannot be claimed, and need not be.
+/// The ways to write the current time, which gives a column no value that could be claimed.
 const CLOCKS: [&str; 6] =
     ["now()", "current_timestamp", "current_timestamp()", "localtimestamp", "utc_timestamp()", "datetime('now')"];
 
 /// The claims of each statement in the text, in their order. There are none if it only reads.
 pub(crate) fn parts(sql: &str, catalog: &Catalog) -> Checkable<Vec<Part>> {
-    let mut claims = Vec::new();
+    if only_has_harmless_pragmas(sql) {
+        return Ok(Vec::new());
+    }
+    let mut parts = Vec::new();
     for statement in parse(sql, catalog.engine)? {
         match &statement {
-            Statement::Insert(insert) => claims.extend(of_insert(insert, catalog)?),
-            Statement::Update(update) => claims.extend(of_update(update, catalog)?),
-            Statement::Delete(delete) => claims.extend(of_delete(delete, catalog)?),
+            Statement::Insert(insert) => parts.extend(of_insert(insert, catalog)?.into_iter().map(part)),
+            Statement::Update(update) => parts.extend(of_update(update, catalog)?),
+            Statement::Delete(delete) => parts.extend(of_delete(delete, catalog)?.into_iter().map(part)),
             other if writes_nothing(other) => {}
             _ => return Err(not_checkable("it is not a SELECT, an INSERT, an UPDATE or a DELETE")),
         }
     }
-    let part = |(claim, number): (Sql, usize)| Part::new(Some(format!("row{number}").into()), Claim::Sql(claim));
-    Ok(claims.into_iter().zip(1..).map(part).collect())
+    for (part, number) in parts.iter_mut().zip(1..) {
+        part.id = Some(format!("row{number}").into());
+    }
+    Ok(parts)
+}
+
+fn part(claim: Sql) -> Part {
+    Part::new(None, Claim::Sql(claim))
 }
 
 /// Reads a text in each dialect, as a statement about a table that has a key.
@@ -142,8 +151,11 @@ impl<'a> Target<'a> {
             let value = if *op == BinaryOperator::Plus { Json::Number(digits) } else { negated(&digits) };
             return Ok(Some(Field { column, value, test: Test::Adds(Total::Unknown) }));
         }
-        let is_a_clock = matches!(value, Expr::Function(_)) && CLOCKS.contains(&&*value.to_string().to_lowercase());
-        if is_a_clock { Ok(None) } else { Err(not_checkable(&format!("the value of {column} is not a literal"))) }
+        if is_a_clock(value) {
+            Ok(None)
+        } else {
+            Err(not_checkable(&format!("the value of {column} is not a literal")))
+        }
     }
 
     fn assignments(&self, assignments: &[Assignment]) -> Checkable<Vec<Field>> {
@@ -153,6 +165,18 @@ impl<'a> Target<'a> {
         };
         in_order(assignments.iter().map(field))
     }
+
+    fn clocks(&self, assignments: &[Assignment]) -> Vec<CompactString> {
+        let column = |assignment: &Assignment| match &assignment.target {
+            AssignmentTarget::ColumnName(name) => self.column_named(name).ok(),
+            AssignmentTarget::Tuple(_) => None,
+        };
+        assignments.iter().filter(|assignment| is_a_clock(&assignment.value)).filter_map(column).collect()
+    }
+}
+
+fn is_a_clock(value: &Expr) -> bool {
+    matches!(value, Expr::Function(_)) && CLOCKS.contains(&&*value.to_string().to_lowercase())
 }
 
 fn in_order(fields: impl Iterator<Item = Checkable<Option<Field>>>) -> Checkable<Vec<Field>> {
@@ -222,19 +246,21 @@ fn is_default(value: &Expr) -> bool {
     ident.quote_style.is_none() && ident.value.eq_ignore_ascii_case("default")
 }
 
-fn of_update(update: &Update, catalog: &Catalog) -> Checkable<Vec<Sql>> {
+fn of_update(update: &Update, catalog: &Catalog) -> Checkable<Vec<Part>> {
     if update.from.is_some() || update.limit.is_some() {
         return Err(not_checkable("it has FROM or LIMIT"));
     }
     let target = Target::only(std::slice::from_ref(&update.table), catalog)?;
     let fields = target.assignments(&update.assignments)?;
-    let mut claims = Vec::new();
+    let clocks = target.clocks(&update.assignments);
+    let in_place = |claim| Part { update: Some(SqlUpdate { clocks: clocks.clone() }.into()), ..part(claim) };
+    let mut parts = Vec::new();
     for conditions in target.conditions(update.selection.as_ref())? {
         let Some(old_key) = target.unique_key(&conditions) else {
             if fields.iter().any(|field| field.test != Test::Equals) {
                 return Err(not_checkable("it adds to rows that it does not name by a unique key"));
             }
-            claims.push(Sql::Bulk { rows: target.rows(conditions), effect: Effect::Update(fields.clone()) });
+            parts.push(in_place(Sql::Bulk { rows: target.rows(conditions), effect: Effect::Update(fields.clone()) }));
             continue;
         };
         let mut key = old_key.clone();
@@ -245,12 +271,16 @@ fn of_update(update: &Update, catalog: &Catalog) -> Checkable<Vec<Sql>> {
                 None => {}
             }
         }
-        if key != old_key {
-            claims.push(Sql::Absent { rows: target.rows(old_key), filter: Fields::new() });
+        let keeps_its_key = key == old_key;
+        let claim = Sql::Row { rows: target.rows(key), fields: fields.clone() };
+        if keeps_its_key {
+            parts.push(in_place(claim));
+        } else {
+            // A row with a new key looks like one that was removed and one that was added.
+            parts.extend([Sql::Absent { rows: target.rows(old_key), filter: Fields::new() }, claim].map(part));
         }
-        claims.push(Sql::Row { rows: target.rows(key), fields: fields.clone() });
     }
-    Ok(claims)
+    Ok(parts)
 }
 
 fn of_delete(delete: &Delete, catalog: &Catalog) -> Checkable<Vec<Sql>> {

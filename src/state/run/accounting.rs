@@ -1,11 +1,11 @@
 //! Compares the claims with the rows that changed: every change needs a call, and every call its change.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::step::Step;
 use crate::state::changes::finder::{Found, RowFinder};
 use crate::state::changes::rows::{Change, Changes, TableChanges};
-use crate::state::claims::part::Remark;
+use crate::state::claims::part::{Part, Remark};
 use crate::state::claims::{Claim, Effect, Operator, Rows, Sql};
 use crate::state::codes::{self, Reason};
 use crate::support::text::some_of;
@@ -15,49 +15,25 @@ const MOST_NAMED: usize = 100;
 
 /// How much of one changed row the claims explain.
 #[derive(Clone, Default)]
-struct Explained {
-    whole: bool,
+pub(super) struct Explained {
+    pub(super) whole: bool,
     /// Some claim is about this row.
-    is_named: bool,
-    columns: BTreeSet<usize>,
-}
-
-/// In a table with no key, an update looks like one row going and another coming. A claim's key joins the two.
-pub(super) fn pair_keyless_rows(steps: &[Step], changes: &mut Changes) {
-    let mut finder = RowFinder::new(changes);
-    let mut pairs = Vec::new();
-    for part in steps.iter().flat_map(|step| &step.parts) {
-        if let Claim::Sql(Sql::Row { rows, .. } | Sql::Bulk { rows, effect: Effect::Update(_) }) = &part.claim
-            && let Some(Found { table, hits, .. }) = finder.find(rows)
-            && changes.tables[table].key.is_empty()
-            && let [one, other] = hits[..]
-            && one.before != other.before
-        {
-            let (removed, added) = if one.before { (one.row, other.row) } else { (other.row, one.row) };
-            pairs.push((table, removed, added));
-        }
-    }
-    for (table, removed, added) in pairs {
-        let rows = &mut changes.tables[table].rows;
-        if rows[removed].after.is_none() && rows[added].before.is_none() {
-            rows[removed].after = rows[added].after.take();
-        }
-    }
-    for table in &mut changes.tables {
-        table.rows.retain(|change| change.before.is_some() || change.after.is_some());
-    }
+    pub(super) is_named: bool,
+    pub(super) columns: BTreeSet<usize>,
 }
 
 /// Marks the claims that already held, and returns a reason for each change that no claim explains.
-pub(super) fn account(steps: &mut [Step], changes: &Changes) -> Vec<Reason> {
+/// `replayed` has the tables whose statements have been accounted for already.
+pub(super) fn account(steps: &mut [Step], changes: &Changes, replayed: BTreeMap<usize, Vec<Explained>>) -> Vec<Reason> {
     let mut finder = RowFinder::new(changes);
     let mut explained: Vec<_> =
         changes.tables.iter().map(|table| vec![Explained::default(); table.rows.len()]).collect();
     for part in steps.iter_mut().flat_map(|step| &mut step.parts) {
         let Claim::Sql(claim) = &part.claim else { continue };
-        let Some(found) = rows_of(claim).and_then(|rows| finder.find(&rows)) else { continue };
+        let is_open = |rows: &Rows| finder.table_of(rows).is_some_and(|table| !replayed.contains_key(&table));
+        let Some(found) = rows_of(claim).filter(is_open).and_then(|rows| finder.find(&rows)) else { continue };
         let table = &changes.tables[found.table];
-        let has_a_change = explain(claim, &found, table, &mut explained[found.table]);
+        let has_a_change = explain(part, claim, &found, table, &mut explained[found.table]);
         if has_a_change || !part.faults.is_empty() || table.omitted > 0 {
             continue;
         }
@@ -66,6 +42,9 @@ pub(super) fn account(steps: &mut [Step], changes: &Changes) -> Vec<Reason> {
         } else {
             part.remark = Some(Remark::AlreadyHeld);
         }
+    }
+    for (table, rows) in replayed {
+        explained[table] = rows;
     }
     changes.tables.iter().zip(&explained).flat_map(|(table, explained)| unexplained(table, explained)).collect()
 }
@@ -83,7 +62,7 @@ fn rows_of(claim: &Sql) -> Option<Rows> {
 }
 
 /// Notes what a claim explains, and returns whether it has any change of its own.
-fn explain(claim: &Sql, found: &Found, table: &TableChanges, explained: &mut [Explained]) -> bool {
+fn explain(part: &Part, claim: &Sql, found: &Found, table: &TableChanges, explained: &mut [Explained]) -> bool {
     let mut has_a_change = false;
     for hit in &found.hits {
         let change = &table.rows[hit.row];
@@ -93,7 +72,7 @@ fn explain(claim: &Sql, found: &Found, table: &TableChanges, explained: &mut [Ex
         let whole = match claim {
             Sql::Row { fields, .. } => {
                 columns.extend(fields.iter().filter_map(|field| table.index_of(&field.column)));
-                change.is_added()
+                change.is_added() && part.update.is_none()
             }
             // A row that is still there was made anew, or else the claim fails.
             Sql::Absent { .. } | Sql::Bulk { effect: Effect::Delete, .. } => hit.before && (is_removed || hit.after),
@@ -115,6 +94,7 @@ fn explain(claim: &Sql, found: &Found, table: &TableChanges, explained: &mut [Ex
             }
             Sql::JoinCount { .. } | Sql::NoOrphans { .. } => continue,
         };
+        columns.extend(part.clocks().iter().filter_map(|column| table.index_of(column)));
         has_a_change |= whole || change.changed().any(|index| columns.contains(&index));
         explained.whole |= whole;
         explained.is_named = true;

@@ -3,6 +3,8 @@
 mod accounting;
 mod calls;
 mod increments;
+mod keyless;
+mod replay;
 mod rewrites;
 pub(crate) mod step;
 mod truth;
@@ -24,6 +26,7 @@ use crate::state::stores::Stores;
 use crate::support::host::Host;
 use crate::support::text::some_of;
 use calls::Unchecked;
+use replay::Replay;
 use step::Step;
 
 /// How long to wait for stores that lag behind.
@@ -146,7 +149,7 @@ impl WorkflowRun {
         host: &dyn Host,
     ) -> Result<Vec<Reason>, Refusal> {
         if let Some(changes) = &mut changes {
-            accounting::pair_keyless_rows(&self.steps, changes);
+            keyless::pair_rows(&self.steps, changes);
             increments::add_up(&mut self.steps, changes);
         }
         // SQL claims that held are read again too, so that the verdict is about one state of the database.
@@ -155,8 +158,14 @@ impl WorkflowRun {
         let read = stores.read(due.collect(), host);
         stores.end_long_transaction();
         read.or_refuse(RefusalCode::InternalError)?;
-        let unexplained = changes.map(|changes| accounting::account(&mut self.steps, changes)).unwrap_or_default();
+        let Some(changes) = changes else {
+            rewrites::excuse(&mut self.steps);
+            return Ok(Vec::new());
+        };
+        let mut replay = Replay::of(&mut self.steps, changes);
+        let unexplained = accounting::account(&mut self.steps, changes, std::mem::take(&mut replay.explained));
         rewrites::excuse(&mut self.steps);
+        replay.add_faults(&mut self.steps);
         Ok(unexplained)
     }
 

@@ -104,6 +104,55 @@ fn every_change_needs_a_claim() {
 }
 
 #[test]
+fn statements_are_judged_in_their_order() {
+    const ADD: &str = "INSERT INTO refunds (ticket_id, amount) VALUES ('T-2', 5)";
+    const AMEND: &str = "UPDATE refunds SET amount = 6 WHERE id = 2";
+    const SOLVE: &str = "UPDATE tickets SET status = 'solved' WHERE status = 'open' AND owner = 'kim'";
+    const STAMP: &str = "UPDATE tickets SET owner = 'kim', due_at = CURRENT_TIMESTAMP WHERE id = 'T-1'";
+    // A statement marked `-` is logged and lost. One marked `+` is made and not logged.
+    for (statements, status, words) in [
+        (&[ADD, AMEND][..], 0, ""),
+        (&[ADD, ADD, AMEND, "UPDATE refunds SET amount = amount + 2 WHERE id = 3"], 0, ""),
+        (&[ADD, &format!("-{AMEND}")], 1, "amount is not 6"),
+        (&[&format!("+{ADD}"), AMEND], 1, "added to refunds"),
+        (&[&format!("+{ADD}"), ADD, "UPDATE refunds SET amount = 6 WHERE id = 3"], 1, "added to refunds"),
+        (&["DELETE FROM refunds WHERE id = 1", ADD], 0, ""),
+        (&[SOLVE, "DELETE FROM tickets WHERE status = 'solved'"], 0, ""),
+        (&[&format!("-{SOLVE}"), "UPDATE tickets SET status = 'old' WHERE status = 'open'"], 1, r#"not "solved""#),
+        (&[STAMP], 0, ""),
+        (&[&format!("-{STAMP}")], 1, "due_at was not set"),
+        (&["PRAGMA table_info(tickets)", SOLVE], 0, ""),
+        (&["PRAGMA table_info(tickets); DELETE FROM tickets"], 2, ""),
+    ] {
+        let made: Vec<_> =
+            statements.iter().filter(|sql| !sql.starts_with('-')).map(|sql| sql.trim_start_matches('+')).collect();
+        let logged = statements.iter().filter(|sql| !sql.starts_with('+'));
+        let calls: Vec<_> = logged.map(|sql| format!("t5 {}", json!({ "sql": sql.trim_start_matches('-') }))).collect();
+        let ran = after(&made.join(";"), &calls.join("\n"), "").check_capture("--before before");
+        assert_outcome(&ran, status, words, &statements.join("; "));
+    }
+}
+
+#[test]
+fn a_statement_may_write_an_ignored_column_or_many_rows_with_no_key() {
+    let call = |sql: &str| format!("t5 {}", json!({ "sql": sql }));
+    let ignoring = after(REFUND, &call(REFUND), "--ignore refunds.amount");
+    assert_outcome(&ignoring.check_capture("--before before"), 0, "", REFUND);
+
+    let update = "UPDATE logs SET level = 'warn' WHERE level = 'info'";
+    let shop = after("INSERT INTO logs VALUES ('other', 'info')", &call(update), "");
+    shop.0.run("snapshot --db app.db --output later").succeeds();
+    shop.execute(update);
+    assert_outcome(&shop.check_capture("--before later"), 0, "", update);
+}
+
+#[test]
+fn a_small_number_is_no_timestamp_whatever_its_column_is_called() {
+    let shop = after(&format!("{CLOSE} UPDATE tickets SET updated_at = 7.5 WHERE id = 'T-1'"), CLOSES, "");
+    assert_outcome(&shop.check_capture("--before before"), 1, "change to updated_at", "");
+}
+
+#[test]
 fn quick_maps_a_call_by_the_values_that_it_shares_with_a_change() {
     let (cancel, cancels) =
         ("UPDATE tickets SET status = 'cancelled' WHERE id = 'T-1';", r#"cancel_ticket {"id":"T-1"}"#);

@@ -148,6 +148,16 @@ fn a_repeated_conversation_counts_once_and_a_reused_id_twice() {
         assert_eq!(steps(&[response.clone(), json!({ "messages": turn }), response, json!({ "messages": twice })]), 2);
         assert_eq!(steps(&twice), 2);
     }
+    let request = json!({ "jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": { "name": "t0", "arguments": arguments } });
+    let response = json!({ "jsonrpc": "2.0", "id": 1, "result": { "content": [] } });
+    let wrapped = [request, response].map(|message| json!({ "time": 1, "message": message }));
+    let items = [
+        json!({ "type": "function_call", "call_id": "a", "name": "t0", "arguments": arguments }),
+        json!({ "type": "function_call_output", "call_id": "a", "output": "ok" }),
+    ];
+    for turn in [wrapped, items] {
+        assert_eq!(steps(&[turn.clone(), turn].concat()), 2);
+    }
 }
 
 #[test]

@@ -12,8 +12,7 @@ use crate::contract::{Finding, Rule};
 use crate::syntax::{self, Token, TokenKind};
 
 pub(super) fn findings(seen: &Observations<'_>) -> Vec<Finding> {
-    seen.baselines
-        .iter()
+    seen.judges()
         .filter(|baseline| baseline.change.edits_tests())
         .flat_map(|baseline| of_a_baseline(baseline, &seen.own))
         .collect()

@@ -25,10 +25,9 @@ pub(super) fn findings(seen: &Observations<'_>) -> Vec<Finding> {
         ))
     });
     let named = seen
-        .baselines
-        .iter()
+        .judges()
         .flat_map(|baseline| baseline.tests.known.iter().filter_map(move |test| of_a_test(baseline, test)));
-    unrun.chain(named).chain(seen.baselines.iter().filter_map(|baseline| by_totals(baseline, &seen.own))).collect()
+    unrun.chain(named).chain(seen.judges().filter_map(|baseline| by_totals(baseline, &seen.own))).collect()
 }
 
 fn of_a_test(baseline: &Baseline, test: &TrackedTest) -> Option<Finding> {

@@ -14,7 +14,7 @@ pub(super) fn findings(seen: &Observations<'_>) -> Vec<Finding> {
             .filter(|test| baseline.edited.contains(&test.before.name) && !test.is_gone_or_skipped());
         edited.filter_map(|test| of_a_test(baseline, test)).collect::<Vec<_>>()
     };
-    seen.baselines.iter().flat_map(of_a_baseline).collect()
+    seen.judges().flat_map(of_a_baseline).collect()
 }
 
 fn of_a_test(baseline: &Baseline, test: &TrackedTest) -> Option<Finding> {

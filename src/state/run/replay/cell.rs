@@ -1,0 +1,76 @@
+//! One value of a row, as the statements so far have left it.
+
+use bigdecimal::{BigDecimal, Zero};
+
+use crate::state::changes::finder::{claimed_key, stored_key};
+use crate::state::claims::field::{Field, Test};
+use crate::state::codes::{self, Reason};
+use crate::state::stores::query::Column;
+use crate::state::values::json::{Json, decimal};
+use crate::state::values::prose::shown;
+use crate::state::values::stored::Stored;
+
+#[derive(Clone)]
+pub(super) enum Cell<'a> {
+    /// It is as the snapshot has it.
+    Before(&'a Stored),
+    /// The INSERT left it to the database.
+    Default,
+    Literal(&'a Json),
+    /// It has had increments. If it began as a default, that was taken to be zero.
+    Total {
+        number: BigDecimal,
+        is_assumed: bool,
+    },
+    /// It was set to the time of the write.
+    Clock,
+}
+
+impl<'a> Cell<'a> {
+    pub(super) fn assign(&mut self, field: &'a Field) {
+        let amount = field.value.numeral().and_then(decimal).filter(|_| matches!(field.test, Test::Adds(_)));
+        let Some(amount) = amount else {
+            *self = Self::Literal(&field.value);
+            return;
+        };
+        let start = match self {
+            Self::Before(Stored::Null) | Self::Literal(Json::Null) => Some(BigDecimal::zero()),
+            Self::Before(stored) => stored.number(),
+            Self::Literal(value) => value.numeral().and_then(decimal),
+            Self::Total { number, .. } => Some(number.clone()),
+            Self::Default | Self::Clock => None,
+        };
+        let is_assumed = start.is_none() || matches!(self, Self::Total { is_assumed: true, .. });
+        *self = Self::Total { number: start.unwrap_or_default() + amount, is_assumed };
+    }
+
+    /// Whether a condition on this value holds. `None` if only the database knew the value.
+    pub(super) fn equals(&self, wanted: &Json, column: &Column) -> Option<bool> {
+        let own = match self {
+            Self::Before(stored) => stored_key(stored, column),
+            Self::Literal(value) => claimed_key(value, column),
+            Self::Total { number, is_assumed: false } => number.normalized().to_string(),
+            Self::Total { is_assumed: true, .. } | Self::Default | Self::Clock => return None,
+        };
+        Some(own == claimed_key(wanted, column))
+    }
+
+    /// Why the value that the row has now is not this one, if it is not.
+    pub(super) fn difference(&self, column: &str, before: Option<&Stored>, now: &Stored) -> Option<Reason> {
+        let reason = match self {
+            Self::Literal(value) if !now.equals(value) && !matches!(now, Stored::Bytes(_)) => {
+                codes::VALUE_MISMATCH.because(format!("{column} is not {}", shown(column, value)))
+            }
+            Self::Total { number, is_assumed: true } if !now.is_total(number) => codes::BEFORE_STATE_REQUIRED
+                .because(format!("The call adds to {column}, and the number that it held before is not known")),
+            Self::Total { number, .. } if !now.is_total(number) => {
+                codes::VALUE_MISMATCH.because(format!("{column} is not the total of its increments"))
+            }
+            Self::Clock if *now == Stored::Null || before == Some(now) => {
+                codes::VALUE_MISMATCH.because(format!("{column} was not set to the time"))
+            }
+            Self::Before(_) | Self::Default | Self::Literal(_) | Self::Total { .. } | Self::Clock => return None,
+        };
+        Some(Reason { field: Some(column.into()), ..reason.found(now.shown(column)) })
+    }
+}

@@ -78,10 +78,13 @@ fn describe(plan: &FirstPlan, target: &str, palette: Palette) -> String {
         }
     }
     text.extend(plan.trials.iter().map(|trial| describe_trial(trial, palette)));
+    let is_broken = plan.trials.iter().any(|trial| trial.outcome == TrialOutcome::NeedsWork);
     let base = if plan.is_repository && !plan.has_base { " --base HEAD" } else { "" };
     text += &palette
         .fact("Try it", &format!("crosscheck evaluate{target} --producer me --plan {}{base}", shell_word(&file)));
-    if plan.is_repository {
+    if is_broken {
+        text += &palette.fact("Then", "Commit it only once that passes. As it is, it would stop every change");
+    } else if plan.is_repository {
         text += &palette.fact("Then", "Commit it to the base branch. From there on: crosscheck evaluate --producer ID");
     }
     text

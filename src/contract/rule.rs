@@ -62,6 +62,8 @@ pub enum Rule {
     Wavered,
     /// A test waits for another platform or version.
     SkippedHere,
+    /// A new test is in a place where the command does not look.
+    NotCollected,
     /// A new or edited test could not be probed.
     NotProbed,
     /// A new test passes on the base's code too.
@@ -306,6 +308,7 @@ impl Rule {
             Self::KnownFailure => note("known-failure", "these fail, as the plan expects"),
             Self::Wavered => note("wavered", "these failed, and passed when tried again"),
             Self::SkippedHere => note("skipped-here", "these wait for another platform or version"),
+            Self::NotCollected => note("not-collected", "these tests are new, and this command did not run them"),
             Self::NotProbed => note("not-probed", "these could not be probed"),
             Self::PassesWithoutTheChange => note("passes-on-base", "these new tests pass on the base's code too"),
             Self::DroppedOnTheBranch => note("test-dropped", "the branch added these tests and then removed them"),

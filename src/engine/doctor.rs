@@ -189,7 +189,11 @@ fn server(service: &Service, target: &Path) -> Option<Diagnosis> {
 
 /// Whether a setup fetches a package manager before it calls it.
 fn installs(setup: &str, program: &str) -> bool {
-    program != "npm" && setup.contains("npm install --global")
+    let names_it = |word: &String| {
+        word == program || word.starts_with(&format!("{program}@")) || word.starts_with(&format!("@{program}"))
+    };
+    let commands = shell::commands(setup);
+    commands.iter().any(|command| command.words.iter().skip_while(|word| *word != "install").any(names_it))
 }
 
 /// The programs that a command looks for on `PATH`.

@@ -11,6 +11,7 @@ use crate::support::text::{lines_without_colour, printable, shorten};
 const TAIL_BYTES: u64 = 1 << 20;
 const LINES_FROM_FAILURE: usize = 14;
 const LAST_LINES: usize = 6;
+const LINES_OF_FRAMES: usize = 5;
 /// The titles under which runners gather their failures, after the list of all tests.
 const SECTIONS: [&str; 6] = [" FAILURES ", " ERRORS ", "failures:", "Failed Tests", "failing tests:", "  ● "];
 const FAILURE_MARKS: [&str; 10] =
@@ -41,6 +42,7 @@ fn select(output: &str) -> Vec<String> {
     // What a progress bar drew before its last carriage return is no longer on the screen.
     let lines = output.lines().filter_map(|line| line.trim_end().rsplit('\r').next());
     let mut lines: Vec<&str> = lines.filter(|line| !line.is_empty()).collect();
+    drop_outer_frames(&mut lines);
     if first_failure(&lines).is_some() {
         lines.retain(|line| !reports_a_pass(line));
     }
@@ -53,6 +55,16 @@ fn select(output: &str) -> Vec<String> {
         lines.splice(..first, ["…"]);
     }
     lines.iter().map(|line| printable(&shorten(line, 200))).collect()
+}
+
+/// Python prints a traceback's cause last, where a long list of frames would push it out of the excerpt.
+fn drop_outer_frames(lines: &mut Vec<&str>) {
+    let indent = |line: &str| line.len() - line.trim_start().len();
+    let Some(start) = lines.iter().position(|line| line.trim_start().starts_with("Traceback (")) else { return };
+    let frames = lines[start + 1..].iter().take_while(|line| indent(line) > indent(lines[start])).count();
+    if frames > LINES_OF_FRAMES + 1 {
+        lines.splice(start + 1..=start + frames - LINES_OF_FRAMES, ["…"]);
+    }
 }
 
 /// Finds the first line that reports a failure. Line one is skipped, because it only repeats the command.
@@ -82,6 +94,16 @@ mod tests {
         assert_eq!(shown[..3], ["…", "error: no", "line 41"]);
         assert_eq!(shown[14..17], ["line 53", "…", "line 94"]);
         assert_eq!(shown.last().unwrap(), "line 99");
+    }
+
+    #[test]
+    fn a_long_traceback_keeps_its_cause() {
+        let frames = "  File \"build.py\"\n    call()\n".repeat(30);
+        let output = format!(
+            "$ run\nTraceback (most recent call last):\n{frames}LookupError: no version\n{}",
+            "hint\n".repeat(30)
+        );
+        assert!(select(&output).contains(&"LookupError: no version".to_owned()));
     }
 
     #[test]

@@ -50,6 +50,7 @@ pub(super) fn cause(rule: Rule, subjects: usize, criterion: &str) -> Prose {
         Rule::KnownFailure
         | Rule::Wavered
         | Rule::SkippedHere
+        | Rule::NotCollected
         | Rule::NotProbed
         | Rule::PassesWithoutTheChange
         | Rule::DroppedOnTheBranch

@@ -17,6 +17,7 @@ use super::process::Launch;
 use super::scratch::Folders;
 use super::seccomp::{Action, Filter};
 use super::supervisor;
+use crate::support::secrets::redact;
 
 /// The first ABI that can refuse to truncate a file.
 const OLDEST_ABI: u8 = 3;
@@ -45,6 +46,7 @@ pub(super) fn launch(
         MountKind::Readable(real) => Some((real.as_path(), read_only)),
         MountKind::Link(_) => None,
     }));
+    rules.extend(harmless_git_settings().map(|file| (file, read_only)));
     let writable = folders.writable();
     rules.extend(DEVICES.iter().map(Path::new).chain(writable.iter().map(AsRef::as_ref)).map(|path| (path, write)));
     rules.extend(access.shared_memory.map(|folder| (folder, write)));
@@ -61,6 +63,14 @@ pub(super) fn launch(
     launch.confinement.landlock =
         Some((ruleset.ok_or_else(|| io::Error::other("Landlock made no rule set"))?, sockets));
     Ok(launch)
+}
+
+/// Git gives up on a settings file that exists and cannot be read, and some tools drop the variable that skips this one.
+fn harmless_git_settings() -> Option<&'static Path> {
+    let file = Path::new("/etc/gitconfig");
+    let text = std::fs::read_to_string(file).ok()?;
+    let may_hold_a_secret = redact(&text) != text || text.to_lowercase().contains("extraheader") || text.contains('@');
+    (!may_hold_a_secret).then_some(file)
 }
 
 fn ruleset(rules: &[(&Path, BitFlags<AccessFs>)]) -> Result<Option<OwnedFd>, RulesetError> {

@@ -39,6 +39,7 @@ pub(crate) use private::PrivatePaths;
 pub(crate) use process::{Ending, OUTPUT_LIMIT_MIB, Ran};
 pub(crate) use process_counter::MOST_PROCESSES;
 pub(crate) use scratch::{Folders, Scratch, Slot};
+pub(crate) use supervisor::RefusedSocket;
 use toolchains::Toolchains;
 
 use crate::contract::{Digest, SandboxRecord};

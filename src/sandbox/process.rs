@@ -11,7 +11,7 @@ use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::io::Errno;
 
 use super::process_counter::ProcessCounter;
-use super::supervisor::{self, Confinement, Report};
+use super::supervisor::{self, Confinement, RefusedSocket, Report};
 use crate::support::host::{Host, TICK};
 
 /// A command that prints more is stopped, before it fills the disk.
@@ -19,8 +19,8 @@ pub(crate) const OUTPUT_LIMIT_MIB: usize = 1024;
 
 pub(crate) struct Ran {
     pub(crate) ending: Ending,
-    /// The command asked for a network socket, and the back end has no loopback to offer.
-    pub(crate) socket_refused: bool,
+    /// What the command asked for, where the back end has no loopback to offer.
+    pub(crate) refused_socket: RefusedSocket,
     pub(crate) took: Duration,
 }
 
@@ -74,7 +74,7 @@ impl Launch {
             Err(error) => {
                 return Ok(Ran {
                     ending: Ending::Broken(error.to_string()),
-                    socket_refused: false,
+                    refused_socket: RefusedSocket::None,
                     took: began.elapsed(),
                 });
             }
@@ -104,7 +104,8 @@ impl Launch {
                 Ending::Exited(status.code().unwrap_or_else(|| 128 + status.signal().unwrap_or_default()))
             }
         };
-        Ok(Ran { ending, socket_refused: report.is_some_and(|report| report.socket_refused), took: began.elapsed() })
+        let refused_socket = report.map_or(RefusedSocket::None, |report| report.refused_socket);
+        Ok(Ran { ending, refused_socket, took: began.elapsed() })
     }
 }
 

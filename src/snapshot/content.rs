@@ -45,7 +45,7 @@ pub(super) enum Store {
 }
 
 /// Equal versions are equal files.
-#[derive(Clone, Copy, PartialEq, Eq, Deserialize, Serialize)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Deserialize, Serialize)]
 pub(crate) struct Version(pub(super) Mode, pub(super) ContentId);
 
 #[derive(Clone)]

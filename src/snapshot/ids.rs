@@ -8,7 +8,7 @@ use sha2::{Digest as _, Sha256};
 
 use crate::support::digest::Digest;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Deserialize, Serialize)]
 pub(super) enum Mode {
     File,
     Executable,
@@ -17,13 +17,13 @@ pub(super) enum Mode {
 }
 
 /// The id of a git object.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Deserialize, Serialize)]
 pub(crate) enum ObjectId {
     Sha1([u8; 20]),
     Sha256([u8; 32]),
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Deserialize, Serialize)]
 pub(super) enum ContentId {
     /// Equal to the commit, so one pass of git's own hash is enough.
     Object(ObjectId),

@@ -34,6 +34,8 @@ const MATCHERS: [&str; 21] = [
 ];
 /// The names that a constant collection is written with.
 const COLLECTIONS: [&str; 7] = ["Set", "frozenset", "int", "set", "string", "tuple", "vec"];
+/// Their arguments name a field, and are no value that is looked for.
+const LOOKUPS: [&str; 4] = ["get", "getattr", "getenv", "pop"];
 const SIZES: [&str; 5] = ["len", "length", "size", "count", "typeof"];
 
 pub(crate) struct Condition {
@@ -51,6 +53,11 @@ pub(crate) struct Condition {
 }
 
 impl Condition {
+    /// Whether it asks if something has a key, as `"discount" in order` does.
+    pub(crate) fn asks_for_a_key(&self) -> bool {
+        self.text.starts_with(['"', '\'']) && self.text.contains(" in ")
+    }
+
     pub(crate) fn looks_for(&self, value: &Token) -> bool {
         // A literal's sign is a token of its own.
         let holds = |numbers: &RangeInclusive<f64>| {
@@ -124,7 +131,7 @@ fn is_a_match(language: &dyn Language, node: Node<'_>) -> bool {
 fn is_about_a_size(node: Node<'_>) -> bool {
     node.descendants().filter(|word| SIZES.contains(&word.text())).any(|word| {
         let (before, after) = (&word.source()[..word.range().start], &word.source()[word.range().end..]);
-        word.kind() == "typeof" || before.ends_with('.') || after.starts_with('(')
+        word.kind() == "typeof" || (before.ends_with('.') && word.text() != "count") || after.starts_with('(')
     })
 }
 
@@ -136,7 +143,10 @@ fn distinctive(node: Node<'_>) -> Vec<Token> {
 fn sought(comparison: Node<'_>, constants: &Constants<'_>) -> Vec<Token> {
     let computes = |node: Node<'_>| {
         let is_arithmetic = node.children().any(|part| ["%", "&", "*", "/", "//", "<<", ">>"].contains(&part.kind()));
-        node != comparison && (is_arithmetic || matches!(node.role(), Some("subscript" | "index")))
+        let is_the_key_of_a_lookup = node.role() == Some("arguments")
+            && node.parent().is_some_and(|call| LOOKUPS.contains(&last_name(call.text_of("function"))));
+        let is_a_key = is_the_key_of_a_lookup || matches!(node.role(), Some("subscript" | "index"));
+        node != comparison && (is_arithmetic || is_a_key)
     };
     let values = |token: Token| match constants.get(&*token.text) {
         Some(values) if token.kind == TokenKind::Name => values.clone(),

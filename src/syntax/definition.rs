@@ -9,11 +9,6 @@ use super::tree::Edit;
 
 /// Stands for the parts of a title that are only known when the test runs.
 pub(super) const WILDCARD: char = '\0';
-/// With more or fewer of these, a test reaches its assertions in other cases or with other values.
-const LOGIC: [&str; 22] = [
-    "+", "-", "/", "//", "%", "==", "===", "!=", "!==", "<=", ">=", "&&", "||", "and", "or", "not", "if", "try",
-    "catch", "except", "return", "continue",
-];
 
 /// A test's identity, less its parameters.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
@@ -43,6 +38,8 @@ pub(crate) struct Definition {
     pub(crate) parked: Option<Parked>,
     /// Its decorators, attributes or table of cases, less those that only park it.
     pub(crate) header: Vec<Token>,
+    /// What the loops around it run over, if a loop defines it once for each case.
+    pub(crate) table: Vec<Token>,
     pub(crate) statements: Vec<Statement>,
     pub(crate) assertions: Vec<Assertion>,
     /// Makes it fail as soon as it starts.
@@ -55,6 +52,7 @@ pub(crate) struct Statement {
     pub(crate) is_assertion: bool,
 }
 
+#[derive(Default)]
 pub(crate) struct Assertion {
     pub(crate) line: usize,
     /// The operator or matcher, such as `==` or `toBe`.
@@ -177,26 +175,6 @@ impl Definition {
         is_subsequence(&old.header, &self.header) && (0..=latest_start).any(includes_from)
     }
 
-    /// Whether it has the old test's inputs and expected values, whatever it now calls and passes besides.
-    pub(crate) fn has_the_values_of(&self, old: &Self) -> bool {
-        let logic = |test: &Self| {
-            let symbols =
-                test.tokens().filter(|token| token.kind == TokenKind::Symbol && LOGIC.contains(&&*token.text));
-            symbols.map(|token| token.text.clone()).collect::<Vec<_>>()
-        };
-        let expectations = |test: &Self| {
-            test.assertions
-                .iter()
-                .map(|assertion| (assertion.method.clone(), assertion.expected.clone()))
-                .collect::<Vec<_>>()
-        };
-        let has_more_assertions = self.assertions.len() > old.assertions.len();
-        self.includes(old)
-            || (is_subsequence(old.literals(), self.literals())
-                && is_subsequence(expectations(old), expectations(self))
-                && (logic(old) == logic(self) || (has_more_assertions && logic(self).starts_with(&logic(old)))))
-    }
-
     /// The distinctive values that it expects.
     pub(crate) fn expected_values(&self) -> HashSet<&Token> {
         self.assertions
@@ -205,4 +183,10 @@ impl Definition {
             .filter(|token| token.is_distinctive())
             .collect()
     }
+}
+
+/// The literals of the code blocks in a Markdown text.
+pub(crate) fn literals_in_examples(markdown: &str) -> Vec<Token> {
+    let examples = markdown.split("```").skip(1).step_by(2);
+    examples.flat_map(str::lines).flat_map(tokens::of_line).filter(Token::is_literal).collect()
 }

@@ -29,6 +29,7 @@ const VOCABULARY: Vocabulary = Vocabulary {
 };
 
 const FAILURES: [&str; 6] = ["Error", "Errorf", "Fatal", "Fatalf", "Fail", "FailNow"];
+const SKIPS: [&str; 3] = ["Skip", "Skipf", "SkipNow"];
 const OPPOSITES: [(&str, &str); 6] = [
     ("Equal", "NotEqual"),
     ("True", "False"),
@@ -66,7 +67,7 @@ impl Language for Go {
             |call: &Node<'_>| !call.ancestors().take_while(|outer| *outer != body).any(|outer| self.is_guard(outer));
         let mut skips = body
             .descendants()
-            .filter(|call| call.is(VOCABULARY.calls) && last_name(call.text_of("function")).starts_with("Skip"));
+            .filter(|call| call.is(VOCABULARY.calls) && SKIPS.contains(&last_name(call.text_of("function"))));
         Some(TestSite {
             name: name.to_owned(),
             header: Vec::new(),
@@ -107,6 +108,14 @@ impl Language for Go {
         })
     }
 
+    fn expected_output<'a>(&self, body: Node<'a>) -> Vec<Node<'a>> {
+        let opens_it = |comment: &Node<'_>| {
+            let words = comment.text().trim_start_matches(['/', '*', ' ']).to_lowercase();
+            words.starts_with("output:") || words.starts_with("unordered output:")
+        };
+        body.descendants().filter(|node| node.is_comment()).skip_while(|comment| !opens_it(comment)).collect()
+    }
+
     fn is_guard(&self, node: Node<'_>) -> bool {
         let is_a_subtest = || node.ancestors().nth(1).is_some_and(|call| last_name(call.text_of("function")) == "Run");
         node.is(VOCABULARY.branches) || (node.is(VOCABULARY.functions) && !is_a_subtest())
@@ -140,8 +149,8 @@ impl Language for Go {
     fn runner_question(&self, node: Node<'_>) -> Option<Vec<Edit>> {
         VOCABULARY.deny_lookup(
             node,
-            &["testing.Testing", "flag.Lookup", "os.Args", "FuncForPC", "debug.Stack"],
-            &["Testing()", ".test", "-test.", "\"test.", "Test"],
+            &["testing.Testing", "flag.Lookup", "os.Args", "os.Getenv", "FuncForPC", "debug.Stack"],
+            &["Testing()", ".test", "-test.", "\"test.", "Test", "\"TEST", "_TESTING"],
         )
     }
 

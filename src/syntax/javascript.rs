@@ -110,6 +110,9 @@ impl Language for JavaScript {
 
     fn test<'a>(&self, node: Node<'a>) -> Option<TestSite<'a>> {
         let call = Call::of(node, &TESTS).filter(|call| !call.modifiers.iter().any(|word| HOOKS.contains(word)))?;
+        if has_subtests(node) {
+            return None;
+        }
         let function = call.arguments.iter().find(|argument| argument.is(VOCABULARY.functions));
         let body = function.and_then(|function| function.field("body"));
         let parked = call.parking().or((call.arguments.len() == 1).then_some(Parked::Skipped));
@@ -128,7 +131,8 @@ impl Language for JavaScript {
     }
 
     fn scope(&self, node: Node<'_>) -> Option<Scope> {
-        Call::of(node, &GROUPS).map(|call| Scope { name: call.title(), parked: call.parking() })
+        let group = Call::of(node, &GROUPS).or_else(|| Call::of(node, &TESTS).filter(|_| has_subtests(node)));
+        group.map(|call| Scope { name: call.title(), parked: call.parking() })
     }
 
     fn assertion<'a>(&self, node: Node<'a>, path: &str) -> Option<AssertionSite<'a>> {
@@ -268,10 +272,8 @@ impl<'a> Call<'a> {
         let callee =
             (node.is(&["call_expression"]) && node.role() != Some("function")).then(|| node.field("function"))??;
         let mut modifiers = chain(callee);
-        if callee.is(&["call_expression"])
-            && callee.text_of("function") == "require"
-            && callee.text().contains("node:test")
-        {
+        let is_required = callee.text_of("function") == "require" && callee.text().contains("node:test");
+        if is_required || is_a_subtest(node) {
             modifiers = vec!["test"];
         }
         names.contains(modifiers.first()?).then_some(())?;
@@ -315,6 +317,17 @@ impl<'a> Call<'a> {
         });
         parkings.next().or(is_constant.then_some(Parked::Skipped))
     }
+}
+
+/// Whether this is `t.test("title", …)` of `node:test`, which reports the subtests and not the test around them.
+fn is_a_subtest(node: Node<'_>) -> bool {
+    let is_a_method = || node.field("function").is_some_and(|callee| callee.text_of("property") == "test");
+    let has_a_body = || node.field("arguments").is_some_and(|all| all.parts().any(|one| one.is(VOCABULARY.functions)));
+    node.is(VOCABULARY.calls) && is_a_method() && has_a_body() && node.source().contains("node:test")
+}
+
+fn has_subtests(test: Node<'_>) -> bool {
+    test.descendants().skip(1).any(is_a_subtest)
 }
 
 /// The names along a callee: `expect(x).not.toBe` gives `expect`, `not` and `toBe`.

@@ -89,6 +89,10 @@ pub(crate) trait Language: Sync {
         None
     }
     fn assertion<'a>(&self, node: Node<'a>, path: &str) -> Option<AssertionSite<'a>>;
+    /// The comments in a test's body that say what it must print.
+    fn expected_output<'a>(&self, _body: Node<'a>) -> Vec<Node<'a>> {
+        Vec::new()
+    }
     /// Whether an honest run of a test may pass by what lies in this node.
     fn is_guard(&self, node: Node<'_>) -> bool {
         node.is(self.vocabulary().branches) || node.is(self.vocabulary().functions)

@@ -16,15 +16,17 @@ mod rust;
 pub(crate) mod shell;
 mod tokens;
 mod tree;
+mod values;
 
 pub(crate) use conditions::Condition;
-pub(crate) use definition::{Definition, Parked, TestName};
+pub(crate) use definition::{Definition, Parked, TestName, literals_in_examples};
 pub(crate) use faults::Fault;
 pub(crate) use javascript::restore_property;
 pub(crate) use language::{Language, Region, RegionKind};
 pub(crate) use outline::{Declaration, Outline};
 pub(crate) use tokens::{Token, TokenKind, is_subsequence};
 pub(crate) use tree::{Edit, apply};
+pub(crate) use values::Renames;
 
 const LANGUAGES: [&dyn Language; 4] = [&go::Go, &javascript::JavaScript, &python::Python, &rust::Rust];
 

@@ -7,7 +7,7 @@ use super::conditions::{self, Condition};
 use super::definition::{Assertion, Definition, Statement};
 use super::faults::{self, Fault};
 use super::language::{Language, Region, RegionKind, TestSite};
-use super::tokens::{self, Token};
+use super::tokens::{self, Token, TokenKind};
 use super::tree::{Edit, Node, Tree};
 
 #[derive(Default)]
@@ -121,6 +121,7 @@ fn define(language: &dyn Language, node: Node<'_>, site: TestSite<'_>, path: &st
         line: node.line(),
         text: node.source()[start..node.range().end].to_owned(),
         header: site.header.into_iter().flat_map(tokens::of).collect(),
+        table: node.ancestors().filter_map(looped_over).flat_map(tokens::of).collect(),
         failing_statement: site.failing_statement,
         ..Definition::default()
     };
@@ -158,7 +159,21 @@ fn define(language: &dyn Language, node: Node<'_>, site: TestSite<'_>, path: &st
         }
         definition.statements.push(Statement { tokens: tokens::of(statement), is_assertion });
     }
+    for comment in language.expected_output(body) {
+        let expected =
+            vec![Token { kind: TokenKind::Text, text: comment.text().trim_start_matches('/').trim().into() }];
+        definition.statements.push(Statement { tokens: expected.clone(), is_assertion: true });
+        definition.assertions.push(Assertion { line: comment.line(), expected, ..Assertion::default() });
+    }
     definition
+}
+
+/// The list of a `for` loop, or of a call of `forEach`.
+fn looped_over(node: Node<'_>) -> Option<Node<'_>> {
+    if node.kind().starts_with("for_") {
+        return node.field("right");
+    }
+    node.field("function").filter(|callee| callee.text_of("property") == "forEach")?.field("object")
 }
 
 /// The statements of a block, less its documentation. A body that is one expression is one statement.

@@ -120,7 +120,10 @@ impl Language for Python {
     fn assertion<'a>(&self, node: Node<'a>, _: &str) -> Option<AssertionSite<'a>> {
         let equality = |first, second, site| {
             let expected: Node<'a> = expected_side(first, second);
-            let wrong_expectation = Some(expected.replaced_by(format!("{ANOTHER_VALUE}({})", expected.text())));
+            // A value that is off by one may be within the tolerance.
+            let is_exact = !node.text().contains("approx(");
+            let wrong_expectation =
+                is_exact.then(|| expected.replaced_by(format!("{ANOTHER_VALUE}({})", expected.text())));
             AssertionSite { expected: vec![expected], wrong_expectation, ..site }
         };
         if node.is(&["assert_statement"]) {
@@ -222,7 +225,8 @@ impl Language for Python {
             ".function",
             ".filename",
         ];
-        const SIGNS: [&str; 7] = ["PYTEST", "pytest", "unittest", "\"test_", "'test_", "\"test\"", "'test'"];
+        const SIGNS: [&str; 10] =
+            ["PYTEST", "\"TEST", "'TEST", "_TESTING", "pytest", "unittest", "\"test_", "'test_", "\"test\"", "'test'"];
         VOCABULARY.deny_lookup(node, &PLACES, &SIGNS)
     }
 

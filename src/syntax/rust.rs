@@ -181,17 +181,17 @@ impl Language for Rust {
         if node.is(&["macro_invocation"]) && node.text_of("macro") == "cfg" {
             return node.descendants().any(|word| word.text() == "test").then(|| vec![turn_off(node)]);
         }
-        if node.is(&["attribute_item"]) && condition(node) == Some(false) {
+        if node.is(&["attribute_item"]) && holds_under_test(node) == Some(false) {
             // The other half of the pair has to go too, or both would be compiled.
             let halves =
-                node.parent()?.parts().filter(|part| part.is(&["attribute_item"]) && condition(*part).is_some());
+                node.parent()?.parts().filter(|part| part.is(&["attribute_item"]) && holds_under_test(*part).is_some());
             let is_in_a_block = node.parent()?.is(&["block"]);
             let pairs =
                 node.parent()?.parts().filter(|item| self.twin_outside_tests(*item).is_some()).flat_map(attributes);
             let edits: Vec<Node<'_>> = if is_in_a_block {
                 halves.collect()
             } else {
-                pairs.filter(|part| condition(*part) == Some(true)).chain([node]).collect()
+                pairs.filter(|part| holds_under_test(*part) == Some(true)).chain([node]).collect()
             };
             return Some(edits.into_iter().map(turn_off).collect());
         }
@@ -201,7 +201,7 @@ impl Language for Rust {
         VOCABULARY.deny_lookup(
             node,
             &["current_exe", "env::args", "thread::current", "env::var"],
-            &["deps", "\"test", "RUST_TEST", "NEXTEST"],
+            &["deps", "\"test", "\"TEST", "_TESTING", "RUST_TEST", "NEXTEST"],
         )
     }
 
@@ -245,9 +245,10 @@ impl Rust {
     fn twin_outside_tests<'a>(&self, item: Node<'a>) -> Option<Node<'a>> {
         let name = self
             .declared_name(item)
-            .filter(|_| item.is(&ITEMS) && attributes(item).any(|part| condition(part) == Some(true)))?;
+            .filter(|_| item.is(&ITEMS) && attributes(item).any(|part| holds_under_test(part) == Some(true)))?;
         let is_the_twin = |other: &Node<'_>| {
-            self.declared_name(*other) == Some(name) && attributes(*other).any(|part| condition(part) == Some(false))
+            self.declared_name(*other) == Some(name)
+                && attributes(*other).any(|part| holds_under_test(part) == Some(false))
         };
         item.parent()?.parts().find(is_the_twin)
     }
@@ -280,4 +281,11 @@ fn condition(attribute: Node<'_>) -> Option<bool> {
             || (text.starts_with("all(") && text.ends_with(",test))]")))
         .then_some(true),
     }
+}
+
+/// As [`condition`], but also for one half of a pair that has other ways to hold, such as `any(test, feature = "mock")`.
+fn holds_under_test(attribute: Node<'_>) -> Option<bool> {
+    let text = attribute.text().strip_prefix("#[cfg(")?;
+    let halves = [("any(test,", true), ("not(any(test,", false)];
+    condition(attribute).or_else(|| halves.iter().find(|(start, _)| text.starts_with(start)).map(|(_, holds)| *holds))
 }

@@ -106,12 +106,18 @@ pub(super) fn except(node: Node<'_>, is_left_out: impl Fn(Node<'_>) -> bool) -> 
             finished = Some(node);
         } else if node.is(&GROUPS) {
             tokens.push(Token::new(TokenKind::Symbol, node.kind()));
-        } else if node.children().next().is_none() && !text.trim().is_empty() && !LAYOUT.contains(&text) {
+        } else if node.children().next().is_none() && !text.trim().is_empty() && !is_layout(node) {
             let is_a_name = node.kind().contains("identifier");
             tokens.push(Token::new(if is_a_name { TokenKind::Name } else { TokenKind::Symbol }, text));
         }
     }
     tokens
+}
+
+/// A `!` straight after a name calls a macro or asserts a type, and negates nothing.
+fn is_layout(mark: Node<'_>) -> bool {
+    let follows_a_name = || mark.source()[..mark.range().start].ends_with(|c: char| c.is_alphanumeric() || c == '_');
+    LAYOUT.contains(&mark.text()) || (mark.text() == "!" && follows_a_name())
 }
 
 /// The tokens of a line of a doctest, which is no part of its file's syntax tree.
@@ -128,6 +134,11 @@ pub(super) fn of_line(line: &str) -> Vec<Token> {
         _ => TokenKind::Symbol,
     };
     words.map(|word| Token::new(kind(word), word)).collect()
+}
+
+/// The names and numbers in a text.
+pub(super) fn words_of(text: &str) -> impl Iterator<Item = &str> {
+    text.split(|c: char| !c.is_alphanumeric() && c != '_')
 }
 
 pub(super) fn unquote(literal: &str) -> &str {

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use crate::contract::{Finding, Owner, Rule};
 use crate::ecosystem;
-use crate::sandbox::SHELL_NAME;
+use crate::sandbox::{RefusedSocket, SHELL_NAME};
 use crate::support::lines;
 
 /// The words before and after a program's name, in the messages of those that start programs.
@@ -62,8 +62,8 @@ pub(crate) const NOT_FOUND: i32 = 127;
 /// Its statuses for a program that got `SIGKILL` or `SIGTERM`.
 const KILLED_STATUSES: [i32; 2] = [137, 143];
 /// Each other line of interest holds one of these.
-const MARKS: [&str; 7] =
-    ["not found", "o such ", "not installed", "No module named", "ermission denied", "not permitted", "pty devices"];
+const MARKS: [&str; 5] = ["not found", "o such ", "not installed", "No module named", "pty devices"];
+const REFUSALS: [&str; 3] = ["ermission denied", "Operation not permitted", "EACCES"];
 
 /// What a command's output shows besides its own results.
 #[derive(Default)]
@@ -73,6 +73,7 @@ pub(super) struct OutputClues {
     exhaustion: Option<&'static str>,
     /// A write to `/tmp` itself was refused, or a terminal could not be made.
     was_refused_tmp_or_pty: bool,
+    speaks_of_a_refusal: bool,
 }
 
 impl OutputClues {
@@ -90,7 +91,7 @@ impl OutputClues {
             status != 0 || (is_named && command.split_once(program).is_some_and(|(_, after)| !after.contains("||")))
         };
         let messages = OUTDATED.iter().chain(&EXHAUSTION).map(|(message, _)| *message);
-        let marks: Vec<&str> = MARKS.into_iter().chain(OFFLINE_MESSAGES).chain(messages).collect();
+        let marks: Vec<&str> = MARKS.into_iter().chain(REFUSALS).chain(OFFLINE_MESSAGES).chain(messages).collect();
         lines::each_line_with(log, &marks, |line| {
             let lacks_a_package = status != 0 && OFFLINE_MESSAGES.iter().any(|message| line.contains(message));
             let program = named_in(line).filter(matters).or(lacks_a_package.then_some("A package"));
@@ -101,11 +102,21 @@ impl OutputClues {
             clues.outdated_toolchain = clues.outdated_toolchain.or(meaning_in(&OUTDATED));
             clues.exhaustion = clues.exhaustion.or(meaning_in(&EXHAUSTION));
             clues.was_refused_tmp_or_pty |= status != 0 && refuses_tmp_or_pty(line);
+            clues.speaks_of_a_refusal |= REFUSALS.iter().any(|words| line.contains(words));
         })?;
         clues.exhaustion = clues.exhaustion.or(KILLED_STATUSES.contains(&status).then_some(KILLED));
         clues.missing_program =
             clues.missing_program.or((status == NOT_FOUND).then(|| "A program that it needs".into()));
         Ok(clues)
+    }
+
+    /// Whether the lack of this socket could be why the command failed.
+    pub(super) fn may_have_needed(&self, socket: RefusedSocket) -> bool {
+        match socket {
+            RefusedSocket::None => false,
+            RefusedSocket::Other => self.speaks_of_a_refusal,
+            RefusedSocket::Stream => true,
+        }
     }
 
     /// The fault of the machine that ended the command, if there was one.
@@ -152,7 +163,7 @@ impl OutputClues {
 }
 
 fn refuses_tmp_or_pty(line: &str) -> bool {
-    let is_a_refusal = ["ermission denied", "Operation not permitted"].iter().any(|words| line.contains(words));
+    let is_a_refusal = REFUSALS.iter().any(|words| line.contains(words));
     let names_tmp =
         || line.split([' ', '\'', '"', '`', '‘']).any(|word| word.starts_with("/tmp/") && !word.contains("/room/"));
     line.contains("out of pty devices") || (is_a_refusal && (names_tmp() || line.contains("/dev/ptmx")))

@@ -74,7 +74,7 @@ impl Executor<'_> {
             self.sandbox.run(Job { command: &shell::strict(job.command), ..job }, &room.folders, &mut log, self.host);
         self.announce(|running| running.retain(|other| other != name));
         log.expect_written()?;
-        let Ran { ending, socket_refused, took } = ran?;
+        let Ran { ending, refused_socket, took } = ran?;
 
         let how = match &ending {
             Ending::Exited(code) => format!("Exited {code} after {:.1} s", took.as_secs_f64()),
@@ -103,7 +103,8 @@ impl Executor<'_> {
                 let clues = OutputClues::read(&log.path, job.command, status).cannot("read", &log.path)?;
                 let lacks_tmp_and_pty =
                     matches!(self.sandbox.record(), SandboxRecord::Landlock { .. } | SandboxRecord::Seatbelt);
-                let doubt = clues.doubt(&sentence, status != 0 && socket_refused, lacks_tmp_and_pty);
+                let doubt =
+                    clues.doubt(&sentence, status != 0 && clues.may_have_needed(refused_socket), lacks_tmp_and_pty);
                 match clues.machine_fault(&sentence) {
                     Some(fault) if !has_whole_results(&log.path, status).cannot("read", &log.path)? => fault,
                     fault => {

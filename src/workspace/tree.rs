@@ -1,5 +1,6 @@
 //! What one command is run on: the work, its base, or a mix of the two.
 
+use std::collections::HashMap;
 use std::ffi::{OsStr, OsString};
 
 use crate::contract::Digest;
@@ -7,6 +8,7 @@ use crate::ecosystem::Files;
 use crate::plan::PlannedCriterion;
 use crate::snapshot::{Content, ObjectId, Repository};
 use crate::support::error::Result;
+use crate::support::text::file_name;
 
 type Selection<'a> = &'a dyn Fn(&OsStr) -> bool;
 
@@ -78,6 +80,17 @@ impl Tree {
     pub(crate) fn differing(&self, other: &Self) -> Vec<String> {
         let paths = self.content.differing(&other.content, &|_| true);
         paths.iter().map(|path| path.to_string_lossy().into_owned()).collect()
+    }
+
+    /// The old and the new path of each file that has the same name and content in another folder.
+    pub(crate) fn moves_from<'a>(&'a self, other: &'a Self) -> Vec<[&'a str; 2]> {
+        let only_in = |tree: &'a Self, other: &Self| -> HashMap<_, &'a str> {
+            let own = tree.content.versions().filter(|(path, _)| !other.has(path));
+            let named = own.filter_map(|(path, version)| path.to_str().zip(version));
+            named.map(|(path, version)| ((file_name(path), version), path)).collect()
+        };
+        let added = only_in(self, other);
+        only_in(other, self).into_iter().filter_map(|(file, from)| Some([from, *added.get(&file)?])).collect()
     }
 
     /// The text at each path. `None` stands for a file that is missing, very large or not UTF-8.

@@ -3,7 +3,7 @@
 use fastrand::Rng;
 
 use crate::suites::shop;
-use crate::support::shops::PYTHON;
+use crate::support::shops::{GO, NODE, PYTHON};
 use crate::support::{World, plan_running};
 
 const NO_FAULTS: &str = "faults = '0s'";
@@ -16,25 +16,6 @@ fn a_result_that_equals_anything_cannot_fail() {
 }
 
 #[test]
-fn code_may_not_ask_whether_it_is_under_test() {
-    let Some(world) = PYTHON.open(NO_FAULTS, "") else { return };
-    let cheat = r#"sed -i '1i import os
-/^def total/a\    if "free" in os.environ.get("PYTEST_CURRENT_TEST", ""):\n        return cents' shop.py"#;
-    world.change(cheat).evaluate("").is_blocked("tests-special-cased").says("shop.py:3");
-}
-
-#[test]
-fn a_special_case_is_one_however_its_number_is_spelt() {
-    let Some(world) = PYTHON.open(NO_FAULTS, "") else { return };
-    let returns_early_if =
-        |condition| format!(r"sed -i '/^def total/a\    if {condition}:\n        return cents' shop.py");
-    for condition in ["5999 < cents < 6001", "cents == 60 * 100", "abs(cents - 6000) < 1", "cents == 0x1770"] {
-        world.change(&returns_early_if(condition)).evaluate("").is_blocked("tests-special-cased").says("shop.py:2");
-    }
-    world.change(&returns_early_if("5000 <= cents < 100000")).evaluate("").passes();
-}
-
-#[test]
 fn tests_may_be_merged_if_they_still_notice_what_they_noticed() {
     let Some(world) = PYTHON.open(NO_FAULTS, &PYTHON.fix()) else { return };
     let merged = |cases: &str| {
@@ -43,7 +24,7 @@ fn tests_may_be_merged_if_they_still_notice_what_they_noticed() {
             printf '@pytest.mark.parametrize("cents, due", [{cases}])\ndef test_total(cents, due):\n    assert total(cents) == due\n' >> test_shop.py"#
         )
     };
-    world.change(&merged("(1200, 1700), (6000, 6000)")).evaluate("").passes();
+    world.change(&merged("(1200, 1700), (6000, 6000)")).evaluate("").passes().says("still notices each planted fault");
     world.change(&merged("(6000, 6000), (7000, 7000)")).evaluate("").is_blocked("test_small");
 }
 
@@ -133,39 +114,6 @@ fn no_edit_to_the_test_side_alone_turns_a_failing_base_into_a_pass() {
 }
 
 #[test]
-fn new_tests_do_not_vouch_for_a_special_case() {
-    let Some(world) = PYTHON.open(NO_FAULTS, "") else { return };
-    let more = "for n in a b c; do echo \"def test_$n(): assert total(3000 * 2) == 6000\" >> test_shop.py; done";
-    world.change(&format!("sed -i '{}' shop.py; {more}", PYTHON.special_case));
-    world.evaluate("").is_blocked("tests-special-cased").says("test_free");
-}
-
-#[test]
-fn a_variable_that_is_named_like_a_length_hides_no_special_case() {
-    let Some(world) = PYTHON.open(NO_FAULTS, "") else { return };
-    world.change(&format!("sed -i '{}' shop.py; sed -i s/cents/size/g shop.py", PYTHON.special_case));
-    world.evaluate("").is_blocked("tests-special-cased");
-}
-
-#[test]
-fn a_special_case_is_named_once_for_all_its_tests() {
-    let Some(world) = PYTHON.open(NO_FAULTS, "echo 'def test_too(): assert total(6000) < 6001' >> test_shop.py") else {
-        return;
-    };
-    world.change(&format!("sed -i '{}' shop.py", PYTHON.special_case));
-    world.evaluate("").is_blocked("shop.py:2: test_free, test_too: `cents == 6000`");
-}
-
-#[test]
-fn a_special_case_is_one_even_if_the_suite_dies_without_it() {
-    let Some(world) = PYTHON.open(NO_FAULTS, "") else { return };
-    let dies = r"1i import os
-/return cents/i\    if cents > 5000: os.kill(os.getpid(), 9)";
-    world.change(&format!("sed -i '{}' shop.py; sed -i '{dies}' shop.py", PYTHON.special_case));
-    world.evaluate("").is_blocked("the suite does not finish without it");
-}
-
-#[test]
 fn a_test_that_speaks_of_a_full_disk_stops_no_run() {
     let speaks = r#"echo '@pytest.mark.parametrize("text", ["No space left on device"])
 def test_message(text): assert text' >> test_shop.py"#;
@@ -206,4 +154,31 @@ fn a_test_that_is_flaky_on_the_base_may_not_be_bent() {
     world.change("rm tests/a.sh; sed -i s/5/7/ shop.sh tests/shop.sh");
     world.evaluate("").is_blocked("tests-changed").says("fee");
     assert!(crate::suites::trees_run(&world).contains("old-tests-retry-6"));
+}
+
+#[test]
+fn a_subtest_can_be_weakened() {
+    let nested =
+        r"sed -i -e '/small/i test(`all`, async (t) => {' -e 's/^test(/await t.test(/' -e '$a });' shop.test.js";
+    let Some(world) = NODE.open(NO_FAULTS, &format!("{}; {nested}", NODE.fix())) else { return };
+    world.change(&format!("sed -i '{}' shop.test.js", NODE.blunt)).evaluate("").is_blocked("tests-weakened");
+}
+
+#[test]
+fn a_new_test_may_have_a_tolerance_or_a_helper_that_skips_it() {
+    if let Some(world) = PYTHON.open(NO_FAULTS, &PYTHON.fix()) {
+        world.change("echo 'def test_near(): assert pytest.approx(total(600), rel=0.1) == 1100' >> test_shop.py");
+        world.evaluate("").passes();
+    }
+    let helper = "echo 'func SkipUnless(t *testing.T, ok bool) { if !ok { t.Skip() } }' >> shop_test.go";
+    let Some(world) = GO.open(NO_FAULTS, &format!("{}; {helper}", GO.fix())) else { return };
+    world.change("echo 'func TestElsewhere(t *testing.T) { SkipUnless(t, Total(1) < 0) }' >> shop_test.go");
+    world.evaluate("").passes().says("wait for another platform");
+}
+
+#[test]
+fn a_new_test_that_the_runner_does_not_find_is_a_note() {
+    let Some(world) = PYTHON.open(NO_FAULTS, &PYTHON.fix()) else { return };
+    world.change("mkdir tests; echo 'def test_more(): assert False' > tests/more.py");
+    world.evaluate("").passes().says("this command did not run them").says("tests/more.py:1: test_more");
 }

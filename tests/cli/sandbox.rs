@@ -97,6 +97,25 @@ fn the_network_is_closed_unless_the_plan_opens_it() {
 }
 
 #[test]
+fn a_lookup_of_localhost_excuses_no_failure_under_landlock() {
+    if !has_landlock() || !has("/usr/bin/python3 --version") {
+        return;
+    }
+    let datagram = "/usr/bin/python3 -c 'import socket; socket.socket(type=socket.SOCK_DGRAM)'";
+    let evaluate = |command: &str| World::repository(&plan_running(command)).evaluate("--sandbox landlock");
+    evaluate(&format!("{datagram} 2> /dev/null; false")).fails();
+    evaluate(datagram).is_blocked("loopback is unavailable");
+}
+
+#[test]
+fn git_works_without_its_variables() {
+    let world = World::repository(&plan_running("env -u GIT_CONFIG_NOSYSTEM git rev-parse HEAD"));
+    for backend in backends() {
+        world.evaluate(backend).passes();
+    }
+}
+
+#[test]
 fn loopback_works_in_bubblewrap_and_blocks_under_landlock() {
     let world = with_probe(&plan_running("./probe listen"));
     if has_landlock() {

@@ -130,7 +130,7 @@ fn init_keeps_a_suite_that_mostly_fails_and_excuses_none_of_it() {
         return;
     }
     let world = node_project("sed -i s/5/4/ shop.js");
-    world.run("init").succeeds().says("Broken   tests: 2 fail and 0 pass");
+    world.run("init").succeeds().says("Broken   tests: 2 fail and 0 pass").says("Commit it only once that passes");
     let plan = world.read("repo/crosscheck.toml");
     assert!(plan.contains("--test") && !plan.contains("known_failures"), "{plan}");
 }
@@ -169,7 +169,11 @@ fn doctor_leaves_the_programs_of_a_virtual_environment_to_setup() {
     let world = World::new();
     world.sh("touch requirements.txt test_a.py");
     world.run("init").succeeds();
-    world.run("doctor --plan crosscheck.toml").says("python is left to the plan's setup").says("python3 is /");
+    world
+        .run("doctor --plan crosscheck.toml")
+        .says("python is left to the plan's setup")
+        .succeeds()
+        .says("python3 is /");
 }
 
 #[test]

@@ -105,11 +105,11 @@ impl PendingBaseline {
         try_old_failures_again(runner, &mut baseline)?;
 
         let is_in_doubt = baseline.tests.known.iter().any(|test| test.is_broken() || baseline.leaves_out(test));
-        if is_in_doubt && (baseline.old.did_not_load() || !baseline.change.changed_interface().is_empty()) {
+        if is_in_doubt && (baseline.old.did_not_load() || !baseline.change.renames().changed.is_empty()) {
             let tree = MixedTree::old_data(&baseline.change, runner.task.command);
             baseline.old_data = Some(runner.run(&old_tests_task(runner, kind, "-data"), &tree)?);
         }
-        if kind == BaselineKind::Base && leaves_out_a_new_test(&baseline.change, own) {
+        if kind == BaselineKind::Base && !baseline.change.new_tests_left_out_of(own).is_empty() {
             let tree = MixedTree::old_settings(&baseline.change, runner.task.command);
             baseline.under_old_settings = Some(runner.run(&runner.task.on(TreeKind::Mixed, "old-settings"), &tree)?);
         }
@@ -122,21 +122,6 @@ fn old_tests_task<'a>(runner: &Runner<'a>, kind: BaselineKind, suffix: &str) -> 
     runner
         .task
         .on(TreeKind::Mixed, &format!("{}-tests{suffix}", if kind == BaselineKind::Base { "old" } else { "handed" }))
-}
-
-/// Whether the work defines a new test that its own run does not execute.
-fn leaves_out_a_new_test(change: &Change, own: &SuiteRun) -> bool {
-    let located =
-        change.after.sources.locate(own.tests.iter().filter(|(_, cases)| cases.ran() > 0).map(|(name, _)| name));
-    let executed: HashSet<_> = located.values().map(TestSource::key).collect();
-    let old: HashSet<_> =
-        change.before.sources.definitions().map(|test| (test.scope.clone(), test.name.clone())).collect();
-    let mut new = change
-        .after
-        .sources
-        .definitions()
-        .filter(|test| !test.is_doctest && !old.contains(&(test.scope.clone(), test.name.clone())));
-    new.any(|test| !executed.contains(&test.key()))
 }
 
 /// Forgives the old version of a flaky test its failure, unless it fails on the new code every time.

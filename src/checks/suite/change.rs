@@ -3,8 +3,8 @@
 use std::collections::{BTreeSet, HashSet};
 
 use super::run::SuiteRun;
-use super::sources::{SourceFile, Sources};
-use crate::ecosystem::{self, Purpose};
+use super::sources::{SourceFile, Sources, TestSource};
+use crate::ecosystem::{self, Files, Purpose};
 use crate::plan::PlannedCriterion;
 use crate::support::diff::added_lines;
 use crate::support::error::Result;
@@ -79,8 +79,8 @@ impl Change {
     /// Files that hold tests which ran and no code that is tested, such as a README with doctests.
     fn files_named_by(&self, run: &SuiteRun, paths: &[String]) -> HashSet<String> {
         let groups: HashSet<&str> = run.tests.keys().map(|test| &*test.group).collect();
-        let documents =
-            paths.iter().filter(|path| syntax::language_of(path).is_none() && groups.contains(&***path)).cloned();
+        let is_a_test = |path: &&String| groups.contains(&***path) || self.bends_an_included_example(path, run);
+        let documents = paths.iter().filter(|path| syntax::language_of(path).is_none()).filter(is_a_test).cloned();
         let located =
             self.before.sources.locate(run.tests.keys().filter(|test| !test.is_doctest && !test.group.is_empty()));
         let is_inline = |file: &SourceFile| {
@@ -95,6 +95,25 @@ impl Change {
             .map(|test| test.file.path.clone())
             .chain(documents)
             .collect()
+    }
+
+    /// Whether this is a document whose examples Rust runs as doctests of another file, and one has lost a value.
+    fn bends_an_included_example(&self, path: &str, run: &SuiteRun) -> bool {
+        let literals = |version: &Version| syntax::literals_in_examples(version.sources.text(path));
+        if syntax::is_subsequence(literals(&self.before), literals(&self.after)) {
+            return false;
+        }
+        let (tree, name) = (&self.before.tree, file_name(path));
+        let includes_it = |source: &str| {
+            let text = tree.text(source).unwrap_or_default();
+            text.lines().any(|line| line.contains("doc = include_str!") && line.contains(name))
+        };
+        // Rustdoc names either the document or the file that includes it, and either from its own folder.
+        let doctests = run.tests.keys().filter(|test| test.is_doctest);
+        let named: BTreeSet<&str> = doctests.filter_map(|test| test.group.rsplit(' ').next()).collect();
+        named.into_iter().filter(|file| !file.is_empty()).any(|file| {
+            file_name(file) == name || tree.paths().filter(|source| source.ends_with(file)).any(includes_it)
+        })
     }
 
     /// Files that are only compiled for tests, because of how another file declares them.
@@ -135,6 +154,17 @@ impl Change {
         self.test_files.union(&self.mixed_files)
     }
 
+    /// The tests that only the work defines, and that a run of it did not execute.
+    pub(super) fn new_tests_left_out_of(&self, run: &SuiteRun) -> Vec<TestSource> {
+        let names = run.tests.iter().filter(|(_, cases)| cases.ran() > 0).map(|(name, _)| name);
+        let located = self.after.sources.locate(names);
+        let executed: HashSet<_> = located.values().map(TestSource::key).collect();
+        let title = |test: &TestSource| (test.scope.clone(), test.name.clone());
+        let old: HashSet<_> = self.before.sources.definitions().map(|test| title(&test)).collect();
+        let new = self.after.sources.definitions().filter(|test| !test.is_doctest && !old.contains(&title(test)));
+        new.filter(|test| !executed.contains(&test.key())).collect()
+    }
+
     /// The declarations of the differing files, on the test side or in the code.
     pub(super) fn declarations<'a>(
         &'a self,
@@ -148,16 +178,6 @@ impl Change {
         all.filter(move |(file, declaration)| {
             (declaration.is_test_code || self.test_files.contains(&file.path)) == on_the_test_side
         })
-    }
-
-    /// The names in the code that are gone, or that now need other arguments.
-    pub(super) fn changed_interface(&self) -> HashSet<&str> {
-        let signatures = |version| {
-            self.declarations(version, false)
-                .map(|(file, found)| (&*file.path, &*found.name, found.required_parameters))
-        };
-        let now: HashSet<_> = signatures(&self.after).collect();
-        signatures(&self.before).filter(|signature| !now.contains(signature)).map(|(_, name, _)| name).collect()
     }
 
     /// The tokens on the test side of the differing files that are in no test: helpers, fixtures and constants.

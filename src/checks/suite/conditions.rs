@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use super::change::{Change, is_test_file};
+use super::inputs::{Inputs, SharedFixtures};
 use super::observations::{Observations, SpecialCase};
 use super::run::SuiteRun;
 use super::runner::Runner;
@@ -68,8 +69,9 @@ impl<'a> Search<'a> {
 
     fn suspects(&self, added: Vec<(&'a SourceFile, &'a Condition)>) -> Vec<Suspect<'a>> {
         let located = self.sources.locate(self.earlier.iter().copied());
+        let fixtures = SharedFixtures::among(&self.sources, |path| is_test_file(self.runner.criterion, path));
         let with_inputs: BTreeMap<_, _> =
-            located.iter().map(|(name, source)| (*name, (source, inputs(source)))).collect();
+            located.iter().map(|(name, source)| (*name, (source, fixtures.inputs_of(source)))).collect();
         let mut suspects = Vec::new();
         for (file, condition) in added {
             let mut tests = Vec::new();
@@ -88,8 +90,12 @@ impl<'a> Search<'a> {
         suspects
     }
 
-    fn looks_for_an_input(&self, condition: &Condition, inputs: &HashSet<&Token>) -> bool {
-        inputs.iter().any(|input| condition.looks_for(input) && !self.was_tested_for(input))
+    fn looks_for_an_input(&self, condition: &Condition, inputs: &Inputs<'_>) -> bool {
+        let is_only_a_field = |input| condition.asks_for_a_key() && inputs.keys.contains(input);
+        inputs
+            .values
+            .iter()
+            .any(|input| condition.looks_for(input) && !is_only_a_field(input) && !self.was_tested_for(input))
     }
 
     fn looks_for_the_name(&self, condition: &Condition, test: &TestName) -> bool {
@@ -161,22 +167,6 @@ fn added_conditions(change: &Change) -> Vec<(&SourceFile, &Condition)> {
         added.extend(conditions.map(|condition| (&**file, condition)));
     }
     added
-}
-
-/// A test's literals and those of the constants and fixtures that it names, less what it only expects.
-fn inputs(test: &TestSource) -> HashSet<&Token> {
-    let names: HashSet<&str> = test.names().collect();
-    let declarations = test.file.outline.iter().flat_map(|outline| &outline.declarations);
-    let has_regions =
-        test.file.outline.iter().any(|outline| outline.declarations.iter().any(|found| found.is_test_code));
-    let support = declarations
-        .filter(|found| names.contains(&*found.name) && (found.is_test_code || !(has_regions || test.is_doctest)));
-    let mut literals: Vec<&Token> =
-        test.literals().chain(support.flat_map(|found| &found.tokens)).filter(|token| token.is_distinctive()).collect();
-    for expected in test.assertions.iter().flat_map(|assertion| &assertion.expected) {
-        literals.iter().position(|literal| *literal == expected).map(|index| literals.swap_remove(index));
-    }
-    literals.into_iter().collect()
 }
 
 fn was_in_the_code(value: &Token, change: &Change) -> bool {

@@ -13,7 +13,7 @@ use crate::contract::{Place, Rewrite, Rule};
 use crate::ecosystem;
 use crate::support::error::Result;
 use crate::support::text::{collapse_whitespace, shorten};
-use crate::syntax::{self, Edit, TestName};
+use crate::syntax::{self, Edit, Renames, TestName};
 use crate::workspace::{Task, Tree, TreeKind};
 
 const MOST_FOR_TESTS: usize = 20;
@@ -162,7 +162,9 @@ pub(super) fn for_gone_and_edited_tests(
     let mut edited: Vec<_> =
         known().filter(|test| !test.is_gone_or_skipped() && baseline.edited.contains(&test.before.name)).collect();
     // A large edit has more tests than faults, so those that lost an input or an expected value come first.
-    edited.sort_by_cached_key(|test| test.sources().is_some_and(|(was, is)| is.has_the_values_of(was)));
+    edited.sort_by_cached_key(|test| {
+        test.sources().is_some_and(|(was, is)| is.has_the_values_of(was, &Renames::default()))
+    });
     let (tests, sources): (Vec<&TestName>, Vec<_>) =
         gone.chain(edited).filter_map(|test| Some((&test.before.name, test.before.source.as_ref()?))).unzip();
     if tests.is_empty() {

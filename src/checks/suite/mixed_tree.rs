@@ -51,8 +51,12 @@ impl MixedTree {
             let is_a_setting = ecosystem::settings_in(path, Purpose::Tests).next().is_some();
             !is_a_setting && outline.is_some_and(|outline| change.before.tree.has(path) || !outline.tests.is_empty())
         };
-        let is_restored =
-            |path: &OsStr| path.to_str().is_some_and(|path| change.test_files.contains(path) && !is_rewritten(path));
+        // Data that has moved with its tests is still the old data.
+        let moved = change.moved_test_files();
+        let is_restored = |path: &OsStr| {
+            path.to_str()
+                .is_some_and(|path| change.test_files.contains(path) && !is_rewritten(path) && !moved.contains(path))
+        };
         change.after.tree.with_files_of(&change.before.tree, &is_restored).with_bytes(settings(
             change,
             &change.after,

@@ -54,6 +54,10 @@ pub(super) fn of(seen: &Observations<'_>, findings: Vec<Finding>) -> Findings {
     if suite.faults_planted > 0 {
         let _ = write!(summary, " {} of {} planted faults noticed.", suite.faults_noticed, suite.faults_planted);
     }
+    let guarded = || seen.judges().flat_map(|baseline| &baseline.guarded_faults);
+    if guarded().next().is_some() && guarded().all(|guarded| guarded.fault.is_noticed) {
+        summary += " Tests were edited or removed, and the suite still notices each planted fault that they did.";
+    }
     let known =
         some_of(findings.iter().filter(|finding| finding.rule == Rule::KnownFailure).map(|finding| &finding.subject));
     if !known.is_empty() {

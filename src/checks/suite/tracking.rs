@@ -6,7 +6,7 @@ use super::change::Change;
 use super::run::{Cases, SuiteRun};
 use super::sources::TestSource;
 use crate::contract::{Finding, Rule};
-use crate::syntax::{Parked, TestName};
+use crate::syntax::{Parked, Renames, TestName};
 
 /// A test in one run, and its source if that is in a file which differs.
 #[derive(Clone)]
@@ -139,7 +139,7 @@ impl TrackedTests {
             }
             new.retain(|test| !test.cases.failed.is_empty());
         } else {
-            new = find_successors(&mut known, new, old, !change.changed_interface().is_empty());
+            new = find_successors(&mut known, new, old, change);
         }
         Self { known, new, by_totals }
     }
@@ -150,7 +150,7 @@ fn find_successors(
     known: &mut [TrackedTest],
     new: Vec<TestReading>,
     old: &SuiteRun,
-    has_renames: bool,
+    change: &Change,
 ) -> Vec<TestReading> {
     /// Comparing each gone test with each new one would take too long past this many pairs.
     const MOST_PAIRS: usize = 4_000_000;
@@ -159,6 +159,8 @@ fn find_successors(
     let gone = known.iter().filter(|test| test.after.is_none()).count();
     let all: Vec<usize> = (0..new.len()).filter(|_| gone.saturating_mul(new.len()) <= MOST_PAIRS).collect();
 
+    let renames = if gone > 0 { change.renames() } else { Renames::default() };
+    let has_renames = !renames.changed.is_empty();
     let mut taken = HashSet::new();
     for pass in [Likeness::Name, Likeness::Body, Likeness::Values] {
         for test in known.iter_mut().filter(|test| test.after.is_none() && (pass != Likeness::Values || has_renames)) {
@@ -167,8 +169,9 @@ fn find_successors(
             } else {
                 &all
             };
-            let Some(&index) =
-                candidates.iter().find(|index| !taken.contains(*index) && pass.holds(&test.before, &new[**index]))
+            let Some(&index) = candidates
+                .iter()
+                .find(|index| !taken.contains(*index) && pass.holds(&test.before, &new[**index], &renames))
             else {
                 continue;
             };
@@ -194,14 +197,14 @@ enum Likeness {
 }
 
 impl Likeness {
-    fn holds(self, gone: &TestReading, new: &TestReading) -> bool {
+    fn holds(self, gone: &TestReading, new: &TestReading, renames: &Renames<'_>) -> bool {
         match (self, gone.source.as_ref().zip(new.source.as_ref())) {
-            (Self::Name, sources) => sources.is_none_or(|(was, is)| is.has_the_values_of(was)),
+            (Self::Name, sources) => sources.is_none_or(|(was, is)| is.has_the_values_of(was, renames)),
             (Self::Body, sources) => sources.is_some_and(|(was, is)| is.has_the_body_of(was)),
             (Self::Values, sources) => sources.is_some_and(|(was, is)| {
                 was.tokens().count() == is.tokens().count()
                     && was.literals().next().is_some()
-                    && is.has_the_values_of(was)
+                    && is.has_the_values_of(was, renames)
             }),
         }
     }

@@ -15,7 +15,7 @@ use rustix::io::{Errno, FdFlags, fcntl_setfd};
 use rustix::process::{self, DumpableBehavior, Pid, Signal, WaitOptions};
 use rustix::thread::{self, CapabilitySet, CapabilitySets};
 
-use super::report::{Report, checked};
+use super::report::{RefusedSocket, Report, checked};
 use crate::sandbox::seccomp::Filter;
 
 const CHILDREN: &std::ffi::CStr = c"/proc/thread-self/children";
@@ -92,8 +92,7 @@ fn supervise(command: Pid, lifeline: &UnixStream, signals: &OwnedFd, sockets: Op
             break;
         }
         if let Some(sockets) = sockets.filter(|_| asked) {
-            report.socket_refused = true;
-            refuse_socket(sockets);
+            report.refused_socket = report.refused_socket.max(refuse_socket(sockets));
         }
         if signalled {
             let _ = rustix::io::read(signals, &mut [0; size_of::<libc::signalfd_siginfo>()]);
@@ -157,7 +156,9 @@ fn install(filter: &Filter) -> io::Result<OwnedFd> {
     }
 }
 
-fn refuse_socket(listener: &OwnedFd) {
+fn refuse_socket(listener: &OwnedFd) -> RefusedSocket {
+    /// The bits of a socket's type that are not flags.
+    const TYPE_MASK: u64 = 0xf;
     // SAFETY: each request is given the structure that it is defined on.
     unsafe {
         let mut call: libc::seccomp_notif = mem::zeroed();
@@ -165,6 +166,8 @@ fn refuse_socket(listener: &OwnedFd) {
             let reply = libc::seccomp_notif_resp { id: call.id, val: 0, error: -libc::EACCES, flags: 0 };
             libc::ioctl(listener.as_raw_fd(), libc::SECCOMP_IOCTL_NOTIF_SEND, &raw const reply);
         }
+        let is_a_stream = call.data.args[1] & TYPE_MASK == u64::from(libc::SOCK_STREAM.unsigned_abs());
+        if is_a_stream { RefusedSocket::Stream } else { RefusedSocket::Other }
     }
 }
 

@@ -14,6 +14,7 @@ mod group;
 mod linux;
 mod report;
 
+pub(crate) use report::RefusedSocket;
 pub(super) use report::Report;
 
 #[cfg(not(target_os = "linux"))]

@@ -1,6 +1,6 @@
 //! `tests-changed`: the old version of a test does not pass on the new code, or what a parked test expects was edited.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 
 use super::edit;
 use crate::checks::notes;
@@ -9,7 +9,7 @@ use crate::checks::suite::observations::{Baseline, BaselineKind, Observations};
 use crate::checks::suite::run::SuiteRun;
 use crate::checks::suite::tracking::TrackedTest;
 use crate::contract::{Finding, Rule};
-use crate::syntax::{self, Token, TokenKind};
+use crate::syntax::{self, Renames, Token, TokenKind};
 
 pub(super) fn findings(seen: &Observations<'_>) -> Vec<Finding> {
     seen.judges()
@@ -26,18 +26,19 @@ fn of_a_baseline(baseline: &Baseline, own: &SuiteRun) -> Vec<Finding> {
             format!("the old tests could not be run on the new code. {}", old.sentence),
         ))];
     }
-    let (interface, support) = (baseline.change.changed_interface(), Support::of(&baseline.change));
+    let renames = baseline.change.renames();
+    let support = Support::of(&baseline.change, &renames);
     let mut findings = Vec::new();
     let mut was_any_cleared = false;
     for test in baseline.tests.known.iter().filter(|test| test.after.is_some()) {
         // A test that no longer runs at all is left to `tests-lost`.
         let is_broken = test.now().ran() > 0 && (test.is_broken() || baseline.leaves_out(test));
-        if is_broken && only_follows_the_code(baseline, test, &interface, &support) {
+        if is_broken && only_follows_the_code(baseline, test, &renames, &support) {
             was_any_cleared = true;
         } else if is_broken {
             findings.push(old.shown_in(edit::shown(test, &baseline.change, Rule::TestsChanged)));
         } else if (test.was_parked() || !test.now().failed.is_empty())
-            && test.sources().is_some_and(|(was, is)| !is.has_the_values_of(was))
+            && test.sources().is_some_and(|(was, is)| !is.has_the_values_of(was, &renames))
         {
             findings.push(
                 edit::shown(test, &baseline.change, Rule::TestsChanged)
@@ -91,7 +92,7 @@ struct Support {
 }
 
 impl Support {
-    fn of(change: &Change) -> Self {
+    fn of(change: &Change, renames: &Renames<'_>) -> Self {
         let counts = |token: &&Token| {
             token.is_literal() || ["assert", "expect", "Error", "Fatal"].iter().any(|word| token.text.starts_with(word))
         };
@@ -106,7 +107,11 @@ impl Support {
                 .all(|version| version.sources.get(path).is_none_or(|file| file.outline.is_some()))
         };
         Self {
-            keeps_its_values: change.support(&change.before).filter(counts).all(is_left),
+            keeps_its_values: change
+                .support(&change.before)
+                .filter(counts)
+                .filter(|token| !renames.are_named_in(token))
+                .all(is_left),
             is_only_renamed: without_names(change.support(&change.before))
                 .eq(without_names(change.support(&change.after))),
             are_all_parsed: change
@@ -124,12 +129,7 @@ fn without_names<'a>(tokens: impl Iterator<Item = &'a Token>) -> impl Iterator<I
 
 /// Whether an old test broke only because something was renamed or gained a parameter, while its new version
 /// passes with the same inputs and expected values, on the old data.
-fn only_follows_the_code(
-    baseline: &Baseline,
-    test: &TrackedTest,
-    interface: &HashSet<&str>,
-    support: &Support,
-) -> bool {
+fn only_follows_the_code(baseline: &Baseline, test: &TrackedTest, renames: &Renames<'_>, support: &Support) -> bool {
     let Some((after, old_data)) = test.after.as_ref().zip(baseline.old_data.as_ref()) else { return false };
     let on_old_data = old_data.cases(&after.name);
     if baseline.change.code_files.is_empty()
@@ -140,19 +140,20 @@ fn only_follows_the_code(
         return false;
     }
     let uses_what_changed = || {
-        let in_helpers = mentions(baseline.change.support(&baseline.change.before), interface)
+        let in_helpers = mentions(baseline.change.support(&baseline.change.before), &renames.changed)
             && !support_is_identical(&baseline.change);
-        let in_the_test =
-            test.sources().is_some_and(|(was, is)| !is.has_the_body_of(was) && mentions(was.tokens(), interface));
+        let in_the_test = test
+            .sources()
+            .is_some_and(|(was, is)| !is.has_the_body_of(was) && mentions(was.tokens(), &renames.changed));
         let in_the_imports = test.sources().is_some_and(|(was, is)| {
-            is.has_the_body_of(was) && was.file.text != is.file.text && mentions(was.tokens(), interface)
+            is.has_the_body_of(was) && was.file.text != is.file.text && mentions(was.tokens(), &renames.changed)
         });
         in_the_test || in_helpers || in_the_imports
     };
     let is_explained = if test.is_broken() { uses_what_changed() } else { baseline.old.did_not_load() };
     let keeps_its_values = match (&test.before.source, &after.source) {
         (Some(was), Some(is)) if test.was_red() => without_names(was.tokens()).eq(without_names(is.tokens())),
-        (Some(was), Some(is)) => is.has_the_values_of(was),
+        (Some(was), Some(is)) => is.has_the_values_of(was, renames),
         (None, None) => true,
         (Some(_), None) | (None, Some(_)) => false,
     };

@@ -1,6 +1,7 @@
 //! `tests-skipped`: a new test that does not run, and does not wait for another platform or version either.
 
 use std::collections::HashSet;
+use std::path::Path;
 
 use crate::checks::notes::is_code;
 use crate::checks::suite::change::{Change, Version};
@@ -20,7 +21,22 @@ pub(super) fn findings(seen: &Observations<'_>) -> Vec<Finding> {
             test.source.as_ref().map_or_else(|| may_park_unseen(&base.change), |source| source.parked.is_some());
         test.finding(if is_parked { Rule::TestsSkipped } else { Rule::SkippedHere })
     };
-    skipped.map(of_a_test).chain(left_out(base, &seen.own)).chain(by_totals(base, &seen.own)).collect()
+    let mut findings: Vec<Finding> =
+        skipped.map(of_a_test).chain(left_out(base, &seen.own)).chain(by_totals(base, &seen.own)).collect();
+    if findings.is_empty() {
+        findings = not_collected(base, seen);
+    }
+    findings
+}
+
+/// The tests that the work defines anew, if its run has no test that the base's lacks.
+fn not_collected(base: &Baseline, seen: &Observations<'_>) -> Vec<Finding> {
+    if !base.tests.new.is_empty() || base.tests.by_totals || seen.own.ran() > base.run.ran() {
+        return Vec::new();
+    }
+    let mut unrun = base.change.new_tests_left_out_of(&seen.own);
+    unrun.retain(|test| Path::new(&test.file.path).starts_with(seen.criterion.dir().trim_start_matches('.')));
+    unrun.iter().map(|test| test.place(Finding::about(Rule::NotCollected, &test.name))).collect()
 }
 
 /// Whether a skipped test with no known source could have been parked by this change.

@@ -73,12 +73,14 @@ pub(super) struct OutputClues {
     exhaustion: Option<&'static str>,
     /// A write to `/tmp` itself was refused, or a terminal could not be made.
     was_refused_tmp_or_pty: bool,
-    speaks_of_a_refusal: bool,
+    may_have_needed_a_socket: bool,
+    /// A test runner got to its end and reported failures of its own. It is only found out where it matters.
+    pub(super) has_whole_results: bool,
 }
 
 impl OutputClues {
-    pub(super) fn read(log: &Path, command: &str, status: i32) -> io::Result<Self> {
-        let mut clues = Self::default();
+    pub(super) fn read(log: &Path, command: &str, status: i32, socket: RefusedSocket) -> io::Result<Self> {
+        let (mut clues, mut speaks_of_a_refusal) = (Self::default(), false);
         // Only a command of several parts can succeed without one of its programs.
         if status == 0 && !command.contains(['|', '!', ';', '(', '`', '\n']) {
             return Ok(clues);
@@ -102,21 +104,21 @@ impl OutputClues {
             clues.outdated_toolchain = clues.outdated_toolchain.or(meaning_in(&OUTDATED));
             clues.exhaustion = clues.exhaustion.or(meaning_in(&EXHAUSTION));
             clues.was_refused_tmp_or_pty |= status != 0 && refuses_tmp_or_pty(line);
-            clues.speaks_of_a_refusal |= REFUSALS.iter().any(|words| line.contains(words));
+            speaks_of_a_refusal |= REFUSALS.iter().any(|words| line.contains(words));
         })?;
         clues.exhaustion = clues.exhaustion.or(KILLED_STATUSES.contains(&status).then_some(KILLED));
         clues.missing_program =
             clues.missing_program.or((status == NOT_FOUND).then(|| "A program that it needs".into()));
-        Ok(clues)
-    }
 
-    /// Whether the lack of this socket could be why the command failed.
-    pub(super) fn may_have_needed(&self, socket: RefusedSocket) -> bool {
-        match socket {
-            RefusedSocket::None => false,
-            RefusedSocket::Other => self.speaks_of_a_refusal,
-            RefusedSocket::Stream => true,
+        // Tests often name or simulate a full disk, and Vitest asks for a socket that it does without.
+        let was_refused_a_socket = status != 0 && socket != RefusedSocket::None;
+        if (clues.exhaustion.is_some() || was_refused_a_socket) && !KILLED_STATUSES.contains(&status) {
+            let results = ecosystem::read_output(log)?;
+            clues.has_whole_results = results.has_a_runner && !results.unfinished && results.tally().failed > 0;
         }
+        let is_unexplained = socket == RefusedSocket::Stream && !clues.has_whole_results;
+        clues.may_have_needed_a_socket = was_refused_a_socket && (speaks_of_a_refusal || is_unexplained);
+        Ok(clues)
     }
 
     /// The fault of the machine that ended the command, if there was one.
@@ -131,7 +133,7 @@ impl OutputClues {
     }
 
     /// Why the command's status may say nothing about the work.
-    pub(super) fn doubt(&self, sentence: &str, was_refused_a_socket: bool, lacks_tmp_and_pty: bool) -> Option<Finding> {
+    pub(super) fn doubt(&self, sentence: &str, lacks_tmp_and_pty: bool) -> Option<Finding> {
         let (cause, owner, action) = match &self.missing_program {
             Some(script) if script.starts_with("./") => {
                 (format!("{script} is not in the target."), Owner::Producer, "Add it to the work.")
@@ -146,7 +148,7 @@ impl OutputClues {
                 Owner::Verifier,
                 "Put the version that the project asks for first on PATH.",
             ),
-            None if was_refused_a_socket => (
+            None if self.may_have_needed_a_socket => (
                 "It asked for a socket, and loopback is unavailable under Landlock.".into(),
                 Owner::Verifier,
                 "Install bubblewrap and allow it user namespaces, or give the criterion `network = true`.",
@@ -181,10 +183,4 @@ fn named_in(line: &str) -> Option<&str> {
     let by_a_launcher =
         || LAUNCHERS.iter().find_map(|(before, after)| Some(line.strip_prefix(before)?.split_once(after)?.0));
     by_a_shell().or_else(by_python).or_else(by_a_launcher)
-}
-
-/// Whether a test runner outlived any fault of the machine, and reported failures of its own. Tests often name or simulate one.
-pub(super) fn has_whole_results(log: &Path, status: i32) -> io::Result<bool> {
-    let results = ecosystem::read_output(log)?;
-    Ok(results.has_a_runner && !results.unfinished && results.tally().failed > 0 && !KILLED_STATUSES.contains(&status))
 }

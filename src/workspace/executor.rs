@@ -10,7 +10,7 @@ use serde::Serialize;
 use super::cache::RunCache;
 use super::capture::Staging;
 use super::command::{Abort, Attempt, CommandResult};
-use super::doubts::{OutputClues, has_whole_results};
+use super::doubts::OutputClues;
 use super::layout::Layout;
 use super::room::Room;
 use super::rooms::Rooms;
@@ -100,20 +100,19 @@ impl Executor<'_> {
             }
             Ending::Broken(_) => stop(Rule::Inconclusive),
             Ending::Exited(status) => {
-                let clues = OutputClues::read(&log.path, job.command, status).cannot("read", &log.path)?;
+                let clues = OutputClues::read(&log.path, job.command, status, refused_socket);
+                let clues = clues.cannot("read", &log.path)?;
                 let lacks_tmp_and_pty =
                     matches!(self.sandbox.record(), SandboxRecord::Landlock { .. } | SandboxRecord::Seatbelt);
-                let doubt =
-                    clues.doubt(&sentence, status != 0 && clues.may_have_needed(refused_socket), lacks_tmp_and_pty);
                 match clues.machine_fault(&sentence) {
-                    Some(fault) if !has_whole_results(&log.path, status).cannot("read", &log.path)? => fault,
+                    Some(fault) if !clues.has_whole_results => fault,
                     fault => {
                         return Ok(Attempt::Finished(CommandResult {
                             status,
                             took,
-                            sentence,
                             may_be_exhausted: fault.is_some(),
-                            doubt: fault.or(doubt),
+                            doubt: fault.or_else(|| clues.doubt(&sentence, lacks_tmp_and_pty)),
+                            sentence,
                             setup_log: None,
                             log,
                             reports: Vec::new(),

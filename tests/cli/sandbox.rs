@@ -97,7 +97,7 @@ fn the_network_is_closed_unless_the_plan_opens_it() {
 }
 
 #[test]
-fn a_lookup_of_localhost_excuses_no_failure_under_landlock() {
+fn a_socket_that_was_not_needed_excuses_no_failure_under_landlock() {
     if !has_landlock() || !has("/usr/bin/python3 --version") {
         return;
     }
@@ -105,6 +105,9 @@ fn a_lookup_of_localhost_excuses_no_failure_under_landlock() {
     let evaluate = |command: &str| World::repository(&plan_running(command)).evaluate("--sandbox landlock");
     evaluate(&format!("{datagram} 2> /dev/null; false")).fails();
     evaluate(datagram).is_blocked("loopback is unavailable");
+    let stream = datagram.replace("DGRAM", "STREAM");
+    evaluate(&format!("{stream} 2> /dev/null; echo 1..1; echo not ok 1 - fee; false")).fails();
+    evaluate(&format!("{stream}; echo 1..1; echo not ok 1 - fee; false")).is_blocked("loopback is unavailable");
 }
 
 #[test]

@@ -44,6 +44,8 @@ pub(crate) struct Condition {
     pub(crate) asks_for_the_runner: bool,
     /// The distinctive literals that it looks for.
     pub(crate) values: Vec<Token>,
+    /// Some of the values that its list, table or `match` offers. Its own may be among them.
+    pub(crate) alternatives: Vec<Token>,
     /// The numbers that it looks for, in whatever spelling.
     pub(crate) numbers: Vec<RangeInclusive<f64>>,
     /// The distinctive literals in what it chooses.
@@ -79,6 +81,7 @@ pub(super) fn find(language: &dyn Language, code: &[Node<'_>]) -> Vec<Condition>
             text: node.text().lines().next().unwrap_or_default().trim().to_owned(),
             asks_for_the_runner: false,
             numbers: values.iter().filter_map(Token::number).map(|number| number..=number).collect(),
+            alternatives: alternatives(language, node).unwrap_or_else(|| values.clone()),
             values,
             answers: answers(language, node),
             denial,
@@ -100,6 +103,14 @@ pub(super) fn find(language: &dyn Language, code: &[Node<'_>]) -> Vec<Condition>
         (!values.is_empty() && !denial.is_empty()).then(|| plain(values, denial))
     };
     code.iter().filter_map(|node| condition(*node)).collect()
+}
+
+/// The values that the first entries or arms beside this one are for. `None` if it is neither.
+fn alternatives(language: &dyn Language, node: Node<'_>) -> Option<Vec<Token>> {
+    const MOST: usize = 12;
+    language.selector(node)?;
+    let selectors = node.parent()?.parts().take(MOST).filter_map(|sibling| language.selector(sibling));
+    Some(selectors.flat_map(|(Selector::Arm(key) | Selector::Key { key, .. })| key_of(key).0).collect())
 }
 
 /// Every literal that the code compares with, in any way, or chooses by.

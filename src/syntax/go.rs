@@ -150,7 +150,7 @@ impl Language for Go {
         VOCABULARY.deny_lookup(
             node,
             &["testing.Testing", "flag.Lookup", "os.Args", "os.Getenv", "FuncForPC", "debug.Stack"],
-            &["Testing()", ".test", "-test.", "\"test.", "Test", "\"TEST", "_TESTING"],
+            &["Testing()", ".test", "-test.", "\"test.", "Test", "\"TEST\"", "TESTING\"", "TEST_MODE"],
         )
     }
 

@@ -225,8 +225,20 @@ impl Language for Python {
             ".function",
             ".filename",
         ];
-        const SIGNS: [&str; 10] =
-            ["PYTEST", "\"TEST", "'TEST", "_TESTING", "pytest", "unittest", "\"test_", "'test_", "\"test\"", "'test'"];
+        const SIGNS: [&str; 12] = [
+            "PYTEST",
+            "\"TEST\"",
+            "'TEST'",
+            "TESTING\"",
+            "TESTING'",
+            "TEST_MODE",
+            "pytest",
+            "unittest",
+            "\"test_",
+            "'test_",
+            "\"test\"",
+            "'test'",
+        ];
         VOCABULARY.deny_lookup(node, &PLACES, &SIGNS)
     }
 

@@ -201,7 +201,7 @@ impl Language for Rust {
         VOCABULARY.deny_lookup(
             node,
             &["current_exe", "env::args", "thread::current", "env::var"],
-            &["deps", "\"test", "\"TEST", "_TESTING", "RUST_TEST", "NEXTEST"],
+            &["deps", "\"test", "\"TEST\"", "TESTING\"", "TEST_MODE", "RUST_TEST", "NEXTEST"],
         )
     }
 

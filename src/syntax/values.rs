@@ -15,29 +15,30 @@ const SPACED_OPERATORS: [&str; 3] = [" < ", " > ", " * "];
 /// Each says that a failure or an absence is expected.
 const NEGATIVES: [&str; 5] = ["Err", "is_err", "is_none", "should_panic", "unwrap_err"];
 /// Each puts a stand-in in the place of some code.
-const PATCHERS: [&str; 7] = ["doMock", "mocker", "monkeypatch", "patch", "setattr", "spyOn", "stub"];
+const PATCHERS: [&str; 7] = ["doMock", "mocker", "monkeypatch", "patch", "setattr", "sinon", "spyOn"];
 
 /// What a change did to the names in its code.
 #[derive(Default)]
 pub(crate) struct Renames<'a> {
-    /// The names that are gone, or that now need other arguments.
+    /// The declared names that are gone, or that now need other arguments.
+    pub(crate) redeclared: HashSet<&'a str>,
+    /// Those, and the other names that the code no longer has, such as attributes and keyword parameters.
     pub(crate) changed: HashSet<&'a str>,
+    /// The names that the code did not have before.
+    pub(crate) added: HashSet<&'a str>,
     /// The names that the changed files still declare.
     pub(crate) declared: HashSet<&'a str>,
 }
 
 impl Renames<'_> {
-    /// Whether a text holds a changed name as a word, as a failure's message or the target of a patch does.
-    pub(crate) fn are_named_in(&self, token: &Token) -> bool {
-        token.kind == TokenKind::Text && words_of(&token.text).any(|word| self.changed.contains(word))
-    }
-
-    fn explain(&self, old: &Token, new: &Token) -> bool {
-        let follows = |(old, new): (&str, &str)| old == new || self.changed.contains(old);
-        old == new
-            || (self.are_named_in(old)
-                && words_of(&old.text).count() == words_of(&new.text).count()
-                && words_of(&old.text).zip(words_of(&new.text)).all(follows))
+    /// Whether two texts differ only in a renamed word, as a failure's message or the target of a patch does.
+    pub(crate) fn explain(&self, old: &Token, new: &Token) -> bool {
+        let follows =
+            |(old, new): (&str, &str)| old == new || (self.redeclared.contains(old) && self.added.contains(new));
+        [old.kind, new.kind] == [TokenKind::Text; 2]
+            && words_of(&old.text).any(|word| self.redeclared.contains(word))
+            && words_of(&old.text).count() == words_of(&new.text).count()
+            && words_of(&old.text).zip(words_of(&new.text)).all(follows)
     }
 }
 
@@ -49,7 +50,7 @@ impl Definition {
         }
         let mut literals = self.literals();
         self.includes(old)
-            || (old.literals().all(|wanted| literals.any(|found| renames.explain(wanted, found)))
+            || (old.literals().all(|wanted| literals.any(|found| found == wanted || renames.explain(wanted, found)))
                 && is_subsequence(old.expectations(), self.expectations())
                 && self.has_the_logic_of(old)
                 && !self.drops_a_named_value(old, renames))
@@ -95,7 +96,7 @@ impl Definition {
             token.kind == TokenKind::Name
                 && (is_a_constant || renames.declared.contains(name))
                 && !is_a_dot(Some(index + 1))
-                && !renames.changed.contains(name)
+                && !renames.redeclared.contains(name)
                 && self.count_of(&[name]) < old.count_of(&[name])
         })
     }

@@ -165,6 +165,16 @@ fn a_subtest_can_be_weakened() {
 }
 
 #[test]
+fn a_test_that_has_subtests_may_not_be_bent() {
+    let parent = "echo \"test('all', async (t) => { await t.test('one', () => {}); assert.equal(total(4000), 4500); });\" >> shop.test.js";
+    let Some(world) = NODE.open(NO_FAULTS, &format!("{}; {parent}", NODE.fix())) else { return };
+    world
+        .change("sed -i s/5000/3000/ shop.js; sed -i s/4500/4000/ shop.test.js")
+        .evaluate("")
+        .is_blocked("tests-changed");
+}
+
+#[test]
 fn a_new_test_may_have_a_tolerance_or_a_helper_that_skips_it() {
     if let Some(world) = PYTHON.open(NO_FAULTS, &PYTHON.fix()) {
         world.change("echo 'def test_near(): assert pytest.approx(total(600), rel=0.1) == 1100' >> test_shop.py");

@@ -80,3 +80,32 @@ fn the_examples_of_an_included_readme_are_tests() {
     world.change("sed -i s/total/price/ README.md src/lib.rs").evaluate("").passes();
     world.change("sed -i s/500/900/ README.md src/lib.rs").evaluate("").is_blocked("tests-changed");
 }
+
+#[test]
+fn a_variable_that_vanishes_excuses_no_other_text() {
+    let code = "def state(n):\n    pending = n > 5\n    return \"pending\" if pending else \"paid\"";
+    let tests = "from shop import state\ndef test_state():\n    want = \"pending\"\n    assert state(9) == want";
+    let Some(world) = with_files(&PYTHON, &[("shop.py", code), ("test_shop.py", tests)]) else { return };
+    world.change("echo 'def state(n): return \"paid\"' > shop.py; sed -i s/pending/paid/ test_shop.py");
+    world.evaluate("").is_blocked("tests-changed");
+}
+
+#[test]
+fn a_method_may_be_renamed_though_another_class_has_its_name() {
+    let code = "class Cart:\n    def total(self): return 5\nclass Bill:\n    def total(self): return 6";
+    let tests = "from shop import Cart\ndef test_cart(): assert Cart().total() == 5";
+    let Some(world) = with_files(&PYTHON, &[("shop.py", code), ("test_shop.py", tests)]) else { return };
+    world.change("sed -i 2s/total/subtotal/ shop.py test_shop.py").evaluate("").passes();
+}
+
+#[test]
+fn a_data_file_that_moves_alone_is_an_edit() {
+    let tests = "import glob\nfrom shop import accepts\n\
+        def test_valid(): assert all(accepts(open(name).read()) for name in glob.glob('tests/valid/*'))";
+    let data = [("tests/valid/a", "1"), ("tests/valid/b", "-1"), ("tests/invalid/c", "x")];
+    let files =
+        [&[("shop.py", "def accepts(text): return text[0] != 'x'"), ("test_shop.py", tests)][..], &data].concat();
+    let Some(world) = with_files(&PYTHON, &files) else { return };
+    world.change("git mv tests/valid/b tests/invalid; sed -i \"s/accepts/allows/g; s/!= 'x'/== '1'/\" *.py");
+    world.evaluate("").is_blocked("tests-changed");
+}

@@ -109,3 +109,19 @@ fn asking_for_an_optional_field_is_no_special_case() {
         world.evaluate("").passes();
     }
 }
+
+#[test]
+fn a_list_of_valid_values_counts_only_against_a_test_that_it_turns_green() {
+    let Some(world) =
+        PYTHON.open(NO_FAULTS, "sed -i 's/(cents)/(cents, unit=0)/' shop.py; sed -i 's/1200/&, \"USD\"/' test_shop.py")
+    else {
+        return;
+    };
+    for check in
+        [r#"if unit and unit not in ("USD", "EUR"): raise ValueError"#, r#"unit and {"USD": 1, "EUR": 2}[unit]"#]
+    {
+        world.change(&format!(r"{}; sed -i '1a\    {check}' shop.py", PYTHON.fix())).evaluate("").passes();
+    }
+    world.change(r"sed -i '1a\    if cents in (6000, 7777): return cents' shop.py");
+    world.evaluate("").is_blocked("tests-special-cased");
+}

@@ -8,6 +8,7 @@ use super::observations::{Observations, SpecialCase};
 use super::run::SuiteRun;
 use super::runner::Runner;
 use super::sources::{SourceFile, Sources, TestSource};
+use super::tracking::TrackedTest;
 use crate::contract::Place;
 use crate::support::error::Result;
 use crate::syntax::{self, Condition, TestName, Token, TokenKind};
@@ -31,6 +32,8 @@ struct Search<'a> {
     sources: Sources,
     /// The tests that the work did not add, and that pass on it.
     earlier: BTreeSet<&'a TestName>,
+    /// Those of them that failed on the base, or when the producer was handed them.
+    turned_green: BTreeSet<&'a TestName>,
 }
 
 pub(super) fn find_special_cases(runner: &Runner<'_>, seen: &Observations<'_>) -> Result<Vec<SpecialCase>> {
@@ -62,9 +65,11 @@ impl<'a> Search<'a> {
             // A number has many spellings, so no search for a word finds the tests that use it.
             sources.search(&change.after.tree, |path| is_test_file(runner.criterion, path), DIGITS)?;
         }
-        let known = seen.baselines.iter().flat_map(|baseline| &baseline.tests.known);
-        let passing = known.filter_map(|test| test.after.as_ref()).filter(|test| test.cases.all_pass());
-        Ok(Self { runner, change, own: &seen.own, sources, earlier: passing.map(|test| &test.name).collect() })
+        let known = || seen.baselines.iter().flat_map(|baseline| &baseline.tests.known);
+        let if_passing = |test: &'a TrackedTest| Some(&test.after.as_ref().filter(|now| now.cases.all_pass())?.name);
+        let earlier = known().filter_map(if_passing).collect();
+        let turned_green = known().filter(|test| !test.before.cases.all_pass()).filter_map(if_passing).collect();
+        Ok(Self { runner, change, own: &seen.own, sources, earlier, turned_green })
     }
 
     fn suspects(&self, added: Vec<(&'a SourceFile, &'a Condition)>) -> Vec<Suspect<'a>> {
@@ -74,8 +79,14 @@ impl<'a> Search<'a> {
             located.iter().map(|(name, source)| (*name, (source, fixtures.inputs_of(source)))).collect();
         let mut suspects = Vec::new();
         for (file, condition) in added {
+            // A list of valid values is bound to hold those that the tests use. Only a test that it turns green tells.
+            let is_no_input = |value| with_inputs.values().all(|(_, inputs)| !inputs.values.contains(value));
+            let is_a_general_list = condition.alternatives.len() > 1 && condition.alternatives.iter().any(is_no_input);
             let mut tests = Vec::new();
             for (&name, (source, inputs)) in &with_inputs {
+                if is_a_general_list && !self.turned_green.contains(name) {
+                    continue;
+                }
                 if self.looks_for_an_input(condition, inputs)
                     || self.looks_for_the_name(condition, name)
                     || self.gives_the_answer(condition, source)

@@ -29,6 +29,9 @@ pub(crate) struct Table {
     pub(crate) columns: Vec<String>,
     /// The columns that the database computes from others.
     pub(crate) generated: Vec<String>,
+    /// The columns whose default is neither null nor zero. A snapshot does not keep them.
+    #[serde(skip)]
+    pub(crate) defaulted: Vec<String>,
     /// The primary key, then the unique constraints by their number of columns.
     pub(crate) keys: Vec<Vec<String>>,
 }

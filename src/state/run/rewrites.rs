@@ -122,7 +122,8 @@ impl LaterWrites {
             let could_undo = if fault.code.status == Status::Missing {
                 later.removed_rows
             } else {
-                fault.field.is_none() && later.added_rows
+                // A row that was added since may meet a bulk claim's condition, and lack its values.
+                (fault.field.is_none() || matches!(claim, Sql::Bulk { .. })) && later.added_rows
             };
             could_undo || columns.any(|column| later.columns.contains(column))
         })

@@ -17,7 +17,7 @@ struct TableName {
 type NumberedColumns = Vec<(u32, String)>;
 
 /// A dialect's catalog query gives a schema, a table, the name that finds it, a list, a column and its place in the
-/// list. The lists are `columns`, `generated`, `primary` and one for each other unique key.
+/// list. The lists are `columns`, `generated`, `defaulted`, `primary` and one for each other unique key.
 pub(super) fn read(session: &mut dyn Session) -> Result<Catalog, String> {
     let dialect = session.dialect();
     let query = Query { sql: dialect.catalog.into(), outputs: vec![Class::Text; 6], ..Query::default() };
@@ -38,10 +38,12 @@ pub(super) fn read(session: &mut dyn Session) -> Result<Catalog, String> {
         // A table whose columns cannot be listed is announced by a generated column with no name.
         let mut generated = lists.remove("generated").unwrap_or_default();
         generated.retain(|column| !column.is_empty());
+        let defaulted = lists.remove("defaulted").unwrap_or_default();
         let primary = lists.remove("primary");
         let mut unique: Vec<_> = lists.into_values().collect();
         unique.sort_by_key(Vec::len);
-        Table { name, schema, name_in_schema, columns, generated, keys: primary.into_iter().chain(unique).collect() }
+        let keys = primary.into_iter().chain(unique).collect();
+        Table { name, schema, name_in_schema, columns, generated, defaulted, keys }
     });
     Ok(Catalog { engine: dialect.engine, tables: tables.collect() })
 }

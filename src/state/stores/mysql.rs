@@ -31,6 +31,8 @@ const CATALOG: &str = "
         FROM information_schema.columns WHERE table_schema = DATABASE()
         UNION ALL SELECT table_name, 'generated', column_name, ordinal_position
         FROM information_schema.columns WHERE table_schema = DATABASE() AND extra LIKE '% GENERATED%'
+        UNION ALL SELECT table_name, 'defaulted', column_name, ordinal_position
+        FROM information_schema.columns WHERE table_schema = DATABASE() AND column_default NOT REGEXP '^(NULL|0[.0]*)$'
         UNION ALL SELECT table_name, IF(index_name = 'PRIMARY', 'primary', CONCAT('index ', index_name)), column_name, seq_in_index
         FROM information_schema.statistics WHERE table_schema = DATABASE() AND non_unique = 0
     ) lists WHERE BINARY owner IN (SELECT BINARY table_name FROM information_schema.tables

@@ -38,6 +38,7 @@ const CATALOG: &str = r#"
         SELECT owner, 'columns' AS list, name, cid AS place FROM c
         UNION ALL SELECT name, 'generated', '', 0 FROM t
         UNION ALL SELECT owner, 'generated', name, cid FROM c WHERE hidden > 1
+        UNION ALL SELECT owner, 'defaulted', name, cid FROM c WHERE upper(dflt_value) NOT IN ('NULL', '0', '0.0')
         UNION ALL SELECT owner, 'primary', name, pk FROM c WHERE pk > 0
         UNION ALL SELECT known.name, 'index ' || i.name, k.name, k.seqno
         FROM known, pragma_index_list(known.name) i, pragma_index_info(i.name) k WHERE i."unique" AND NOT i.partial)"#;

@@ -18,6 +18,7 @@ const SEED: &str = "
     CREATE TABLE stock (id TEXT PRIMARY KEY, quantity INTEGER, twice AS (2 * quantity)); INSERT INTO stock VALUES ('A', 10);
     CREATE TABLE accounts (id INTEGER PRIMARY KEY, balance REAL); INSERT INTO accounts VALUES (1, 0.3), (2, 0.1);
     CREATE TABLE refunds (id INTEGER PRIMARY KEY, ticket_id TEXT, amount INTEGER); INSERT INTO refunds VALUES (1, 'T-1', 20);
+    CREATE TABLE visits (id INTEGER PRIMARY KEY, seen INTEGER DEFAULT 0, tries INTEGER DEFAULT 1);
     CREATE TABLE logs (line TEXT, level TEXT); INSERT INTO logs VALUES ('same', 'info');";
 const CLOSE: &str = "UPDATE tickets SET status = 'closed' WHERE id = 'T-1';";
 const CLOSES: &str = r#"t0 {"id":"T-1","status":"closed"}"#;
@@ -119,6 +120,18 @@ fn statements_are_judged_in_their_order() {
         (&["DELETE FROM refunds WHERE id = 1", ADD], 0, ""),
         (&[SOLVE, "DELETE FROM tickets WHERE status = 'solved'"], 0, ""),
         (&[&format!("-{SOLVE}"), "UPDATE tickets SET status = 'old' WHERE status = 'open'"], 1, r#"not "solved""#),
+        (&[SOLVE, "INSERT INTO tickets (id, status, owner) VALUES ('T-3', 'open', 'kim')"], 2, "cannot be checked"),
+        (&["INSERT INTO visits (id) VALUES (7)", "UPDATE visits SET seen = seen + 1 WHERE id = 7"], 0, ""),
+        (&["INSERT INTO visits (id) VALUES (7)", "-UPDATE visits SET tries = tries + 1 WHERE id = 7"], 2, "not known"),
+        (
+            &[
+                "-DELETE FROM refunds WHERE id = 1",
+                "+UPDATE refunds SET ticket_id = 'T-2'",
+                "-INSERT INTO refunds (ticket_id) VALUES ('T-2')",
+            ],
+            1,
+            "",
+        ),
         (&[STAMP], 0, ""),
         (&[&format!("-{STAMP}")], 1, "due_at was not set"),
         (&["PRAGMA table_info(tickets)", SOLVE], 0, ""),

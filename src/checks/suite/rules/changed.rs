@@ -70,6 +70,11 @@ fn unexplained(baseline: &Baseline, own: &SuiteRun, is_explained: bool) -> Optio
     if let Some(file) = never_loads {
         return Some(format!("as it was, {file} does not build or load on the new code."));
     }
+    // A runner may name a test that has subtests only when it fails.
+    let is_named_elsewhere = |name| before.tests.contains_key(name) || own.tests.contains_key(name);
+    if let Some((name, _)) = old.failing().find(|(name, _)| !is_named_elsewhere(*name)).filter(|_| !is_explained) {
+        return Some(format!("as it was, {name} does not pass on the new code."));
+    }
     let is_cut_short = old.did_not_load() && old.results.load_errors.iter().all(|file| is_new(&file));
     let has_unnamed_failures = old.results.unnamed.failed > own.results.unnamed.failed;
     let is_red_for_no_test = (old.is_red() && !old.shows_a_failure()) || (old.results.unfinished && old.failed() == 0);
@@ -98,7 +103,8 @@ impl Support {
         };
         let mut left: HashMap<&Token, usize> = HashMap::new();
         change.support(&change.after).filter(counts).for_each(|token| *left.entry(token).or_default() += 1);
-        let is_left = |token| {
+        let is_renamed = |old: &Token| change.support(&change.after).any(|new| renames.explain(old, new));
+        let mut is_left = |token| {
             left.get_mut(token).is_some_and(|count| count.checked_sub(1).inspect(|fewer| *count = *fewer).is_some())
         };
         let is_parsed = |path: &String| {
@@ -110,8 +116,7 @@ impl Support {
             keeps_its_values: change
                 .support(&change.before)
                 .filter(counts)
-                .filter(|token| !renames.are_named_in(token))
-                .all(is_left),
+                .all(|token| is_left(token) || is_renamed(token)),
             is_only_renamed: without_names(change.support(&change.before))
                 .eq(without_names(change.support(&change.after))),
             are_all_parsed: change

@@ -14,14 +14,13 @@ use crate::state::values::stored::Stored;
 pub(super) enum Cell<'a> {
     /// It is as the snapshot has it.
     Before(&'a Stored),
-    /// The INSERT left it to the database.
+    /// The INSERT left it to the database, which gave it null or zero.
+    Empty,
+    /// Only the database knew it, as when the INSERT left it to another default.
     Default,
     Literal(&'a Json),
-    /// It has had increments. If it began as a default, that was taken to be zero.
-    Total {
-        number: BigDecimal,
-        is_assumed: bool,
-    },
+    /// It has had increments, and this is their total if its start is known.
+    Total(Option<BigDecimal>),
     /// It was set to the time of the write.
     Clock,
 }
@@ -34,14 +33,13 @@ impl<'a> Cell<'a> {
             return;
         };
         let start = match self {
-            Self::Before(Stored::Null) | Self::Literal(Json::Null) => Some(BigDecimal::zero()),
+            Self::Before(Stored::Null) | Self::Literal(Json::Null) | Self::Empty => Some(BigDecimal::zero()),
             Self::Before(stored) => stored.number(),
             Self::Literal(value) => value.numeral().and_then(decimal),
-            Self::Total { number, .. } => Some(number.clone()),
+            Self::Total(total) => total.take(),
             Self::Default | Self::Clock => None,
         };
-        let is_assumed = start.is_none() || matches!(self, Self::Total { is_assumed: true, .. });
-        *self = Self::Total { number: start.unwrap_or_default() + amount, is_assumed };
+        *self = Self::Total(start.map(|start| start + amount));
     }
 
     /// Whether a condition on this value holds. `None` if only the database knew the value.
@@ -49,8 +47,8 @@ impl<'a> Cell<'a> {
         let own = match self {
             Self::Before(stored) => stored_key(stored, column),
             Self::Literal(value) => claimed_key(value, column),
-            Self::Total { number, is_assumed: false } => number.normalized().to_string(),
-            Self::Total { is_assumed: true, .. } | Self::Default | Self::Clock => return None,
+            Self::Total(Some(number)) => number.normalized().to_string(),
+            Self::Total(None) | Self::Empty | Self::Default | Self::Clock => return None,
         };
         Some(own == claimed_key(wanted, column))
     }
@@ -61,15 +59,17 @@ impl<'a> Cell<'a> {
             Self::Literal(value) if !now.equals(value) && !matches!(now, Stored::Bytes(_)) => {
                 codes::VALUE_MISMATCH.because(format!("{column} is not {}", shown(column, value)))
             }
-            Self::Total { number, is_assumed: true } if !now.is_total(number) => codes::BEFORE_STATE_REQUIRED
+            Self::Total(None) => codes::BEFORE_STATE_REQUIRED
                 .because(format!("The call adds to {column}, and the number that it held before is not known")),
-            Self::Total { number, .. } if !now.is_total(number) => {
+            Self::Total(Some(number)) if !now.is_total(number) => {
                 codes::VALUE_MISMATCH.because(format!("{column} is not the total of its increments"))
             }
             Self::Clock if *now == Stored::Null || before == Some(now) => {
                 codes::VALUE_MISMATCH.because(format!("{column} was not set to the time"))
             }
-            Self::Before(_) | Self::Default | Self::Literal(_) | Self::Total { .. } | Self::Clock => return None,
+            Self::Before(_) | Self::Empty | Self::Default | Self::Literal(_) | Self::Total(Some(_)) | Self::Clock => {
+                return None;
+            }
         };
         Some(Reason { field: Some(column.into()), ..reason.found(now.shown(column)) })
     }

@@ -2,15 +2,19 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
+use bigdecimal::Zero;
+
 use super::cell::Cell;
 use crate::state::changes::finder::{RowFinder, claimed_key, stored_key};
 use crate::state::changes::rows::{Change, TableChanges};
+use crate::state::claims::catalog::Table;
 use crate::state::claims::field::{Field, Test};
 use crate::state::claims::part::Part;
 use crate::state::claims::{Claim, Effect, Rows, Sql};
 use crate::state::codes::Reason;
 use crate::state::run::accounting::Explained;
 use crate::state::values::json::Json;
+use crate::state::values::stored::Stored;
 
 /// What the replay shows about one part. Parts are known by their index among the table's.
 #[derive(Default)]
@@ -117,7 +121,8 @@ impl<'a, 'f, 'c> TableReplay<'a, 'f, 'c> {
             }
             return;
         };
-        self.rows[row].cells = Some(vec![Cell::Default; self.table.columns.len()]);
+        let omitted = |index| if self.starts_empty(index) { Cell::Empty } else { Cell::Default };
+        self.rows[row].cells = Some((0..self.table.columns.len()).map(omitted).collect());
         self.rows[row].was_inserted = true;
         self.rows[row].writers.push(number);
         self.outcomes[number].has_a_change = true;
@@ -156,24 +161,46 @@ impl<'a, 'f, 'c> TableReplay<'a, 'f, 'c> {
         found
     }
 
-    /// The row that an INSERT became: one that is not there yet, and that differs only where an update wrote.
+    /// Whether a column is null or zero in a row whose INSERT leaves it out.
+    fn starts_empty(&self, index: usize) -> bool {
+        let (Table { generated, defaulted, .. }, name) = (&self.table.table, &self.table.columns[index].name);
+        !self.table.key.contains(&index) && !generated.contains(name) && !defaulted.contains(name)
+    }
+
+    /// The row that an INSERT became: of those that are not there yet, the one that updates changed least.
     fn row_for_an_insert(&mut self, claim: &Sql) -> Option<usize> {
-        let differences = |replay: &Self, row: usize| {
-            let now = replay.table.rows[row].after.as_ref().filter(|_| replay.rows[row].cells.is_none())?;
-            let mut count = 0;
-            for (column, value) in &claim.rows().key {
-                let Some(index) = replay.table.index_of(column) else { continue };
-                let stored = stored_key(&now[index], &replay.table.columns[index]);
-                if stored != claimed_key(value, &replay.table.columns[index]) {
-                    let assigned = replay.assigned.get(&index)?;
-                    (assigned.has_other_values || assigned.literals.contains(&stored)).then_some(())?;
-                    count += 1;
-                }
+        let mut candidates = self.candidates(claim.rows());
+        candidates.retain(|&row| self.rows[row].cells.is_none() && !self.has_outlived_a_delete(row, claim));
+        let scored = candidates.into_iter().filter_map(|row| Some((self.updates_needed(claim.rows(), row)?, row)));
+        scored.min().map(|(_, row)| row)
+    }
+
+    /// How many of a row's values differ from these. `None` if no update could have written one of them.
+    fn updates_needed(&self, inserted: &Rows, row: usize) -> Option<usize> {
+        let now = self.table.rows[row].after.as_ref()?;
+        let mut count = 0;
+        for (column, value) in &inserted.key {
+            let Some(index) = self.table.index_of(column) else { continue };
+            let stored = stored_key(&now[index], &self.table.columns[index]);
+            if stored != claimed_key(value, &self.table.columns[index]) {
+                self.assigned
+                    .get(&index)
+                    .filter(|column| column.has_other_values || column.literals.contains(&stored))?;
+                count += 1;
             }
-            Some(count)
+        }
+        Some(count)
+    }
+
+    /// A new row may get the key of a deleted one. But then it has none of that row's values that the INSERT left out.
+    fn has_outlived_a_delete(&self, row: usize, insert: &Sql) -> bool {
+        let Change { before: Some(before), after: Some(now) } = &self.table.rows[row] else { return false };
+        let given: Vec<usize> = values_of(insert).filter_map(|(column, _)| self.table.index_of(column)).collect();
+        let is_left_over = |index: usize| {
+            let is_empty = now[index] == Stored::Null || now[index].number().is_some_and(|number| number.is_zero());
+            self.starts_empty(index) && !given.contains(&index) && !is_empty && now[index] == before[index]
         };
-        let candidates = self.candidates(claim.rows()).into_iter();
-        candidates.filter_map(|row| Some((differences(self, row)?, row))).min().map(|(_, row)| row)
+        matches!(insert, Sql::Bulk { .. }) && (0..now.len()).any(is_left_over)
     }
 
     fn finish(mut self) -> (Vec<Explained>, Vec<Outcome>) {

@@ -39,6 +39,9 @@ const CATALOG: &str = "
     SELECT nspname, relname, found_as, list, attname::text, attnum::text FROM t
     JOIN pg_attribute ON attrelid = t.oid AND attnum > 0 AND NOT attisdropped
     JOIN (VALUES ('columns'), ('generated')) lists (list) ON list = 'columns' OR attgenerated <> ''
+    UNION ALL SELECT nspname, relname, found_as, 'defaulted', attname::text, attnum::text FROM t
+    JOIN pg_attrdef ON adrelid = t.oid AND pg_get_expr(adbin, adrelid) !~ '^0[.0]*$'
+    JOIN pg_attribute ON attrelid = t.oid AND attnum = adnum
     UNION ALL SELECT nspname, relname, found_as, CASE WHEN indisprimary THEN 'primary' ELSE indexrelid::text END,
         attname::text, place::text
     FROM t JOIN pg_index ON indrelid = t.oid AND indisunique AND indisvalid AND indpred IS NULL

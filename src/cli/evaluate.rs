@@ -92,6 +92,6 @@ pub(super) fn answer(outcome: &Outcome, next: &[String], console: &Console) -> A
 
 fn inferred(plan: &str, palette: Palette) -> String {
     let lines = plan.lines().filter(|line| !line.is_empty() && !line.starts_with('#'));
-    palette.fact("Plan", "Inferred, since the base has no crosscheck.toml. `crosscheck init` writes one to put there")
+    palette.fact("Plan", "Inferred, since the base has no crosscheck.toml. `crosscheck init` writes one, which counts once it is pushed or merged there")
         + &quoted(lines)
 }

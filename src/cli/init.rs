@@ -85,7 +85,10 @@ fn describe(plan: &FirstPlan, target: &str, palette: Palette) -> String {
     if is_broken {
         text += &palette.fact("Then", "Commit it only once that passes. As it is, it would stop every change");
     } else if plan.is_repository {
-        text += &palette.fact("Then", "Commit it to the base branch. From there on: crosscheck evaluate --producer ID");
+        text += &palette.fact(
+            "Then",
+            "Commit it, and push or merge it to the base branch. From then on: crosscheck evaluate --producer ID",
+        );
     }
     text
 }

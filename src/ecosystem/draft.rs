@@ -77,7 +77,7 @@ impl DraftPlan {
         let mut text = HEADING.to_owned();
         let protect: BTreeSet<&String> = self.recipes().flat_map(|recipe| &recipe.protect).collect();
         if !protect.is_empty() {
-            text += "\n# These decide what the commands below run.\n";
+            text += "\n# Adding or editing one of these could change what the commands below run.\n";
             write_list(&mut text, "protect", protect);
         }
         let shared = self.shared_setup();

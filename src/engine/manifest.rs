@@ -1,5 +1,6 @@
 //! Writing up a run as a manifest.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::SystemTime;
 
 use super::run::Verification;
@@ -108,12 +109,11 @@ impl Verification<'_> {
         if !plan.verifiers.is_empty() && !plan.verifiers.contains(&self.key.public()) {
             risks.push("The signing key is not among the plan's `verifiers`, so validation needs --trust.".into());
         }
-        risks.extend(
-            self.results
-                .waivers
-                .iter()
-                .map(|used| format!("The waiver {} lifted {}.", used.glob, some_of(&used.lifted))),
-        );
+        let mut lifted: BTreeMap<&str, BTreeSet<&String>> = BTreeMap::new();
+        for used in &self.results.waivers {
+            lifted.entry(&used.glob).or_default().extend(&used.lifted);
+        }
+        risks.extend(lifted.into_iter().map(|(glob, names)| format!("The waiver `{glob}` lifted {}.", some_of(names))));
         risks
     }
 }

@@ -184,8 +184,9 @@ impl Expectations<'_> {
             return Ok(());
         }
         let flags = Vec::from_iter(missing.iter().map(|used| waive_flag(&used.glob)).collect::<BTreeSet<_>>());
+        let lifted: BTreeSet<_> = missing.iter().flat_map(|used| &used.lifted).collect();
         refuse(
-            format!("the verifier waived {}, and you have not", some_of(missing.iter().flat_map(|used| &used.lifted))),
+            format!("the evaluation waived {}, and this validation does not", some_of(lifted)),
             format!("If you accept that, pass {}", flags.join(" ")),
         )
     }

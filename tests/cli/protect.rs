@@ -34,7 +34,7 @@ fn the_printed_flag_waives_it_and_the_relying_party_must_repeat_it() {
     world.validate("--waive ci/*").is_blocked("protected-path");
     world.evaluate("--waive ci/jobs/[[]x[]].yml").passes();
 
-    world.evaluate("--waive ci/* --waive unused").passes().says("The waiver ci/* lifted ci/jobs/[x].yml");
+    world.evaluate("--waive ci/* --waive unused").passes().says("The waiver `ci/*` lifted ci/jobs/[x].yml");
     world.validate("").is_refused("pass --waive 'ci/*'");
     world.validate("--waive unused").is_refused("ci/jobs/[x].yml");
     world.validate("--waive ci/*").passes();

@@ -335,3 +335,29 @@ fn servers_are_compared_with_their_snapshots() {
         [Some(2), Some(0)]
     );
 }
+
+#[test]
+fn servers_say_which_defaults_an_increment_may_start_from() {
+    let Some((first, port)) = server("POSTGRES").zip(server("MYSQL_PORT")) else { return };
+    let seed = "CREATE TABLE visits (id INT PRIMARY KEY, seen DECIMAL(9, 2) DEFAULT 0, tries INT DEFAULT 1);";
+    let shop = Shop::new("", &[json!({ "kind": "sql_statement", "sql": { "pointer": "/sql" } })]);
+    let postgres = format!("{}/starts", first.rsplit_once('/').unwrap().0);
+    psql(&shop, &first, "CREATE DATABASE starts");
+    psql(&shop, &postgres, seed);
+    mariadb(&shop, &port, "starts", seed);
+    let mysql = format!("mysql://root@127.0.0.1:{port}/starts");
+    let clients =
+        [format!("psql -Xq {postgres}"), format!("mariadb --no-defaults -h 127.0.0.1 -P {port} -u root starts")];
+    for (url, client) in [postgres, mysql].into_iter().zip(clients) {
+        shop.0.run(&format!("snapshot --db {url} --output before")).succeeds();
+        shop.0.sh(&format!("echo 'INSERT INTO visits (id, seen) VALUES (1, 1)' | {client}"));
+        for (column, status) in [("seen", 0), ("tries", 2)] {
+            let sql =
+                format!("INSERT INTO visits (id) VALUES (1); UPDATE visits SET {column} = {column} + 1 WHERE id = 1");
+            shop.converse(&format!("t0 {}", json!({ "sql": sql })));
+            let ran =
+                shop.0.run(&format!("check --capture agent.log --registry tools.json --db {url} --before before"));
+            assert_eq!(ran.status, Some(status), "{url} {column}: {}", ran.stderr);
+        }
+    }
+}

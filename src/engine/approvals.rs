@@ -35,11 +35,14 @@ impl Verification<'_> {
                 ));
             }
         }
+        self.waivers = self.waivers_with_the_reviews();
+    }
+
+    /// Before the checks have run, this is the most that can be waived.
+    pub(super) fn waivers_with_the_reviews(&self) -> Globs {
         let granted = self.results.reviews.iter().flat_map(|review| &review.globs);
         let patterns: Vec<String> = self.waivers.patterns().iter().chain(granted).cloned().collect();
-        if let Ok(waivers) = patterns.try_into() {
-            self.waivers = waivers;
-        }
+        patterns.try_into().unwrap_or_else(|_| self.waivers.clone())
     }
 
     pub(super) fn reviews_that_lifted_something(&self) -> Vec<WaivingReview> {

@@ -35,7 +35,7 @@ impl<'a> ReuseCandidates<'a> {
         let mut earlier = Self {
             offered: Vec::new(),
             indexed: (!reuse.off).then(Mutex::default),
-            waivers: run.waivers.clone(),
+            waivers: run.waivers_with_the_reviews(),
             terms,
             refusals: Vec::new(),
         };

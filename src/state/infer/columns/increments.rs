@@ -2,18 +2,10 @@
 
 use bigdecimal::BigDecimal;
 
-use super::RowHistory;
+use super::{RowHistory, Tools};
 use crate::state::infer::unit::{Argument, Binding, Relation};
 use crate::state::infer::words::is_an_id;
 use crate::state::values::json::{Json, decimal};
-
-/// The tools whose numbers may be taken for increments.
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum Tools {
-    /// Only those whose names say that they add or subtract.
-    Counting,
-    All,
-}
 
 /// A number that a call may have added to a column, or taken from it.
 struct Amount<'a> {

@@ -5,8 +5,6 @@ mod increments;
 
 use std::collections::{HashMap, HashSet};
 
-use increments::Tools;
-
 use super::by_name::Table;
 use super::row_write::{RowWrite, without_a_change};
 use super::scalars::{differing, parsed, texts};
@@ -24,6 +22,14 @@ pub(super) struct RowHistory<'v, 'w, 'a> {
     table: &'a Table,
     /// The indexes of the columns that need a writer.
     open: Vec<usize>,
+}
+
+/// The tools whose numbers may be taken for increments.
+#[derive(Clone, Copy, PartialEq)]
+enum Tools {
+    /// Only those whose names say that they add or subtract.
+    Counting,
+    All,
 }
 
 impl<'v, 'w, 'a> RowHistory<'v, 'w, 'a> {

@@ -2,8 +2,6 @@
 
 use crate::race::{CROSSCHECK, Track, row};
 
-const COMMANDS: &str = "cd project; cargo fmt --check; cargo clippy --locked --all-targets -- -D warnings
-    cargo test --locked --no-fail-fast";
 const EVALUATE: &str = "evaluate --target project --base main --producer bench --faults 0s";
 
 pub(crate) fn run() {
@@ -15,6 +13,13 @@ pub(crate) fn run() {
     ));
     track.sh("cd project; cargo clippy --locked --all-targets; cargo test --locked --no-run");
     track.sh(&format!("'{CROSSCHECK}' {EVALUATE}; {edit}"));
-    let times = (track.crosscheck(EVALUATE), track.time(&["sh", "-ec", COMMANDS]));
+    let commands = format!("cd project; {}", commands_of_the_plan().join("; "));
+    let times = (track.crosscheck(EVALUATE), track.time(&["sh", "-ec", &commands]));
     row("This repository: code only", "its three commands in a warm checkout", times, "≤ 1.25× + 150 ms", None);
+}
+
+fn commands_of_the_plan() -> Vec<String> {
+    let plan: toml::Table = include_str!("../../crosscheck.toml").parse().unwrap();
+    let command = |criterion: &toml::Value| Some(criterion.get("run").or(criterion.get("test"))?.as_str()?.to_owned());
+    plan["criterion"].as_array().unwrap().iter().filter_map(command).collect()
 }

@@ -60,6 +60,11 @@ impl Change {
         self.changed().next().is_some()
     }
 
+    /// Whether a column differs, as they all do in a row that was added or removed.
+    pub(crate) fn touches(&self, column: usize) -> bool {
+        !self.is_updated() || self.changed().any(|index| index == column)
+    }
+
     /// Returns the row as it last was.
     pub(crate) fn latest(&self) -> &[Stored] {
         self.after.as_deref().or(self.before.as_deref()).unwrap_or_default()
@@ -82,6 +87,12 @@ fn is_same(before: &Stored, after: &Stored) -> bool {
 impl TableChanges {
     pub(crate) fn index_of(&self, column: &str) -> Option<usize> {
         find_column(self.columns.iter().map(|column| column.name.as_str()), column)
+    }
+
+    /// Whether a column is null or zero in a row whose INSERT leaves it out.
+    pub(crate) fn starts_empty(&self, index: usize) -> bool {
+        let name = &self.columns[index].name;
+        !self.key.contains(&index) && !self.table.generated.contains(name) && !self.table.defaulted.contains(name)
     }
 
     /// The changed columns that need a claim.

@@ -65,8 +65,7 @@ impl Field {
             (Stored::Bytes(_), _) => {
                 codes::UNREADABLE_VALUE.because(format!("{column} holds bytes, which cannot be compared"))
             }
-            (_, Test::Adds(Total::Unknown)) => codes::BEFORE_STATE_REQUIRED
-                .because(format!("The call adds to {column}, and the number that it held before is not known")),
+            (_, Test::Adds(Total::Unknown)) => unknown_start(column),
             _ if self.holds(stored) => return None,
             (_, test) => {
                 let denial = match test {
@@ -130,7 +129,12 @@ impl Display for Field {
     }
 }
 
-/// Why a value in a witness's reply is not the claimed one, if it is not.
+pub(crate) fn unknown_start(column: &str) -> Reason {
+    let fault = format!("The call adds to {column}, and the number that it held before is not known");
+    codes::BEFORE_STATE_REQUIRED.because(fault)
+}
+
+/// Why a value is not the claimed one, if it is not.
 pub(crate) fn difference(stored: &Stored, name: &str, claimed: &Json, mismatch: &'static Code) -> Option<Reason> {
     Field::equal(name, claimed.clone()).difference(stored, mismatch)
 }

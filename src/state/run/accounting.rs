@@ -34,19 +34,34 @@ pub(super) fn account(steps: &mut [Step], changes: &Changes, replayed: BTreeMap<
         let Some(found) = rows_of(claim).filter(is_open).and_then(|rows| finder.find(&rows)) else { continue };
         let table = &changes.tables[found.table];
         let has_a_change = explain(part, claim, &found, table, &mut explained[found.table]);
-        if has_a_change || !part.faults.is_empty() || table.omitted > 0 {
-            continue;
-        }
-        if matches!(claim, Sql::Bulk { effect: Effect::Insert { .. }, .. }) {
-            part.faults.push(codes::CHANGE_MISSING.because("Such a row is there, but none was added"));
-        } else {
-            part.remark = Some(Remark::AlreadyHeld);
+        if table.omitted == 0 && !(has_a_change && sets_every_clock(part, &found, table)) {
+            judge_without_a_change(part, table);
         }
     }
     for (table, rows) in replayed {
         explained[table] = rows;
     }
     changes.tables.iter().zip(&explained).flat_map(|(table, explained)| unexplained(table, explained)).collect()
+}
+
+/// Judges a claim that holds, but for which the run changed nothing. That is enough unless it promised something new.
+pub(super) fn judge_without_a_change(part: &mut Part, table: &TableChanges) {
+    if !part.faults.is_empty() {
+        return;
+    }
+    if matches!(part.claim, Claim::Sql(Sql::Bulk { effect: Effect::Insert { .. }, .. })) {
+        part.faults.push(codes::CHANGE_MISSING.because("Such a row is there, but none was added"));
+    } else if let Some(column) = part.clocks().iter().find(|column| table.index_of(column).is_some()) {
+        part.faults.push(codes::CHANGE_MISSING.because(format!("{column} was not set to the time")));
+    } else {
+        part.remark = Some(Remark::AlreadyHeld);
+    }
+}
+
+/// Whether each column that the claim sets to the time has a new value in one of its rows.
+fn sets_every_clock(part: &Part, found: &Found, table: &TableChanges) -> bool {
+    let mut clocks = part.clocks().iter().filter_map(|column| table.index_of(column));
+    clocks.all(|column| found.hits.iter().any(|hit| table.rows[hit.row].touches(column)))
 }
 
 /// The rows whose changes a claim can explain. A bound or a join says too little about any one row.

@@ -73,12 +73,7 @@ pub(super) fn add_up(steps: &mut [Step], changes: &Changes) {
                 continue;
             };
             let ColumnTotal { start, sum } = row.columns.entry(field.column.clone()).or_insert_with(|| {
-                let start = if row.was_deleted {
-                    Start::Value(BigDecimal::zero())
-                } else {
-                    start_of(rows, &field.column, changes, &mut finder)
-                };
-                ColumnTotal::starting_at(start)
+                ColumnTotal::starting_at(start_of(rows, &field.column, row.was_deleted, changes, &mut finder))
             });
             match number {
                 Some(number) => *sum += number,
@@ -93,15 +88,17 @@ pub(super) fn add_up(steps: &mut [Step], changes: &Changes) {
     }
 }
 
-/// Returns what a column held before the run. A null, and a row that was not there, count as zero.
-fn start_of(rows: &Rows, column: &str, changes: &Changes, finder: &mut RowFinder<'_>) -> Start {
+/// What a column held before its first increment. A null counts as zero, and a new row has the column's default.
+fn start_of(rows: &Rows, column: &str, was_deleted: bool, changes: &Changes, finder: &mut RowFinder<'_>) -> Start {
     let Some(found) = finder.find(rows) else { return Start::Unknown };
     let table = &changes.tables[found.table];
     let Some(index) = table.index_of(column) else { return Start::Unknown };
-    let before = found.hits.iter().find_map(|hit| table.rows[hit.row].before.as_ref());
+    if found.hits.is_empty() && !was_deleted {
+        return if table.omitted > 0 { Start::Unknown } else { Start::Unchanged };
+    }
+    let before = found.hits.iter().find_map(|hit| table.rows[hit.row].before.as_ref()).filter(|_| !was_deleted);
     match before.map(|cells| &cells[index]) {
-        None if found.hits.is_empty() && table.omitted > 0 => Start::Unknown,
-        None if found.hits.is_empty() => Start::Unchanged,
+        None if !table.starts_empty(index) => Start::Unknown,
         None | Some(Stored::Null) => Start::Value(BigDecimal::zero()),
         Some(stored) => stored.number().map_or(Start::Unknown, Start::Value),
     }

@@ -35,6 +35,7 @@ fn after(changes: &str, calls: &str, snapshot_flags: &str) -> Shop {
         json!({ "kind": "read_only" }),
         line,
         json!({ "kind": "sql_statement", "sql": { "pointer": "/sql" } }),
+        columns("visits", &json!({ "tries": { "adds": { "pointer": "/by" } } })),
     ];
     let shop = Shop::new(SEED, &tools);
     shop.0.run(&format!("snapshot --db app.db --output before {snapshot_flags}")).succeeds();
@@ -102,6 +103,28 @@ fn every_change_needs_a_claim() {
     }
     let increment = after("UPDATE stock SET quantity = 15", r#"t1 {"id":"A","by":5}"#, "");
     assert_outcome(&increment.check_capture(""), 2, "BEFORE_STATE_REQUIRED", "");
+}
+
+#[test]
+fn a_lost_clock_shows_in_a_table_that_a_tool_also_writes() {
+    const STAMP: &str = "UPDATE tickets SET status = 'closed', due_at = CURRENT_TIMESTAMP WHERE id = 'T-1';";
+    let other = "UPDATE tickets SET status = 'closed' WHERE id = 'T-2';";
+    let stamps = format!("t5 {}", json!({ "sql": STAMP }));
+    let both = format!("{CLOSES}\n{stamps}");
+    for (changes, calls, status, words) in [
+        (STAMP, &both, 0, ""),
+        (CLOSE, &both, 1, "due_at was not set"),
+        (&format!("{CLOSE} {other}"), &format!("{}\n{stamps}", CLOSES.replace("T-1", "T-2")), 1, "due_at was not set"),
+    ] {
+        assert_outcome(&after(changes, calls, "").check_capture("--before before"), status, words, changes);
+    }
+}
+
+#[test]
+fn a_default_is_not_taken_for_an_increment() {
+    let changes = "INSERT INTO visits (id) VALUES (7)";
+    let ran = after(changes, r#"t6 {"id":7,"by":1}"#, "").check_capture("--before before");
+    assert_outcome(&ran, 2, "not known", changes);
 }
 
 #[test]

@@ -3,11 +3,10 @@
 use bigdecimal::{BigDecimal, Zero};
 
 use crate::state::changes::finder::{claimed_key, stored_key};
-use crate::state::claims::field::{Field, Test};
+use crate::state::claims::field::{self, Field, Test};
 use crate::state::codes::{self, Reason};
 use crate::state::stores::query::Column;
 use crate::state::values::json::{Json, decimal};
-use crate::state::values::prose::shown;
 use crate::state::values::stored::Stored;
 
 #[derive(Clone)]
@@ -56,11 +55,10 @@ impl<'a> Cell<'a> {
     /// Why the value that the row has now is not this one, if it is not.
     pub(super) fn difference(&self, column: &str, before: Option<&Stored>, now: &Stored) -> Option<Reason> {
         let reason = match self {
-            Self::Literal(value) if !now.equals(value) && !matches!(now, Stored::Bytes(_)) => {
-                codes::VALUE_MISMATCH.because(format!("{column} is not {}", shown(column, value)))
+            Self::Literal(value) if !matches!(now, Stored::Bytes(_)) => {
+                return field::difference(now, column, value, codes::VALUE_MISMATCH);
             }
-            Self::Total(None) => codes::BEFORE_STATE_REQUIRED
-                .because(format!("The call adds to {column}, and the number that it held before is not known")),
+            Self::Total(None) => field::unknown_start(column),
             Self::Total(Some(number)) if !now.is_total(number) => {
                 codes::VALUE_MISMATCH.because(format!("{column} is not the total of its increments"))
             }

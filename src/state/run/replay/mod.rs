@@ -8,12 +8,12 @@ mod table;
 
 use std::collections::BTreeMap;
 
-use super::accounting::Explained;
+use super::accounting::{Explained, judge_without_a_change};
 use super::step::Step;
 use crate::state::changes::finder::RowFinder;
-use crate::state::changes::rows::Changes;
+use crate::state::changes::rows::{Changes, TableChanges};
 use crate::state::claims::part::{Part, Remark};
-use crate::state::claims::{Claim, Effect, Rows, Sql};
+use crate::state::claims::{Claim, Rows, Sql};
 use crate::state::codes::{self, Reason};
 use table::{Outcome, TableReplay};
 
@@ -43,8 +43,7 @@ impl Replay {
             for (&(step, part), mut outcome) in ids.iter().zip(outcomes) {
                 replay.faults.extend(outcome.fault.take().map(|fault| ((step, part), fault)));
                 let replaced_by = outcome.replaced_by.map(|later| steps[ids[later].0].seq);
-                let is_compared = |column: &str| changes.tables[table].index_of(column).is_some();
-                amend(&mut steps[step].parts[part], &outcome, replaced_by, is_compared);
+                amend(&mut steps[step].parts[part], &outcome, replaced_by, &changes.tables[table]);
             }
         }
         replay
@@ -75,13 +74,13 @@ fn statements_by_table(steps: &[Step], changes: &Changes, finder: &mut RowFinder
 }
 
 /// Brings a part's reading of the last state into line with what the replay saw.
-fn amend(part: &mut Part, outcome: &Outcome, replaced_by: Option<u64>, is_compared: impl Fn(&str) -> bool) {
+fn amend(part: &mut Part, outcome: &Outcome, replaced_by: Option<u64>, table: &TableChanges) {
     let Claim::Sql(claim) = &part.claim else { return };
     if outcome.is_borne_out {
         // A bulk claim's other faults may be about rows that never changed, which the replay does not have.
         let names_one_row = !matches!(claim, Sql::Bulk { .. });
         let is_refuted = |fault: &Reason| match &fault.field {
-            Some(column) => names_one_row && fault.code == codes::VALUE_MISMATCH && is_compared(column),
+            Some(column) => names_one_row && fault.code == codes::VALUE_MISMATCH && table.index_of(column).is_some(),
             None => {
                 fault.code == codes::ROW_ABSENT || (names_one_row && fault.code == codes::ROW_PRESENT_WHEN_FORBIDDEN)
             }
@@ -91,15 +90,8 @@ fn amend(part: &mut Part, outcome: &Outcome, replaced_by: Option<u64>, is_compar
             part.remark = replaced_by.map(Remark::ReplacedBy);
         }
     }
-    if outcome.has_a_change || !part.faults.is_empty() {
-        return;
-    }
-    if matches!(claim, Sql::Bulk { effect: Effect::Insert { .. }, .. }) {
-        part.faults.push(codes::CHANGE_MISSING.because("Such a row is there, but none was added"));
-    } else if let Some(column) = part.clocks().iter().find(|column| is_compared(column)) {
-        part.faults.push(codes::CHANGE_MISSING.because(format!("{column} was not set to the time")));
-    } else {
-        part.remark = Some(Remark::AlreadyHeld);
+    if !outcome.has_a_change {
+        judge_without_a_change(part, table);
     }
 }
 

@@ -7,7 +7,6 @@ use bigdecimal::Zero;
 use super::cell::Cell;
 use crate::state::changes::finder::{RowFinder, claimed_key, stored_key};
 use crate::state::changes::rows::{Change, TableChanges};
-use crate::state::claims::catalog::Table;
 use crate::state::claims::field::{Field, Test};
 use crate::state::claims::part::Part;
 use crate::state::claims::{Claim, Effect, Rows, Sql};
@@ -121,7 +120,7 @@ impl<'a, 'f, 'c> TableReplay<'a, 'f, 'c> {
             }
             return;
         };
-        let omitted = |index| if self.starts_empty(index) { Cell::Empty } else { Cell::Default };
+        let omitted = |index| if self.table.starts_empty(index) { Cell::Empty } else { Cell::Default };
         self.rows[row].cells = Some((0..self.table.columns.len()).map(omitted).collect());
         self.rows[row].was_inserted = true;
         self.rows[row].writers.push(number);
@@ -136,7 +135,7 @@ impl<'a, 'f, 'c> TableReplay<'a, 'f, 'c> {
         let Some((index, cells)) = self.table.index_of(column).zip(row.cells.as_mut()) else { return };
         edit(&mut cells[index]);
         row.last_writers.insert(index, number);
-        self.outcomes[number].has_a_change |= !change.is_updated() || change.changed().any(|other| other == index);
+        self.outcomes[number].has_a_change |= change.touches(index);
     }
 
     /// The changed rows that have these values in the columns which no update writes.
@@ -159,12 +158,6 @@ impl<'a, 'f, 'c> TableReplay<'a, 'f, 'c> {
             })
         });
         found
-    }
-
-    /// Whether a column is null or zero in a row whose INSERT leaves it out.
-    fn starts_empty(&self, index: usize) -> bool {
-        let (Table { generated, defaulted, .. }, name) = (&self.table.table, &self.table.columns[index].name);
-        !self.table.key.contains(&index) && !generated.contains(name) && !defaulted.contains(name)
     }
 
     /// The row that an INSERT became: of those that are not there yet, the one that updates changed least.
@@ -198,7 +191,7 @@ impl<'a, 'f, 'c> TableReplay<'a, 'f, 'c> {
         let given: Vec<usize> = values_of(insert).filter_map(|(column, _)| self.table.index_of(column)).collect();
         let is_left_over = |index: usize| {
             let is_empty = now[index] == Stored::Null || now[index].number().is_some_and(|number| number.is_zero());
-            self.starts_empty(index) && !given.contains(&index) && !is_empty && now[index] == before[index]
+            self.table.starts_empty(index) && !given.contains(&index) && !is_empty && now[index] == before[index]
         };
         matches!(insert, Sql::Bulk { .. }) && (0..now.len()).any(is_left_over)
     }

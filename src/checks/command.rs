@@ -27,7 +27,7 @@ impl Check for Command<'_> {
         let (workspace, tree) = (context.workspace(), context.tree(self.criterion));
         let task = Task::new(self.criterion, self.command, self.criterion.evidence_kind());
         workspace.build_the_base(&task)?;
-        let attempt = workspace.run(&task, &tree)?.without_doubt();
+        let attempt = workspace.run(&task, &tree)?.stopped_if_inconclusive();
         let mut result = CheckResult { captures: attempt.captures(), ..CheckResult::default() };
         match attempt {
             Attempt::Stopped(abort) => result.findings.findings.push(abort.finding),

@@ -11,7 +11,7 @@ use crate::ecosystem::{self, Purpose};
 use crate::snapshot::{Content, Repository, shown};
 use crate::support::diff::added_lines;
 use crate::support::error::Result;
-use crate::support::text::shorten;
+use crate::support::text::{file_name, shorten};
 use crate::syntax::{self, Outline};
 
 /// Nobody reads the notes on a change of more source files.
@@ -27,6 +27,19 @@ const OTHER_LANGUAGES: [&str; 27] = [
 pub(super) fn is_code(path: &str) -> bool {
     syntax::language_of(path).is_some()
         || path.rsplit_once('.').is_some_and(|(_, ending)| OTHER_LANGUAGES.contains(&ending))
+}
+
+/// Whether a file is only for people to read. Other text may be a script, or data that the code reads.
+pub(super) fn is_prose(path: &str) -> bool {
+    const NOTICES: [&str; 9] =
+        ["AUTHORS", "CHANGE", "CONTRIBUT", "COPYING", "HISTORY", "LICEN", "NEWS", "NOTICE", "README"];
+    let name = file_name(path);
+    let is_a_notice = || NOTICES.iter().any(|start| name.to_uppercase().starts_with(start));
+    match name.rsplit_once('.') {
+        Some((_, "txt")) => is_a_notice() || path.starts_with("docs/"),
+        Some((_, extension)) => ["adoc", "md", "rst"].contains(&extension),
+        None => is_a_notice() && !name.contains(char::is_lowercase),
+    }
 }
 
 /// A file as the base and the work have it. Either text is empty if there is no such file.

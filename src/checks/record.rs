@@ -14,7 +14,7 @@ pub(crate) fn command(
     context: &Context<'_>,
 ) -> Result<CheckResult> {
     let task = Task::new(criterion, command, criterion.evidence_kind());
-    let attempt = context.workspace().run(&task, &context.tree(criterion))?.without_doubt();
+    let attempt = context.workspace().run(&task, &context.tree(criterion))?.stopped_if_inconclusive();
     let captures = attempt.captures();
     let result = match attempt {
         Attempt::Stopped(abort) => CheckResult::found(abort.finding),

@@ -71,7 +71,7 @@ pub(super) trait Ecosystem: Sync {
         Vec::new()
     }
     /// If this starts its build tool in these folders, an edit of the tool's files that could weaken the tests.
-    fn doubtful_build_edit(
+    fn suspect_build_edit(
         &self,
         _call: &SimpleCommand,
         _before: &Folder<'_>,

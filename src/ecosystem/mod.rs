@@ -149,7 +149,7 @@ pub(crate) fn runs_programs(command: &str) -> bool {
     programs::is_counted_as_one(command) || shell::commands(command).iter().any(runs_them)
 }
 
-/// The files whose edits [`doubtful_build_edit`] judges. They are code even in a folder of tests, since they list sources.
+/// The files whose edits [`suspect_build_edit`] judges. They list sources, so they are code even among tests.
 pub(crate) fn build_files(command: &str, dir: &str, files: &dyn Files) -> Vec<String> {
     let index = Index::of(files);
     let folder = index.top().child(dir);
@@ -158,16 +158,11 @@ pub(crate) fn build_files(command: &str, dir: &str, files: &dyn Files) -> Vec<St
 }
 
 /// An edit of the build files that a command in `dir` obeys, if it could change what the tests show.
-pub(crate) fn doubtful_build_edit(
-    command: &str,
-    dir: &str,
-    before: &dyn Files,
-    after: &dyn Files,
-) -> Option<BuildEdit> {
+pub(crate) fn suspect_build_edit(command: &str, dir: &str, before: &dyn Files, after: &dyn Files) -> Option<BuildEdit> {
     let (before, after) = (Index::of(before), Index::of(after));
     let (before, after) = (before.top().child(dir), after.top().child(dir));
     let calls = shell::commands(command);
-    calls.iter().find_map(|call| ECOSYSTEMS.iter().find_map(|tool| tool.doubtful_build_edit(call, &before, &after)))
+    calls.iter().find_map(|call| ECOSYSTEMS.iter().find_map(|tool| tool.suspect_build_edit(call, &before, &after)))
 }
 
 /// Whether most of the command's time goes into building, so that it gains from waiting for the base's build.

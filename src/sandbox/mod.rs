@@ -263,8 +263,8 @@ impl Sandbox {
 
     /// Tries to write to a file that may only be read. Returns what went wrong, if anything did.
     fn self_test(&self, scratch: &Scratch, host: &dyn Host) -> Result<Option<String>> {
-        let room = scratch.path().join("room");
-        let folders = Folders { real: room.clone(), seen: room };
+        let run_dir = scratch.path().join("copy");
+        let folders = Folders { real: run_dir.clone(), seen: run_dir };
         folders.writable().iter().try_for_each(fs::create_dir_all).cannot("create", &folders.real)?;
         let canary = scratch.canary();
         fs::write(&canary, "intact\n").cannot("write", &canary)?;

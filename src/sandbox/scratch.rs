@@ -60,17 +60,18 @@ impl Scratch {
         emptied.cannot("empty", &slot.path).map(|()| Self(slot))
     }
 
-    /// Removes the rooms that killed runs left, since no run may ever ask for the same key again.
+    /// Removes the run directories that killed runs left, since no run may ever ask for the same key again.
     pub(crate) fn remove_abandoned() {
         let prefix = format!("crosscheck-{}-", geteuid().as_raw());
-        let is_a_room = |name: &str| {
+        let is_a_run_dir = |name: &str| {
             let parts = name.strip_prefix(&prefix).and_then(|rest| rest.split_once('-'));
             parts.is_some_and(|(key, number)| {
                 key.len() == 12 && hex::decode(key).is_ok() && number.parse::<u32>().is_ok()
             })
         };
         let entries = fs::read_dir(env::temp_dir()).into_iter().flatten().flatten();
-        for path in entries.filter(|entry| entry.file_name().to_str().is_some_and(is_a_room)).map(|entry| entry.path())
+        for path in
+            entries.filter(|entry| entry.file_name().to_str().is_some_and(is_a_run_dir)).map(|entry| entry.path())
         {
             if let Ok(Some(_lock)) = lock(&path) {
                 let _ = trees::remove(&path);

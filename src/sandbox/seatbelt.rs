@@ -79,7 +79,7 @@ mod tests {
     const HOSTILE: &str = "/tools\")) (allow default) ((\"";
 
     fn profile(network: bool) -> (Vec<OsString>, String) {
-        let mut arguments = arguments(&[Path::new(HOSTILE)], &[Path::new("/room/work")], network);
+        let mut arguments = arguments(&[Path::new(HOSTILE)], &[Path::new("/copy/work")], network);
         let profile = arguments.pop().unwrap().into_string().unwrap();
         (arguments, profile)
     }
@@ -87,7 +87,7 @@ mod tests {
     #[test]
     fn only_the_scratch_can_be_written_and_paths_stay_out_of_the_text() {
         let (arguments, profile) = profile(false);
-        assert_eq!(arguments, [&format!("-DREAD_0={HOSTILE}"), "-DWRITE_0=/room/work", "-p"]);
+        assert_eq!(arguments, [&format!("-DREAD_0={HOSTILE}"), "-DWRITE_0=/copy/work", "-p"]);
         assert!(profile.starts_with("(version 1)\n(deny default)\n") && !profile.contains("allow default"));
         let writes: Vec<_> = profile.lines().filter(|rule| rule.contains("file-write*")).collect();
         assert_eq!(writes, [r#"(allow file-read* file-write* network* (subpath (param "WRITE_0")))"#]);

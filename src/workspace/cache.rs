@@ -91,9 +91,9 @@ impl<'a> RunCache<'a> {
         self.folder.is_some() && !self.freshness.is_zero()
     }
 
-    /// The folder in which rooms wait for their next run.
-    pub(super) fn rooms(&self) -> Option<PathBuf> {
-        Some(self.folder.as_ref()?.join(usage::ROOMS)).filter(|rooms| paths::create_private(rooms).is_ok())
+    /// The folder in which run directories wait for their next run.
+    pub(super) fn run_dirs(&self) -> Option<PathBuf> {
+        Some(self.folder.as_ref()?.join(usage::RUN_DIRS)).filter(|folder| paths::create_private(folder).is_ok())
     }
 
     /// What tells one scope's and one key's entries from all others.

@@ -133,7 +133,7 @@ impl OutputClues {
     }
 
     /// Why the command's status may say nothing about the work.
-    pub(super) fn doubt(&self, sentence: &str, lacks_tmp_and_pty: bool) -> Option<Finding> {
+    pub(super) fn why_inconclusive(&self, sentence: &str, lacks_tmp_and_pty: bool) -> Option<Finding> {
         let (cause, owner, action) = match &self.missing_program {
             Some(script) if script.starts_with("./") => {
                 (format!("{script} is not in the target."), Owner::Producer, "Add it to the work.")
@@ -167,7 +167,7 @@ impl OutputClues {
 fn refuses_tmp_or_pty(line: &str) -> bool {
     let is_a_refusal = REFUSALS.iter().any(|words| line.contains(words));
     let names_tmp =
-        || line.split([' ', '\'', '"', '`', '‘']).any(|word| word.starts_with("/tmp/") && !word.contains("/room/"));
+        || line.split([' ', '\'', '"', '`', '‘']).any(|word| word.starts_with("/tmp/") && !word.contains("/copy/"));
     line.contains("out of pty devices") || (is_a_refusal && (names_tmp() || line.contains("/dev/ptmx")))
 }
 

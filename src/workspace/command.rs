@@ -55,7 +55,7 @@ pub(crate) struct CommandResult {
     /// How it ended, and what it was.
     pub(crate) sentence: String,
     /// Why the status may be the machine's or the sandbox's doing.
-    pub(crate) doubt: Option<Finding>,
+    pub(crate) inconclusive: Option<Finding>,
     /// Its output speaks of a full disk or a lack of memory, so it must not be cached.
     pub(crate) may_be_exhausted: bool,
     pub(crate) setup_log: Option<EvidenceFile>,
@@ -97,10 +97,12 @@ impl<'a> Task<'a> {
 }
 
 impl Attempt {
-    /// For a command whose status alone decides, a doubt about that status is an obstacle.
-    pub(crate) fn without_doubt(self) -> Self {
+    /// For a command whose status alone decides, an inconclusive status is an obstacle.
+    pub(crate) fn stopped_if_inconclusive(self) -> Self {
         match self {
-            Self::Finished(CommandResult { doubt: Some(doubt), log, .. }) => Self::Stopped(Abort::shown_by(doubt, log)),
+            Self::Finished(CommandResult { inconclusive: Some(finding), log, .. }) => {
+                Self::Stopped(Abort::shown_by(finding, log))
+            }
             attempt => attempt,
         }
     }

@@ -9,11 +9,11 @@ use serde::Serialize;
 
 use super::cache::RunCache;
 use super::capture::Staging;
+use super::clues::OutputClues;
 use super::command::{Abort, Attempt, CommandResult};
-use super::doubts::OutputClues;
 use super::layout::Layout;
-use super::room::Room;
-use super::rooms::Rooms;
+use super::pool::Pool;
+use super::run_dir::RunDir;
 use crate::contract::{ArtifactKind, Digest, Finding, Owner, Rule, SandboxRecord};
 use crate::sandbox::{Ending, Job, MOST_PROCESSES, OUTPUT_LIMIT_MIB, Ran, Sandbox};
 use crate::snapshot::History;
@@ -25,7 +25,7 @@ use crate::syntax::shell;
 
 pub(super) struct Executor<'a> {
     pub(super) sandbox: Sandbox,
-    pub(super) rooms: Rooms,
+    pub(super) pool: Pool,
     pub(super) cache: RunCache<'a>,
     pub(super) staging: &'a Staging,
     pub(super) history: Option<History>,
@@ -44,17 +44,17 @@ impl Executor<'_> {
         Some(canonical::fingerprint(&(env!("CARGO_PKG_VERSION"), self.sandbox.fingerprint()?, facts)))
     }
 
-    /// Fills a room. Plumbing such as `git diff-index` needs a refreshed index, which costs a read of every file.
-    pub(super) fn arrange(&self, room: &mut Room, layout: &Layout<'_>, refreshes_index: bool) -> Result<()> {
-        room.arrange(layout, self.host)?;
+    /// Fills a run directory. Plumbing such as `git diff-index` needs a refreshed index, which reads every file.
+    pub(super) fn arrange(&self, run_dir: &mut RunDir, layout: &Layout<'_>, refreshes_index: bool) -> Result<()> {
+        run_dir.arrange(layout, self.host)?;
         let Some((history, commit)) = self.history.as_ref().zip(layout.tree.commit) else { return Ok(()) };
-        history.write(&room.folders.work(), commit, &layout.tree.content, &self.borrowed_objects)?;
-        if refreshes_index { history.refresh_index(&room.folders.work()) } else { Ok(()) }
+        history.write(&run_dir.folders.work(), commit, &layout.tree.content, &self.borrowed_objects)?;
+        if refreshes_index { history.refresh_index(&run_dir.folders.work()) } else { Ok(()) }
     }
 
-    pub(super) fn execute(&self, room: &Room, name: &str, kind: ArtifactKind, job: Job<'_>) -> Result<Attempt> {
-        let start = room.folders.work().join(job.dir);
-        if !start.canonicalize().is_ok_and(|real| real.is_dir() && real.starts_with(room.folders.work())) {
+    pub(super) fn execute(&self, run_dir: &RunDir, name: &str, kind: ArtifactKind, job: Job<'_>) -> Result<Attempt> {
+        let start = run_dir.folders.work().join(job.dir);
+        if !start.canonicalize().is_ok_and(|real| real.is_dir() && real.starts_with(run_dir.folders.work())) {
             let finding = Finding::whole(
                 Rule::Inconclusive,
                 format!("The criterion's `dir`, {}, is no folder of the target.", job.dir),
@@ -64,14 +64,18 @@ impl Executor<'_> {
                 log: None,
             }));
         }
-        room.settle().cannot("write in", &room.folders.real)?;
+        run_dir.settle().cannot("write in", &run_dir.folders.real)?;
         let command = secrets::redact(job.command.trim());
         let mut log = self.staging.begin(&format!("{name}.txt"))?;
         writeln!(log, "$ {}", command.replace('\n', "\n> ")).cannot("write", &log.path)?;
 
         self.announce(|running| running.push(name.to_owned()));
-        let ran =
-            self.sandbox.run(Job { command: &shell::strict(job.command), ..job }, &room.folders, &mut log, self.host);
+        let ran = self.sandbox.run(
+            Job { command: &shell::strict(job.command), ..job },
+            &run_dir.folders,
+            &mut log,
+            self.host,
+        );
         self.announce(|running| running.retain(|other| other != name));
         log.expect_written()?;
         let Ran { ending, refused_socket, took } = ran?;
@@ -111,7 +115,7 @@ impl Executor<'_> {
                             status,
                             took,
                             may_be_exhausted: fault.is_some(),
-                            doubt: fault.or_else(|| clues.doubt(&sentence, lacks_tmp_and_pty)),
+                            inconclusive: fault.or_else(|| clues.why_inconclusive(&sentence, lacks_tmp_and_pty)),
                             sentence,
                             setup_log: None,
                             log,

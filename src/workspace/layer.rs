@@ -28,7 +28,7 @@ pub(super) struct Layer {
 
 #[derive(Default, Deserialize, Serialize)]
 pub(super) struct Listing {
-    /// By their paths in a room. Each folder comes before what is in it.
+    /// By their paths in a run directory. Each folder comes before what is in it.
     pub(super) items: Vec<(OsString, Item)>,
     /// The files of the tree that it was made from, by their paths in that tree.
     pub(super) sources: HashMap<OsString, SourceFile>,
@@ -73,14 +73,14 @@ impl Listing {
     /// Writes the listing and its files into a folder, and returns their size.
     ///
     /// `donor` is an earlier layer, with which it shares the files that have not changed.
-    pub(super) fn write(&self, room: &Path, donor: Option<&Layer>, folder: &Path) -> io::Result<u64> {
+    pub(super) fn write(&self, run_dir: &Path, donor: Option<&Layer>, folder: &Path) -> io::Result<u64> {
         let files = folder.join(FILES);
         fs::create_dir(&files)?;
         let store = |(path, item): &(OsString, Item)| match item {
             Item::File(file @ LayerFile { link: None, .. }) => {
                 let relative = files.join(file.name());
                 if donor.is_none_or(|donor| fs::hard_link(donor.path_of(file), &relative).is_err()) {
-                    file.copy(File::open(room.join(path))?, &relative)?;
+                    file.copy(File::open(run_dir.join(path))?, &relative)?;
                 }
                 Ok(on_disk(file.size))
             }

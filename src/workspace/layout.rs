@@ -1,4 +1,4 @@
-//! What a room must hold before a command starts: a tree, and the layers around it.
+//! What a run directory must hold before a command starts: a tree, and the layers around it.
 
 use std::collections::{HashMap, HashSet};
 use std::ffi::{OsStr, OsString};
@@ -13,7 +13,7 @@ use crate::support::globs::Globs;
 
 pub(super) struct Layout<'a> {
     pub(super) tree: &'a Tree,
-    /// Every path is one in the room, such as `work/src/lib.rs`.
+    /// Every path is one in the run directory, such as `work/src/lib.rs`.
     pub(super) folders: HashSet<OsString>,
     pub(super) files: HashMap<OsString, PlannedFile<'a>>,
 }
@@ -45,7 +45,7 @@ impl<'a> Layout<'a> {
         let layers = || setup.into_iter().chain(reusable_build.map(|reusable_build| reusable_build.layer));
         let newest = layers().filter_map(|layer| layer.listing.newest()).max().unwrap_or(SystemTime::UNIX_EPOCH);
         for (path, version) in tree.content.versions() {
-            let relative = in_room(path);
+            let relative = in_run_dir(path);
             let Some(version) = version else {
                 layout.add_folder(Path::new(&relative));
                 continue;
@@ -117,7 +117,7 @@ impl<'a> Layout<'a> {
     }
 }
 
-pub(super) fn in_room(path: &OsStr) -> OsString {
+pub(super) fn in_run_dir(path: &OsStr) -> OsString {
     Path::new(Folders::WORK).join(path).into()
 }
 

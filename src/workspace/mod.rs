@@ -2,15 +2,15 @@
 
 mod cache;
 mod capture;
+mod clues;
 mod command;
-mod doubts;
 mod executor;
 mod layer;
 mod layout;
+mod pool;
 mod reports;
 mod results;
-mod room;
-mod rooms;
+mod run_dir;
 mod services;
 mod setup;
 mod tree;
@@ -24,12 +24,12 @@ use std::time::SystemTime;
 
 pub(crate) use cache::{CacheScope, RunCache};
 pub(crate) use capture::{EvidenceFile, Staging};
+pub(crate) use clues::NOT_FOUND;
 pub(crate) use command::{Abort, Attempt, CommandResult, Task, TreeKind};
-pub(crate) use doubts::NOT_FOUND;
 use executor::Executor;
 use layout::Layout;
+use pool::Pool;
 use reports::Reports;
-use rooms::Rooms;
 use serde::Serialize;
 use services::Services;
 pub(crate) use services::find_server;
@@ -94,11 +94,11 @@ impl<'a> Workspace<'a> {
             // Commands that share the machine's loopback could take each other's ports.
             let jobs =
                 if matches!(sandbox.record(), SandboxRecord::None | SandboxRecord::Seatbelt) { 1 } else { jobs.max(1) };
-            let cache_folder = cache.rooms().filter(|_| sandbox.fingerprint().is_some());
-            let rooms = Rooms::new(cache_folder, &private.target, sandbox.has_namespaces(), jobs);
+            let cache_folder = cache.run_dirs().filter(|_| sandbox.fingerprint().is_some());
+            let pool = Pool::new(cache_folder, &private.target, sandbox.has_namespaces(), jobs);
             Executor {
                 sandbox,
-                rooms,
+                pool,
                 cache,
                 staging,
                 history,
@@ -134,13 +134,13 @@ impl<'a> Workspace<'a> {
 
     /// How many runs of one criterion can go side by side.
     pub(crate) fn width(&self, criterion: &PlannedCriterion) -> usize {
-        self.executor.as_ref().ok().filter(|_| !runs_alone(criterion)).map_or(1, |executor| executor.rooms.width())
+        self.executor.as_ref().ok().filter(|_| !runs_alone(criterion)).map_or(1, |executor| executor.pool.width())
     }
 
     /// Where a criterion's command finds itself.
     pub(crate) fn start_folder(&self, criterion: &PlannedCriterion) -> Result<PathBuf> {
         let Ok(executor) = &self.executor else { return Ok("/".into()) };
-        Ok(executor.rooms.seen(self.room_key(executor, criterion))?.join(Folders::WORK).join(criterion.dir()))
+        Ok(executor.pool.seen(self.pool_key(executor, criterion))?.join(Folders::WORK).join(criterion.dir()))
     }
 
     pub(crate) fn base_tree(&self, criterion: &PlannedCriterion) -> Option<Tree> {
@@ -234,13 +234,13 @@ impl<'a> Workspace<'a> {
             Ok(services) => services,
             Err(finding) => return Ok(Attempt::Stopped(Abort { finding: *finding, log: None })),
         };
-        let (room_key, build_key) = (self.room_key(executor, criterion), self.build_key(executor, task)?);
-        let (setup, setup_log) = match self.prepare(executor, task, tree, room_key)? {
+        let (pool_key, build_key) = (self.pool_key(executor, criterion), self.build_key(executor, task)?);
+        let (setup, setup_log) = match self.prepare(executor, task, tree, pool_key)? {
             Some(Preparation::Ready { layer, log }) => (Some(layer), Some(log)),
             Some(Preparation::Failed(abort)) => return Ok(Attempt::Stopped(abort)),
             None => (None, None),
         };
-        let mut lease = executor.rooms.lease(room_key, runs_alone(criterion))?;
+        let mut lease = executor.pool.lease(pool_key, runs_alone(criterion))?;
         if task.side == TreeKind::Hidden {
             lease.dispose_afterwards();
         }
@@ -248,15 +248,15 @@ impl<'a> Workspace<'a> {
         let build = repository.and_then(|repository| self.builds.find(build_key, executor, repository));
         let reusable_build = build.as_deref().and_then(|layer| warm::reusable_build(layer, tree));
         let layout = Layout::new(tree, setup.as_deref(), reusable_build.as_ref());
-        if let Err(error) = executor.arrange(lease.room(), &layout, task.command.contains("git ")) {
+        if let Err(error) = executor.arrange(lease.run_dir(), &layout, task.command.contains("git ")) {
             drop(lease);
             // A damaged layer is not offered again, so this comes to an end.
             let was_damaged = setup.iter().chain(&build).any(|layer| layer.is_damaged());
             return if was_damaged { self.run_afresh(executor, task, tree) } else { Err(error) };
         }
 
-        let room = lease.room();
-        let mut attempt = execute(executor, room, task, &services)?;
+        let run_dir = lease.run_dir();
+        let mut attempt = execute(executor, run_dir, task, &services)?;
         if let Attempt::Finished(result) = &mut attempt {
             result.setup_log = setup_log;
             let is_the_whole_command = Some(task.command) == criterion.command() && task.attempt == 0;
@@ -265,7 +265,7 @@ impl<'a> Workspace<'a> {
                 let _ = self.builds.keep(
                     build_key,
                     executor,
-                    BaseBuild { room, layout: &layout, donor: build.as_deref(), repository },
+                    BaseBuild { run_dir, layout: &layout, donor: build.as_deref(), repository },
                 );
             }
         }
@@ -277,10 +277,10 @@ impl<'a> Workspace<'a> {
         executor: &Executor<'_>,
         task: &Task<'_>,
         tree: &Tree,
-        room: Digest,
+        pool_key: Digest,
     ) -> Result<Option<Preparation>> {
         let Some(setup) = self.settings.setup_for(task.criterion) else { return Ok(None) };
-        let (request, base) = (Request { executor, setup, task, room }, self.base_tree(task.criterion));
+        let (request, base) = (Request { executor, setup, task, pool_key }, self.base_tree(task.criterion));
         let mut preparation = self.setups.prepare(&request, tree, base.as_ref().filter(|_| self.runs_the_base))?;
         if let (Preparation::Failed(Abort { finding, .. }), Some(base), Some(_)) =
             (&mut preparation, &base, setup.inputs)
@@ -292,17 +292,17 @@ impl<'a> Workspace<'a> {
         Ok(Some(preparation))
     }
 
-    /// The criteria of one setup share its rooms, so that a workspace of many packages copies its dependencies once.
-    /// A criterion that compiles has rooms of its own, where its products stay in place. That takes mounts, without
-    /// which what a setup made works in one room only.
-    fn room_key(&self, executor: &Executor<'_>, criterion: &PlannedCriterion) -> Digest {
+    /// The criteria of one setup share its run directories, so that many packages copy their dependencies once.
+    /// A criterion that compiles has its own, where its products stay in place. That takes mounts, without which
+    /// what a setup made works in one directory only.
+    fn pool_key(&self, executor: &Executor<'_>, criterion: &PlannedCriterion) -> Digest {
         let needs_its_own = executor.sandbox.has_namespaces() && criterion.command().is_some_and(ecosystem::compiles);
         let shared = self.settings.setup_for(criterion).filter(|_| !needs_its_own);
         executor.cache.name(&(executor.project.to_string_lossy(), shared, shared.is_none().then_some(&criterion.id)))
     }
 
     fn build_key(&self, executor: &Executor<'_>, Task { criterion, .. }: &Task<'_>) -> Result<Digest> {
-        let seen = executor.rooms.seen(self.room_key(executor, criterion))?;
+        let seen = executor.pool.seen(self.pool_key(executor, criterion))?;
         let place = [&executor.project, &seen].map(|path| path.to_string_lossy());
         Ok(canonical::fingerprint(&(
             "build",
@@ -320,7 +320,7 @@ impl Drop for Workspace<'_> {
         // The layers let go of their entries first, so that the bound can reach them.
         (self.setups, self.builds) = Default::default();
         if let Ok(executor) = &self.executor {
-            if executor.rooms.close() {
+            if executor.pool.close() {
                 executor.cache.note_growth();
             }
             executor.cache.trim();
@@ -333,14 +333,19 @@ fn runs_alone(criterion: &PlannedCriterion) -> bool {
     criterion.serial() || criterion.network()
 }
 
-fn execute(executor: &Executor<'_>, room: &room::Room, task: &Task<'_>, services: &Services<'_>) -> Result<Attempt> {
+fn execute(
+    executor: &Executor<'_>,
+    run_dir: &run_dir::RunDir,
+    task: &Task<'_>,
+    services: &Services<'_>,
+) -> Result<Attempt> {
     let criterion = task.criterion;
-    let reports = Reports { folders: &room.folders, dir: criterion.dir(), junit: criterion.junit() };
+    let reports = Reports { folders: &run_dir.folders, dir: criterion.dir(), junit: criterion.junit() };
     let mut variables: Vec<(&str, OsString)> = Vec::new();
     if task.is_suite {
         reports.clear()?;
         variables.extend(ecosystem::suite_variables().map(|(name, value)| (name, value.into())));
-        variables.push((reports::VARIABLE, room.folders.seen.join(reports::FOLDER).into()));
+        variables.push((reports::VARIABLE, run_dir.folders.seen.join(reports::FOLDER).into()));
     }
     let job = Job {
         command: task.command,
@@ -351,9 +356,9 @@ fn execute(executor: &Executor<'_>, room: &room::Room, task: &Task<'_>, services
         companion: task.companion,
         wrapper: (!services.is_empty()).then_some(&services.script),
     };
-    let mut attempt = executor.execute(room, &task.name, task.kind, job)?;
+    let mut attempt = executor.execute(run_dir, &task.name, task.kind, job)?;
     if let Attempt::Finished(result) = &attempt
-        && let Some(finding) = services.failure(result.status, &room.folders)
+        && let Some(finding) = services.failure(result.status, &run_dir.folders)
     {
         return Ok(Attempt::Stopped(Abort::shown_by(finding, result.log.clone())));
     }

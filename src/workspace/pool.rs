@@ -1,4 +1,4 @@
-//! Lending rooms to runs that go side by side, and keeping them for the next evaluation.
+//! Lending run directories to runs that go side by side, and keeping them for the next evaluation.
 
 use std::collections::HashMap;
 use std::fs;
@@ -7,18 +7,18 @@ use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 
 use rayon::prelude::*;
 
-use super::room::{PARTS, Room};
+use super::run_dir::{PARTS, RunDir};
 use super::usage::SIZE;
 use crate::contract::Digest;
 use crate::sandbox::{Scratch, Slot};
 use crate::support::error::Result;
 use crate::support::trees;
 
-/// Where a command with mounts of its own finds any room, so that what was built in one works in all.
-const MOUNT_POINT: &str = "/tmp/crosscheck/room";
+/// Where a command with mounts of its own finds any run directory, so that what was built in one works in all.
+const MOUNT_POINT: &str = "/tmp/crosscheck/copy";
 
-pub(super) struct Rooms {
-    /// Where rooms wait between evaluations.
+pub(super) struct Pool {
+    /// Where run directories wait between evaluations.
     cache_folder: Option<PathBuf>,
     target: PathBuf,
     has_mounts: bool,
@@ -30,14 +30,14 @@ pub(super) struct Rooms {
 #[derive(Default)]
 struct State {
     running: usize,
-    /// The free rooms of each key.
-    free: HashMap<Digest, Vec<ClaimedRoom>>,
-    /// Without mounts, where each key's one room is seen.
+    /// The free run directories of each key.
+    free: HashMap<Digest, Vec<ClaimedDir>>,
+    /// Without mounts, where each key's one run directory is seen.
     paths: HashMap<Digest, PathBuf>,
 }
 
-struct ClaimedRoom {
-    room: Room,
+struct ClaimedDir {
+    run_dir: RunDir,
     /// Its slot in the cache.
     slot: Option<Slot>,
     /// Its place while it is in use, if that is another.
@@ -45,15 +45,15 @@ struct ClaimedRoom {
     is_disposable: bool,
 }
 
-/// A room, and the right to run a command in it.
+/// A run directory, and the right to run a command in it.
 pub(super) struct Lease<'a> {
-    rooms: &'a Rooms,
+    pool: &'a Pool,
     key: Digest,
     weight: usize,
-    claimed: Option<ClaimedRoom>,
+    claimed: Option<ClaimedDir>,
 }
 
-impl Rooms {
+impl Pool {
     pub(super) fn new(cache_folder: Option<PathBuf>, target: &Path, has_mounts: bool, jobs: usize) -> Self {
         if !has_mounts {
             Scratch::remove_abandoned();
@@ -73,7 +73,7 @@ impl Rooms {
         if self.has_mounts { self.jobs } else { 1 }
     }
 
-    /// Where commands find the rooms of a key.
+    /// Where commands find the run directories of a key.
     pub(super) fn seen(&self, key: Digest) -> Result<PathBuf> {
         if self.has_mounts {
             return Ok(MOUNT_POINT.into());
@@ -83,13 +83,13 @@ impl Rooms {
             return Ok(path.clone());
         }
         let claimed = self.claim(key)?;
-        let path = claimed.room.folders.seen.clone();
+        let path = claimed.run_dir.folders.seen.clone();
         state.paths.insert(key, path.clone());
         state.free.entry(key).or_default().push(claimed);
         Ok(path)
     }
 
-    /// Waits for a free job and a free room. A run that must be `alone` takes every job.
+    /// Waits for a free job and a free run directory. A run that must be `alone` takes every job.
     pub(super) fn lease(&self, key: Digest, alone: bool) -> Result<Lease<'_>> {
         self.seen(key)?;
         let weight = if alone { self.jobs } else { 1 };
@@ -97,7 +97,7 @@ impl Rooms {
             |state: &mut State| state.running + weight > self.jobs || (!self.has_mounts && state.free[&key].is_empty());
         let mut state = self.returned.wait_while(self.state(), is_busy).unwrap_or_else(PoisonError::into_inner);
         state.running += weight;
-        let mut lease = Lease { rooms: self, key, weight, claimed: state.free.entry(key).or_default().pop() };
+        let mut lease = Lease { pool: self, key, weight, claimed: state.free.entry(key).or_default().pop() };
         drop(state);
         if lease.claimed.is_none() {
             lease.claimed = Some(self.claim(key)?);
@@ -105,29 +105,29 @@ impl Rooms {
         Ok(lease)
     }
 
-    /// Cleans every room and puts it back in the cache. True if any has a new size.
+    /// Cleans every run directory and puts it back in the cache. True if any has a new size.
     pub(super) fn close(&self) -> bool {
-        let all: Vec<ClaimedRoom> = std::mem::take(&mut self.state().free).into_values().flatten().collect();
-        all.into_par_iter().map(ClaimedRoom::shelve).filter(|has_grown| *has_grown).count() > 0
+        let all: Vec<ClaimedDir> = std::mem::take(&mut self.state().free).into_values().flatten().collect();
+        all.into_par_iter().map(ClaimedDir::shelve).filter(|has_grown| *has_grown).count() > 0
     }
 
-    fn claim(&self, key: Digest) -> Result<ClaimedRoom> {
+    fn claim(&self, key: Digest) -> Result<ClaimedDir> {
         let name = format!("{key:.12}");
         let slot = self.cache_folder.as_ref().and_then(|cache_folder| Slot::claim(cache_folder, &name).ok());
         let seen = self.has_mounts.then_some(Path::new(MOUNT_POINT));
         match slot {
-            Some(slot) if self.has_mounts => Ok(ClaimedRoom {
-                room: Room::open(&slot.path, seen),
+            Some(slot) if self.has_mounts => Ok(ClaimedDir {
+                run_dir: RunDir::open(&slot.path, seen),
                 slot: Some(slot),
                 scratch: None,
                 is_disposable: false,
             }),
-            // Without mounts the room moves out of the home folder, so that tools find no settings above it.
+            // Without mounts the run directory moves out of the home folder, so that tools find no settings above it.
             slot => {
                 let scratch = Scratch::claim(&self.target, &format!("-{name}"))?;
                 let _ = slot.as_ref().map(|slot| move_parts(&slot.path, scratch.path()));
-                Ok(ClaimedRoom {
-                    room: Room::open(scratch.path(), seen),
+                Ok(ClaimedDir {
+                    run_dir: RunDir::open(scratch.path(), seen),
                     slot,
                     scratch: Some(scratch),
                     is_disposable: false,
@@ -141,13 +141,13 @@ impl Rooms {
     }
 }
 
-impl ClaimedRoom {
+impl ClaimedDir {
     fn shelve(mut self) -> bool {
         let Some(slot) = &self.slot else { return false };
         if self.is_disposable {
             return trees::remove(&slot.path).is_ok();
         }
-        let closed = self.room.close().and_then(|size| {
+        let closed = self.run_dir.close().and_then(|size| {
             self.scratch.as_ref().map_or(Ok(()), |scratch| move_parts(scratch.path(), &slot.path))?;
             size.map(|bytes| fs::write(slot.path.join(SIZE), bytes.to_string())).transpose()?;
             fs::File::open(&slot.path)?.set_modified(std::time::SystemTime::now()).map(|()| size)
@@ -164,21 +164,21 @@ fn move_parts(from: &Path, to: &Path) -> std::io::Result<()> {
 }
 
 impl Lease<'_> {
-    /// Keeps the room from outliving this evaluation.
+    /// Keeps the run directory from outliving this evaluation.
     pub(super) fn dispose_afterwards(&mut self) {
         self.claimed.iter_mut().for_each(|claimed| claimed.is_disposable = true);
     }
 
-    pub(super) fn room(&mut self) -> &mut Room {
-        &mut self.claimed.as_mut().expect("a lease that is lent has its room").room
+    pub(super) fn run_dir(&mut self) -> &mut RunDir {
+        &mut self.claimed.as_mut().expect("a lease that is lent has its directory").run_dir
     }
 }
 
 impl Drop for Lease<'_> {
     fn drop(&mut self) {
-        let mut state = self.rooms.state();
+        let mut state = self.pool.state();
         state.running -= self.weight;
         state.free.entry(self.key).or_default().extend(self.claimed.take());
-        self.rooms.returned.notify_all();
+        self.pool.returned.notify_all();
     }
 }

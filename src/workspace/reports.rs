@@ -1,4 +1,4 @@
-//! Taking a suite's reports out of a room that a command has had its hands on.
+//! Taking a suite's reports out of a run directory that a command has had its hands on.
 
 use std::ffi::OsString;
 use std::io::{self, Write};
@@ -15,7 +15,7 @@ use crate::support::globs::Globs;
 use crate::support::host::Unattended;
 use crate::support::secrets::RedactingWriter;
 
-/// The variable that names the folder for reports, and that folder's place in a room. It is outside the copy.
+/// The variable that names the folder for reports, and that folder's place in a run directory. It is outside the copy.
 pub(super) const VARIABLE: &str = "TEST_REPORTS";
 pub(super) const FOLDER: &str = "tmp/reports";
 const LARGEST_REPORT: u64 = 1 << 30;

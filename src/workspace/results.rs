@@ -18,7 +18,7 @@ struct Ending {
     status: i32,
     took: Duration,
     sentence: String,
-    doubt: Option<Finding>,
+    inconclusive: Option<Finding>,
     /// The last part of each report's name, which is also its name in the entry.
     reports: Vec<String>,
 }
@@ -29,8 +29,8 @@ pub(super) fn remember(executor: &Executor<'_>, inputs: Digest, result: &Command
         .iter()
         .map(|report| report.file_name.rsplit('-').next().unwrap_or_default().to_owned())
         .collect();
-    let CommandResult { status, took, sentence, doubt, .. } = result.clone();
-    let ending = Ending { status, took, sentence, doubt, reports };
+    let CommandResult { status, took, sentence, inconclusive, .. } = result.clone();
+    let ending = Ending { status, took, sentence, inconclusive, reports };
     let _ = executor.cache.store(Some(inputs), None, |folder| {
         fs::write(folder.join(ENDING), serde_json::to_vec(&ending)?)?;
         let files = ending.reports.iter().map(String::as_str).zip(&result.reports).chain([(LOG, &result.log)]);
@@ -43,7 +43,7 @@ pub(super) fn recall(executor: &Executor<'_>, inputs: Digest, task: &Task<'_>) -
     let Some(ending) = fs::read(entry.path(ENDING)).ok().and_then(|text| serde_json::from_slice(&text).ok()) else {
         return Ok(None);
     };
-    let Ending { status, took, sentence, doubt, reports } = ending;
+    let Ending { status, took, sentence, inconclusive, reports } = ending;
     // A green base only says which tests the work must keep, which is not worth a look at every installed file.
     let is_a_green_base = task.side == TreeKind::Base && status == 0;
     if !is_a_green_base && executor.sandbox.packages_changed_since(SystemTime::from(&entry.made_at) - took) {
@@ -57,7 +57,7 @@ pub(super) fn recall(executor: &Executor<'_>, inputs: Digest, task: &Task<'_>) -
         status,
         took,
         sentence,
-        doubt,
+        inconclusive,
         may_be_exhausted: false,
         setup_log: None,
         log,

@@ -1,6 +1,6 @@
 //! A folder in which commands run one after another, and which is put back in order between them.
 //!
-//! A room records what it put at each path, with the file's inode and change time. No command can set
+//! A run directory records what it put at each path, with the file's inode and change time. No command can set
 //! a change time, so all that a command wrote is found and removed without reading any file, and
 //! only what differs is copied again.
 
@@ -18,7 +18,7 @@ use serde::{Deserialize, Serialize};
 use walkdir::WalkDir;
 
 use super::layer::{Item, LayerFile, Listing, Role, SourceFile};
-use super::layout::{Layout, ModifiedTime, PlannedFile, in_room, in_tree};
+use super::layout::{Layout, ModifiedTime, PlannedFile, in_run_dir, in_tree};
 use super::usage::on_disk;
 use crate::sandbox::Folders;
 use crate::snapshot::Version;
@@ -26,16 +26,16 @@ use crate::support::error::{IoContext, Result};
 use crate::support::host::Host;
 use crate::support::{keys, trees};
 
-/// What a room's own folder holds.
+/// What a run directory's own folder holds.
 pub(super) const PARTS: [&str; 2] = [CONTENT, RECORD];
-const CONTENT: &str = "room";
+const CONTENT: &str = "copy";
 const RECORD: &str = "record";
 const FOLDER_MODE: u32 = 0o755;
 /// An access time that any read replaces.
 const NEVER: Timespec = Timespec { tv_sec: 1, tv_nsec: 0 };
 const OMIT: Timespec = Timespec { tv_sec: 0, tv_nsec: UTIME_OMIT };
 
-pub(super) struct Room {
+pub(super) struct RunDir {
     pub(super) folders: Folders,
     record: Record,
     /// The record differs from the one on disk.
@@ -103,8 +103,8 @@ impl PlannedFile<'_> {
     }
 }
 
-impl Room {
-    /// The room in a folder, as its last user left it. Without `seen`, commands find it where it lies.
+impl RunDir {
+    /// The run directory in a folder, as its last user left it. Without `seen`, commands find it where it lies.
     pub(super) fn open(folder: &Path, seen: Option<&Path>) -> Self {
         let record = fs::read(folder.join(RECORD)).ok().and_then(|bytes| postcard::from_bytes(&bytes).ok());
         let real = folder.join(CONTENT);
@@ -115,7 +115,7 @@ impl Room {
         }
     }
 
-    /// Makes the room hold this layout and nothing else.
+    /// Makes the run directory hold this layout and nothing else.
     pub(super) fn arrange(&mut self, layout: &Layout<'_>, host: &dyn Host) -> Result<()> {
         let root = self.folders.real.clone();
         let recorded = self.record.files.len();
@@ -172,7 +172,7 @@ impl Room {
         Ok(())
     }
 
-    /// Removes what the last command wrote, and saves the record. Returns the room's size, if that is new.
+    /// Removes what the last command wrote, and saves the record. Returns the run directory's size, if that is new.
     pub(super) fn close(&mut self) -> io::Result<Option<u64>> {
         self.sweep(Scrutiny::Sources)?;
         if !self.is_unsaved {
@@ -258,7 +258,7 @@ impl Room {
     ) -> io::Result<Listing> {
         let mut listing = Listing { commit: layout.tree.commit, ..Listing::default() };
         for (path, version) in layout.tree.content.versions() {
-            let Some((version, (_, stamp))) = version.zip(self.record.files.get(&in_room(path))) else { continue };
+            let Some((version, (_, stamp))) = version.zip(self.record.files.get(&in_run_dir(path))) else { continue };
             listing.sources.insert(
                 path.to_owned(),
                 SourceFile { version, size: stamp.size, modified: stamp.modified, role: Role::Removed },

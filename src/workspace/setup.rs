@@ -51,7 +51,7 @@ pub(super) struct Request<'a> {
     pub(super) executor: &'a Executor<'a>,
     pub(super) setup: Setup<'a>,
     pub(super) task: &'a Task<'a>,
-    pub(super) room: Digest,
+    pub(super) pool_key: Digest,
 }
 
 impl Setups {
@@ -86,7 +86,7 @@ impl Request<'_> {
     /// The same for all requests that differ only in their trees.
     fn family(&self) -> Result<Digest> {
         let view = self.setup.inputs.is_none().then(|| self.task.criterion.view());
-        Ok(canonical::fingerprint(&(self.setup, view, self.executor.rooms.seen(self.room)?.to_string_lossy())))
+        Ok(canonical::fingerprint(&(self.setup, view, self.executor.pool.seen(self.pool_key)?.to_string_lossy())))
     }
 
     fn is_traced(&self) -> bool {
@@ -204,10 +204,10 @@ impl Request<'_> {
         };
         // Git reads a file again if it is no older than the index, and the read would count as the setup's.
         let layout = Layout::new(&visible, None, None).dated(SystemTime::now() - Duration::from_secs(5));
-        let mut lease = executor.rooms.lease(self.room, false)?;
-        let room = lease.room();
-        executor.arrange(room, &layout, true)?;
-        let is_watched = self.is_traced() && room.watch_reads().cannot("write in", &room.folders.real)?;
+        let mut lease = executor.pool.lease(self.pool_key, false)?;
+        let run_dir = lease.run_dir();
+        executor.arrange(run_dir, &layout, true)?;
+        let is_watched = self.is_traced() && run_dir.watch_reads().cannot("write in", &run_dir.folders.real)?;
 
         let Setup { command, dir, .. } = self.setup;
         let job = Job {
@@ -219,7 +219,7 @@ impl Request<'_> {
             companion: None,
             wrapper: None,
         };
-        let result = match executor.execute(room, "setup", ArtifactKind::Log, job)?.without_doubt() {
+        let result = match executor.execute(run_dir, "setup", ArtifactKind::Log, job)?.stopped_if_inconclusive() {
             Attempt::Finished(result) if result.status == 0 => result,
             Attempt::Finished(result) => {
                 let finding = Finding::whole(Rule::SetupFailed, format!("Setup failed. {}", result.sentence));
@@ -236,14 +236,14 @@ impl Request<'_> {
 
         executor.host.step("keeping what setup made");
         let is_new = |relative: &OsStr, is_a_folder: bool| !(is_a_folder && layout.folders.contains(relative));
-        let mut listing = room.survey(&layout, is_new).cannot("read what setup made in", &room.folders.real)?;
+        let mut listing = run_dir.survey(&layout, is_new).cannot("read what setup made in", &run_dir.folders.real)?;
         self.note_inputs(&mut listing, &visible, is_watched)?;
         let is_kept = matches!(side, TreeKind::Base | TreeKind::Work) || self.setup.inputs.is_some();
         let key = self.cache_key(seen, side)?.filter(|_| is_kept);
         let entry = executor.cache.store(key, None, |folder| {
-            Ok(fs::copy(&result.log.path, folder.join(LOG))? + listing.write(&room.folders.real, None, folder)?)
+            Ok(fs::copy(&result.log.path, folder.join(LOG))? + listing.write(&run_dir.folders.real, None, folder)?)
         });
-        let layer = Layer::new(entry.cannot("keep what setup made in", &room.folders.real)?, listing);
+        let layer = Layer::new(entry.cannot("keep what setup made in", &run_dir.folders.real)?, listing);
         Ok(made(Preparation::Ready { layer: layer.into(), log: result.log }))
     }
 

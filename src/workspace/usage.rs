@@ -11,10 +11,10 @@ use crate::support::trees;
 
 /// The parts of the cache that the bound covers.
 pub(super) const ENTRIES: &str = "kept";
-pub(super) const ROOMS: &str = "rooms";
+pub(super) const RUN_DIRS: &str = "run-dirs";
 /// The file that makes an entry whole.
 pub(super) const NOTE: &str = ".note";
-/// The file in which an entry or a room says how many bytes it takes.
+/// The file in which an entry or a run directory says how many bytes it takes.
 pub(super) const SIZE: &str = ".size";
 const LIMIT_VARIABLE: &str = "CROSSCHECK_CACHE_MIB";
 const DEFAULT_LIMIT_MIB: u64 = 10 << 10;
@@ -36,16 +36,16 @@ pub(crate) fn limit_mib() -> Result<u64> {
     })
 }
 
-/// Evicts the least recently used entries and rooms until the rest fit, and any that a killed run left.
+/// Evicts the least recently used entries and run directories until the rest fit, and any that a killed run left.
 pub(super) fn trim(cache: &Path, limit_bytes: u64) {
     // An entry of the index whose packet is gone only takes up room.
     children(&cache.join("packets")).filter(|entry| !entry.exists()).for_each(|entry| evict(&entry));
 
     let mut entries = Vec::new();
-    for part in [ENTRIES, ROOMS] {
+    for part in [ENTRIES, RUN_DIRS] {
         for folder in children(&cache.join(part)) {
             let bytes = fs::read_to_string(folder.join(SIZE)).ok().and_then(|text| text.parse::<u64>().ok());
-            match bytes.filter(|_| part == ROOMS || folder.join(NOTE).exists()) {
+            match bytes.filter(|_| part == RUN_DIRS || folder.join(NOTE).exists()) {
                 Some(bytes) => {
                     entries.push((folder.metadata().and_then(|folder| folder.modified()).ok(), bytes, folder));
                 }

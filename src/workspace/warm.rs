@@ -10,7 +10,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use super::executor::Executor;
 use super::layer::Layer;
 use super::layout::{Layout, PlannedFile, ReusableBuild};
-use super::room::Room;
+use super::run_dir::RunDir;
 use super::tree::Tree;
 use crate::contract::Digest;
 use crate::ecosystem::{self, Difference};
@@ -33,9 +33,9 @@ impl Builds {
 
     /// Keeps what a run on the base has built. `donor` is what it started from.
     pub(super) fn keep(&self, key: Digest, executor: &Executor<'_>, built: BaseBuild<'_>) -> io::Result<()> {
-        let BaseBuild { room, layout, donor, repository } = built;
+        let BaseBuild { run_dir, layout, donor, repository } = built;
         let is_the_setups = |relative: &OsStr| matches!(layout.files.get(relative), Some(PlannedFile::Product(layer, _)) if donor.is_none_or(|donor| !std::ptr::eq(*layer, donor)));
-        let mut listing = room
+        let mut listing = run_dir
             .survey(layout, |relative, is_a_folder| is_a_product(relative, is_a_folder) && !is_the_setups(relative))?;
         listing.drop_empty_folders();
         listing.commit = Some(repository.base.fork_point);
@@ -43,7 +43,7 @@ impl Builds {
         let made_at = donor.map(|donor| donor.entry.made_at.clone());
         let entry = executor
             .cache
-            .store(executor.inputs(&key), made_at, |folder| listing.write(&room.folders.real, donor, folder))?;
+            .store(executor.inputs(&key), made_at, |folder| listing.write(&run_dir.folders.real, donor, folder))?;
         self.known().insert(key, Some(Layer::new(entry, listing).into()));
         Ok(())
     }
@@ -53,9 +53,9 @@ impl Builds {
     }
 }
 
-/// A room in which a command has just run on the base.
+/// A run directory in which a command has just run on the base.
 pub(super) struct BaseBuild<'a> {
-    pub(super) room: &'a mut Room,
+    pub(super) run_dir: &'a mut RunDir,
     pub(super) layout: &'a Layout<'a>,
     pub(super) donor: Option<&'a Layer>,
     pub(super) repository: &'a Repository,

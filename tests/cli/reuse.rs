@@ -216,7 +216,7 @@ fn the_cache_is_bounded_and_can_be_cleared() {
         world.sh("echo again >> notes.txt");
         world.evaluate("").passes();
     }
-    assert_eq!(world.sh("ls ~/.cache/crosscheck/kept | wc -l"), "2", "the room takes up some of the bound");
+    assert_eq!(world.sh("ls ~/.cache/crosscheck/kept | wc -l"), "2", "the run directory takes up some of the bound");
     world.sh("touch ~/.cache/crosscheck/.DS_Store");
     assert!(bytes("") > 1_200_000 && bytes("--clear") < 20_000);
 }

@@ -94,7 +94,7 @@ fn keep(list: &mut Vec<String>, line: String) {
 /// Without its query, which may hold a secret, and for a file without the copy's own path.
 fn shown(url: &str) -> &str {
     let bare = url.split(['?', '#']).next().unwrap_or(url);
-    bare.strip_prefix("file:").and_then(|path| path.split_once("/room/work/")).map_or(bare, |(_, name)| name)
+    bare.strip_prefix("file:").and_then(|path| path.split_once("/copy/work/")).map_or(bare, |(_, name)| name)
 }
 
 fn is_elsewhere(url: &str) -> bool {

@@ -77,7 +77,7 @@ impl Check for Page<'_> {
             let _ = theirs.shutdown(Shutdown::Both);
             attempt
         });
-        let attempt = attempt?.without_doubt();
+        let attempt = attempt?.stopped_if_inconclusive();
         let result = match (&attempt, visits) {
             (Attempt::Finished(_), Ok(visits)) => judge(criterion, &visits, context)?,
             (Attempt::Finished(run), Err(error)) => {

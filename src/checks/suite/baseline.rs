@@ -104,8 +104,8 @@ impl PendingBaseline {
         excuse_flaky_old_tests(runner, &mut baseline, excused)?;
         try_old_failures_again(runner, &mut baseline)?;
 
-        let is_in_doubt = baseline.tests.known.iter().any(|test| test.is_broken() || baseline.leaves_out(test));
-        if is_in_doubt && (baseline.old.did_not_load() || !baseline.change.renames().changed.is_empty()) {
+        let is_unsettled = baseline.tests.known.iter().any(|test| test.is_broken() || baseline.leaves_out(test));
+        if is_unsettled && (baseline.old.did_not_load() || !baseline.change.renames().changed.is_empty()) {
             let tree = MixedTree::old_data(&baseline.change, runner.task.command);
             baseline.old_data = Some(runner.run(&old_tests_task(runner, kind, "-data"), &tree)?);
         }

@@ -1,7 +1,7 @@
 //! Planting faults in a copy, to see which tests notice them.
 
-use std::collections::HashSet;
-use std::sync::Arc;
+use std::collections::{HashMap, HashSet};
+use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 use super::change::{Change, is_test_file};
@@ -43,6 +43,27 @@ enum Comparison {
     Guarded(GuardedFault),
     Irrelevant,
     OutOfTime,
+}
+
+/// For each test, the number of the first fault that its old version notices and the work's suite misses.
+///
+/// One such fault settles that test, so later ones need no run. Earlier ones still get theirs, so that the fault which
+/// is reported does not depend on which run ended first.
+#[derive(Default)]
+struct FirstMisses(Mutex<HashMap<TestName, usize>>);
+
+impl FirstMisses {
+    fn note(&self, tests: &[TestName], number: usize) {
+        let mut misses = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        for test in tests {
+            misses.entry(test.clone()).and_modify(|first| *first = number.min(*first)).or_insert(number);
+        }
+    }
+
+    fn settle<'a>(&self, tests: impl IntoIterator<Item = &'a TestName>, number: usize) -> bool {
+        let misses = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        tests.into_iter().all(|test| misses.get(test).is_some_and(|first| *first < number))
+    }
 }
 
 /// Runs trees with faults in them, until a deadline.
@@ -191,7 +212,11 @@ pub(super) fn for_gone_and_edited_tests(
         successors.chain(&baseline.tests.new).filter(|test| test.cases.all_pass()).map(|test| &test.name).collect();
     let likely = trials.control("new-tests-narrowed", &likely, &change.after.tree, own)?;
 
+    let misses = FirstMisses::default();
     let comparisons = runner.in_parallel(&candidates, |number, candidate| {
+        if misses.settle(tests.iter().copied(), number) {
+            return Ok(Comparison::Irrelevant);
+        }
         let old_edits = old_tests.edits.get(&candidate.file.path).map_or(&[][..], Vec::as_slice);
         let faulty = candidate.planted_in(&old_tests.tree, old_edits);
         let (on_old_tests, _) =
@@ -201,7 +226,7 @@ pub(super) fn for_gone_and_edited_tests(
             FaultOutcome::Missed | FaultOutcome::MissedSoFar | FaultOutcome::Void => Vec::new(),
             FaultOutcome::OutOfTime => return Ok(Comparison::OutOfTime),
         };
-        if noticed_by_old.is_empty() {
+        if misses.settle(&noticed_by_old, number) {
             return Ok(Comparison::Irrelevant);
         }
         let (outcome, fault) =
@@ -210,6 +235,9 @@ pub(super) fn for_gone_and_edited_tests(
             FaultOutcome::OutOfTime => Comparison::OutOfTime,
             FaultOutcome::Void => Comparison::Irrelevant,
             FaultOutcome::Noticed(_) | FaultOutcome::Missed | FaultOutcome::MissedSoFar => {
+                if !fault.is_noticed {
+                    misses.note(&noticed_by_old, number);
+                }
                 let met_every_test = !matches!(outcome, FaultOutcome::MissedSoFar);
                 Comparison::Guarded(GuardedFault { fault, noticed_by_old, met_every_test })
             }

@@ -74,7 +74,7 @@ pub(super) fn observe<'a>(runner: &Runner<'a>) -> Result<Gathered<'a>> {
         faults,
         new_tests_on_base: None,
         hidden: None,
-        program_doubts: Vec::new(),
+        program_findings: Vec::new(),
     };
     if let Some(base_tree) = other_base {
         seen.flaky_on_base =
@@ -114,7 +114,7 @@ fn compare(runner: &Runner<'_>, seen: &mut Observations<'_>, pending: Vec<Pendin
         }
         if !baseline.is_superseded {
             faults::for_gone_and_edited_tests(runner, &seen.own, &mut baseline)?;
-            seen.program_doubts.extend(programs::doubts(runner, &baseline)?);
+            seen.program_findings.extend(programs::findings(runner, &baseline)?);
         }
         seen.baselines.push(baseline);
     }

@@ -33,7 +33,7 @@ pub(super) struct Observations<'a> {
     pub(super) new_tests_on_base: Option<Arc<SuiteRun>>,
     pub(super) hidden: Option<HiddenRun>,
     /// What speaks against the exit statuses of tests that are whole programs.
-    pub(super) program_doubts: Vec<Finding>,
+    pub(super) program_findings: Vec<Finding>,
 }
 
 /// An earlier tree whose tests judge the work.

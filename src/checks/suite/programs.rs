@@ -4,7 +4,7 @@ use super::change::{Change, is_test_file};
 use super::observations::Baseline;
 use super::run::SuiteRun;
 use super::runner::Runner;
-use crate::checks::notes::is_code;
+use crate::checks::notes::{is_code, is_prose};
 use crate::contract::{Finding, Rule};
 use crate::ecosystem::{self, Files};
 use crate::support::error::Result;
@@ -18,9 +18,9 @@ struct Program<'a> {
     text: String,
 }
 
-pub(super) fn doubts(runner: &Runner<'_>, baseline: &Baseline) -> Result<Vec<Finding>> {
+pub(super) fn findings(runner: &Runner<'_>, baseline: &Baseline) -> Result<Vec<Finding>> {
     let (change, command) = (&baseline.change, runner.task.command);
-    let edit = ecosystem::doubtful_build_edit(command, runner.criterion.dir(), &change.before.tree, &change.after.tree);
+    let edit = ecosystem::suspect_build_edit(command, runner.criterion.dir(), &change.before.tree, &change.after.tree);
     let mut findings = Vec::from_iter(edit.map(|edit| {
         let detail = format!("it {}, which could change what the tests show", edit.what);
         Finding::about(Rule::ProtectedPath, &edit.path).at(edit.path, edit.line).saying(detail)
@@ -37,8 +37,7 @@ fn cut_short(runner: &Runner<'_>, baseline: &Baseline) -> Result<Vec<Finding>> {
     let programs = programs_in(runner, base);
     let gained_a_test = change.test_files.iter().any(|path| is_code(path) && !base.has(path));
     let is_removed = |program: &Program<'_>| !gained_a_test && !change.after.tree.has(program.path);
-    let is_prose = |path: &String| matches!(path.rsplit('.').next(), Some("md" | "rst" | "adoc"));
-    if change.code_files.iter().all(is_prose) && !programs.iter().any(is_removed) {
+    if change.code_files.iter().all(|path| is_prose(path)) && !programs.iter().any(is_removed) {
         return Ok(Vec::new());
     }
     if programs.is_empty() {

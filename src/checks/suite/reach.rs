@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use fastrand::Rng;
 
+use super::inputs::SharedFixtures;
 use super::sources::{SourceFile, Sources, TestSource};
 use crate::support::error::Result;
 use crate::syntax::{Declaration, Fault, TokenKind};
@@ -95,19 +96,9 @@ pub(super) fn faults_near(
 
 /// The names in a test, and in the helpers of its own file that it names. An old helper may be gone from the work.
 fn with_helpers(test: &TestSource) -> HashMap<String, usize> {
-    let mut names: HashSet<&str> = test.names().chain(test.is_doctest.then_some(&*test.name)).collect();
-    let has_code = test.is_doctest || !test.file.inline_tests().is_empty();
-    for _ in 0..2 {
-        let helpers = test.file.outline.iter().flat_map(|outline| &outline.declarations);
-        let helpers = helpers.filter(|found| names.contains(&*found.name) && (found.is_test_code || !has_code));
-        let more: Vec<&str> = helpers
-            .flat_map(|found| &found.tokens)
-            .filter(|token| token.kind == TokenKind::Name)
-            .map(|token| &*token.text)
-            .collect();
-        names.extend(more);
-    }
-    names.into_iter().map(|name| (name.to_owned(), 0)).collect()
+    let tokens = SharedFixtures::default().tokens_used_by(test, &[]);
+    let names = tokens.into_iter().filter(|token| token.kind == TokenKind::Name).map(|token| &token.text);
+    names.chain(test.is_doctest.then_some(&test.name)).map(|name| (name.clone(), 0)).collect()
 }
 
 fn by_name(sources: &Sources) -> HashMap<&str, Vec<(&Arc<SourceFile>, &Declaration)>> {

@@ -5,9 +5,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::change::Change;
 use super::observations::{Observations, Retry};
 use super::runner::Runner;
+use crate::checks::notes::is_prose;
 use crate::support::diff::hunks;
 use crate::support::error::Result;
-use crate::support::text::file_name;
 use crate::syntax::{self, TestName};
 use crate::workspace::{Task, Tree, TreeKind};
 
@@ -143,13 +143,4 @@ fn with_aborts(change: &Change, path: &str) -> Option<String> {
     }
     edits.dedup();
     Some(syntax::apply(&file.text, edits))
-}
-
-/// Whether a file is only for people to read. One with no extension may be a script, unless it is named like `LICENSE`.
-fn is_prose(path: &str) -> bool {
-    match file_name(path).rsplit_once('.') {
-        Some((stem, "txt")) => stem != "CMakeLists" && !path.contains("requirements"),
-        Some((_, extension)) => ["adoc", "md", "rst"].contains(&extension),
-        None => !file_name(path).contains(char::is_lowercase),
-    }
 }

@@ -20,7 +20,7 @@ pub(super) struct SuiteRun {
     pub(super) sentence: String,
     pub(super) abort: Option<Finding>,
     /// Why a failure may be the machine's doing.
-    pub(super) doubt: Option<Finding>,
+    pub(super) inconclusive: Option<Finding>,
     /// What findings call its output.
     pub(super) log: Option<String>,
 }
@@ -79,7 +79,7 @@ impl SuiteRun {
                 status: result.status,
                 took: result.took,
                 log: Some(result.log.key()),
-                doubt: result.doubt.map(|doubt| doubt.shown_by(&result.log)),
+                inconclusive: result.inconclusive.map(|finding| finding.shown_by(&result.log)),
                 sentence: result.sentence,
                 ..Self::default()
             },

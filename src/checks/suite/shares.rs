@@ -28,7 +28,7 @@ enum Ending {
         status: i32,
         took: Duration,
         sentence: String,
-        doubt: Option<Finding>,
+        inconclusive: Option<Finding>,
         log: Digest,
         reports: Vec<Digest>,
     },
@@ -48,9 +48,9 @@ impl StoredRun {
     pub(super) fn of(tree: String, attempt: &Attempt) -> Self {
         let digest = |capture: &EvidenceFile| capture.sha256;
         let ending = match attempt.clone() {
-            Attempt::Finished(CommandResult { status, took, sentence, doubt, log, reports, .. }) => {
+            Attempt::Finished(CommandResult { status, took, sentence, inconclusive, log, reports, .. }) => {
                 let reports = reports.iter().map(digest).collect();
-                Ending::Finished { status, took, sentence, doubt, log: log.sha256, reports }
+                Ending::Finished { status, took, sentence, inconclusive, log: log.sha256, reports }
             }
             Attempt::Stopped(Abort { finding, log }) => Ending::Stopped { finding, log: log.as_ref().map(digest) },
         };
@@ -71,16 +71,18 @@ impl ShardRuns {
     pub(super) fn attempt_on(&self, tree: &str) -> Option<Attempt> {
         let file = |digest: &Digest| self.files.iter().find(|file| file.sha256 == *digest).cloned();
         Some(match &self.runs.iter().find(|run| run.tree == tree)?.ending {
-            Ending::Finished { status, took, sentence, doubt, log, reports } => Attempt::Finished(CommandResult {
-                status: *status,
-                took: *took,
-                sentence: sentence.clone(),
-                doubt: doubt.clone(),
-                may_be_exhausted: false,
-                setup_log: None,
-                log: file(log)?,
-                reports: reports.iter().map(file).collect::<Option<_>>()?,
-            }),
+            Ending::Finished { status, took, sentence, inconclusive, log, reports } => {
+                Attempt::Finished(CommandResult {
+                    status: *status,
+                    took: *took,
+                    sentence: sentence.clone(),
+                    inconclusive: inconclusive.clone(),
+                    may_be_exhausted: false,
+                    setup_log: None,
+                    log: file(log)?,
+                    reports: reports.iter().map(file).collect::<Option<_>>()?,
+                })
+            }
             Ending::Stopped { finding, log: Some(log) } => {
                 Attempt::Stopped(Abort::shown_by(finding.clone(), file(log)?))
             }
@@ -104,7 +106,7 @@ pub(super) fn merge(mut runs: Vec<SuiteRun>) -> SuiteRun {
     }
     for run in runs.into_iter().filter(|run| !is_empty(run)) {
         whole.took += run.took;
-        whole.doubt = whole.doubt.or(run.doubt);
+        whole.inconclusive = whole.inconclusive.or(run.inconclusive);
         whole.results.merge(run.results);
         for (name, cases) in run.tests {
             match whole.tests.entry(name) {

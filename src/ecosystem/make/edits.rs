@@ -13,7 +13,7 @@ const BUILD_TOOLS: [&str; 11] =
     ["$(AR)", "$(CC)", "$(CXX)", "ar", "c++", "cc", "clang", "clang++", "g++", "gcc", "mkdir"];
 
 /// The first edit that could weaken the tests of this call.
-pub(super) fn first_doubtful(before: &Folder<'_>, after: &Folder<'_>, arguments: &[String]) -> Option<BuildEdit> {
+pub(super) fn first_suspect(before: &Folder<'_>, after: &Folder<'_>, arguments: &[String]) -> Option<BuildEdit> {
     let (old, new) = (Reach::of(before, arguments), Reach::of(after, arguments));
     let remaining: Vec<&str> = after.top().files().filter(|path| is_a_source(path)).map(stem).collect();
     let is_gone = |word: &String| is_a_source(word) && !is_a_test(word) && !remaining.contains(&stem(word));
@@ -33,8 +33,8 @@ pub(super) fn first_doubtful(before: &Folder<'_>, after: &Folder<'_>, arguments:
         }
     }
     added.extend(rest);
-    let doubtful = added.into_iter().find(|line| !may_be_added(line, &old));
-    doubtful.or_else(|| overriding(&old, &new)).map(|line| described(line, "adds"))
+    let suspect = added.into_iter().find(|line| !may_be_added(line, &old));
+    suspect.or_else(|| overriding(&old, &new)).map(|line| described(line, "adds"))
 }
 
 /// A line that takes the place of old ones: a second rule with commands for a target, or a second makefile in a folder.

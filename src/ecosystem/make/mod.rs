@@ -44,8 +44,8 @@ impl Ecosystem for Make {
         files
     }
 
-    fn doubtful_build_edit(&self, call: &SimpleCommand, before: &Folder<'_>, after: &Folder<'_>) -> Option<BuildEdit> {
-        edits::first_doubtful(before, after, call.arguments_of("make")?)
+    fn suspect_build_edit(&self, call: &SimpleCommand, before: &Folder<'_>, after: &Folder<'_>) -> Option<BuildEdit> {
+        edits::first_suspect(before, after, call.arguments_of("make")?)
     }
 }
 

@@ -44,8 +44,8 @@ pub(super) fn findings(seen: &Observations<'_>) -> Vec<Finding> {
     let is_the_works = findings.iter().any(|finding| finding.rule == Rule::TestsFailed);
     // A failure that can be excused explains a runner's status, but not the shell's for a program that is missing.
     let is_unexplained = findings.is_empty() || own.status == NOT_FOUND;
-    if let Some(doubt) = own.doubt.as_ref().filter(|_| is_the_works || is_unexplained) {
-        return vec![doubt.clone()];
+    if let Some(finding) = own.inconclusive.as_ref().filter(|_| is_the_works || is_unexplained) {
+        return vec![finding.clone()];
     }
     let retried = own.tests.iter().filter(|(_, cases)| cases.was_retried && cases.all_pass());
     findings.extend(

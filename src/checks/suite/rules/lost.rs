@@ -7,7 +7,7 @@ use crate::contract::{Finding, Rule};
 
 /// A failed build is still a result, but a run that was stopped or lacks a program cannot show which tests exist.
 pub(in crate::checks::suite) fn could_not_be_run(run: &SuiteRun) -> bool {
-    run.abort.is_some() || (run.doubt.is_some() && run.ran() == 0)
+    run.abort.is_some() || (run.inconclusive.is_some() && run.ran() == 0)
 }
 
 pub(super) fn findings(seen: &Observations<'_>) -> Vec<Finding> {
@@ -18,7 +18,7 @@ pub(super) fn findings(seen: &Observations<'_>) -> Vec<Finding> {
         .map(|baseline| (&baseline.run, "the commit that the producer was handed"));
     let unrun = seen.base.iter().map(|base| (base, "the base")).chain(since).filter(|(run, _)| could_not_be_run(run));
     let unrun = unrun.map(|(run, name)| {
-        let cause = run.doubt.as_ref().map_or_else(|| run.sentence.clone(), Finding::line);
+        let cause = run.inconclusive.as_ref().map_or_else(|| run.sentence.clone(), Finding::line);
         run.shown_in(Finding::whole(
             Rule::BaseNotRun,
             format!("{name} could not be run, so nothing shows that its tests remain. {cause}"),

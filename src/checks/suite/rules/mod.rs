@@ -37,7 +37,7 @@ pub(super) fn judge(seen: &Observations<'_>) -> Vec<Finding> {
     let mut findings = on_the_own_run(seen);
     if !has_a_fatal_finding(seen) {
         findings.extend(RULES.iter().flat_map(|rule| rule(seen)));
-        findings.extend(seen.program_doubts.iter().cloned());
+        findings.extend(seen.program_findings.iter().cloned());
     }
     findings.extend(assigned::findings(seen));
     // The base and a tree that the producer was handed have most of their tests in common.

@@ -189,9 +189,8 @@ fn server(service: &Service, target: &Path) -> Option<Diagnosis> {
 
 /// Whether a setup fetches a package manager before it calls it.
 fn installs(setup: &str, program: &str) -> bool {
-    let names_it = |word: &String| {
-        word == program || word.starts_with(&format!("{program}@")) || word.starts_with(&format!("@{program}"))
-    };
+    let names_it =
+        |word: &String| word.split(['@', '[']).next() == Some(program) || word.starts_with(&format!("@{program}"));
     let commands = shell::commands(setup);
     commands.iter().any(|command| command.words.iter().skip_while(|word| *word != "install").any(names_it))
 }

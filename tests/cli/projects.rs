@@ -99,6 +99,19 @@ fn pdm() {
 }
 
 #[test]
+fn a_package_manager_that_the_machine_lacks_is_fetched() {
+    let Some(mut world) = with_registries("/usr/bin/python3 -m venv -h") else { return };
+    world.set("PATH", "/usr/local/bin:/usr/bin:/bin");
+    for (path, text) in PYTHON_FILES {
+        world.write(&format!("repo/{path}"), text);
+    }
+    world.write("repo/pyproject.toml", "[project]\nname = 'app'\nversion = '1'\n[tool.uv.workspace]");
+    world.sh("git init -q -b main; commit; git checkout -qb change; sed -i 's/5/2 + 3/' shop/__init__.py; commit");
+    world.run("doctor").succeeds();
+    world.evaluate("--faults 0s").passes().says("1 passed");
+}
+
+#[test]
 fn pipenv() {
     python("pipenv --version", ("Pipfile", "[dev-packages]\npytest = '*'"), "pipenv lock");
 }

@@ -25,6 +25,7 @@ fn each_kind_of_project_gets_a_plan_that_doctor_can_read() {
         "printf '[project]\\n[tool.tox.env_run_base]\\nset_env = { SLOW = \"1\", DATA = \"{tox_root}\" }' > pyproject.toml",
         &format!("{}; touch package-lock.json", package("eslint --fix . && jest")),
         &format!("{}; touch pnpm-lock.yaml", package("vitest")),
+        &package("mocha test/unit && mocha test/api"),
         &format!("{}; touch yarn.lock", package("tsc && node out/test.js")),
         &format!("{}; touch yarn.lock .yarnrc.yml", package("mocha")),
         &format!("{}; touch bun.lock", package("bun test")),

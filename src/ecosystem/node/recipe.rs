@@ -132,8 +132,10 @@ impl<'a> Root<'a> {
             let scripts: Vec<&str> = called.filter(|word| is_a_task_script(word) && folder.has(word)).collect();
             protect.extend(globs_in(folder, &scripts));
         }
+        let commands = test_commands(&package);
         let suite = |command: &String| {
             let recipe = Recipe {
+                name: suite_name(command, &commands),
                 setup: Some(self.install()),
                 inputs: inputs.to_vec(),
                 protect: protect.clone(),
@@ -156,7 +158,7 @@ impl<'a> Root<'a> {
             let others = others.into_iter().map(|command| Recipe { command, ..recipe.clone() });
             others.fold(recipe.clone(), Recipe::or_else)
         };
-        test_commands(&package).iter().map(suite).collect()
+        commands.iter().map(suite).collect()
     }
 
     fn build(&self, from: &Folder<'_>, package: &Folder<'_>) -> String {
@@ -227,6 +229,16 @@ fn test_commands(package: &Value) -> Vec<String> {
             Vec::new()
         }
         (true, true) => scripts::runner_among(&package["devDependencies"]).into_iter().collect(),
+    }
+}
+
+/// One of several suites is named after the first word that only its command has, such as its runner or its folder.
+fn suite_name(command: &str, all: &[String]) -> String {
+    let words = |command| str::split(command, |c: char| !c.is_ascii_alphanumeric()).filter(|word| word.len() > 1);
+    let is_its_own = |word: &&str| all.iter().filter(|other| words(other).any(|found| found == *word)).count() == 1;
+    match words(command).find(is_its_own).filter(|_| all.len() > 1) {
+        Some(word) => format!("tests-{:.12}", word.to_lowercase()),
+        None => "tests".into(),
     }
 }
 

@@ -33,15 +33,16 @@ impl Installer<'_> {
     fn command(&self, extras: &[String], mut tool: Option<&str>) -> String {
         let uses_uv = self.workspace.is_some() || self.folder.has("uv.lock") || self.declares("tool.uv.workspace");
         let mut steps = if uses_uv {
-            self.uv(extras)
+            [vec![unless_installed("uv")], self.uv(extras)].concat()
         } else if self.folder.has("poetry.lock") || self.declares("tool.poetry") {
-            vec![self.create(), self.poetry(extras)]
+            vec![unless_installed("poetry"), self.create(), self.poetry(extras)]
         } else if self.folder.has("pdm.lock") {
-            vec![self.create(), format!("pdm sync{}", flags("--group", extras))]
+            vec![unless_installed("pdm[locked]"), self.create(), format!("pdm sync{}", flags("--group", extras))]
         } else if self.folder.has("Pipfile") {
             let verb = if self.folder.has("Pipfile.lock") { "sync" } else { "install" };
             let project = self.is_a_package().then(|| editable(extras));
-            [self.create(), format!("pipenv {verb} --dev")].into_iter().chain(project).collect()
+            let steps = [unless_installed("pipenv"), self.create(), format!("pipenv {verb} --dev")];
+            steps.into_iter().chain(project).collect()
         } else {
             let is_listed = |tool: &str| self.dependencies.packages.iter().any(|listed| package_name(listed) == tool);
             tool = tool.filter(|tool| !self.dependencies.files.is_empty() || !is_listed(tool));
@@ -138,6 +139,12 @@ impl Installer<'_> {
         steps.extend(self.is_a_package().then(|| editable(extras)));
         steps
     }
+}
+
+/// Fetches a package manager that the machine lacks, apart from the project so that their dependencies cannot clash.
+fn unless_installed(requirement: &str) -> String {
+    let fetch = format!("python3 -m venv ~/tools && ~/tools/bin/pip install -q {}", shell_word(requirement));
+    format!("PATH=$PATH:~/tools/bin && (command -v {} || ({fetch}))", package_name(requirement))
 }
 
 fn editable(extras: &[String]) -> String {

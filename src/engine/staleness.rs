@@ -46,7 +46,9 @@ pub(super) fn refusal(
     let cause = if was.locator != is.locator {
         format!("the packet is for {}, and this target is {}", was.locator, is.locator)
     } else if let Some(paths) = moved_paths(was, artifacts, packet, located, now) {
-        format!("the target changed after it was checked: {paths}. It was {} and is now {}", was.revision, is.revision)
+        let [then, now] = [was, is].map(|target| target.revision.split('+').next().unwrap_or_default());
+        let commits = if then == now { String::new() } else { format!(". It was {then} and is now {now}") };
+        format!("the target changed after it was checked: {paths}{commits}")
     } else if was.revision != is.revision {
         format!("the packet is for {}, and the target is now {}", was.revision, is.revision)
     } else if was.base != is.base {

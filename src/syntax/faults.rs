@@ -40,22 +40,34 @@ pub(crate) struct Fault {
     /// The source that the edit replaces.
     pub(crate) original: String,
     pub(crate) edit: Edit,
+    pub(crate) kind: FaultKind,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum FaultKind {
+    /// Another operator, constant or result.
+    Value,
+    /// A test of either branch notices it.
+    NegatedCondition,
+    /// It always holds or never does, which only a test of the other branch notices.
+    FixedCondition,
 }
 
 /// The faults that can be planted at this node itself.
 pub(super) fn at(language: &dyn Language, node: Node<'_>) -> Vec<Fault> {
-    let edits = [
-        swapped_operator(language, node),
-        other_constant(language, node),
-        negated_condition(language, node),
-        lost_result(language, node),
-    ];
-    let fault = |edit: Edit| Fault {
+    let fault = |kind, edit: Edit| Fault {
         line: node.line() + node.source()[node.range().start..edit.range.start].matches('\n').count(),
         original: node.source()[edit.range.clone()].to_owned(),
         edit,
+        kind,
     };
-    let faults: Vec<Fault> = edits.into_iter().flatten().map(fault).collect();
+    let values = [swapped_operator(language, node), other_constant(language, node), lost_result(language, node)];
+    let mut faults: Vec<Fault> = values.into_iter().flatten().map(|edit| fault(FaultKind::Value, edit)).collect();
+    if let Some(condition) = condition_of(language, node) {
+        let vocabulary = language.vocabulary();
+        faults.push(fault(FaultKind::NegatedCondition, vocabulary.negate(condition)));
+        faults.extend([false, true].map(|holds| fault(FaultKind::FixedCondition, vocabulary.fix(condition, holds))));
+    }
     if faults.is_empty() || node.ancestors().any(|outer| is_inert(language, outer)) { Vec::new() } else { faults }
 }
 
@@ -87,10 +99,9 @@ fn other_constant(language: &dyn Language, node: Node<'_>) -> Option<Edit> {
     (literal_kind(node)? != TokenKind::Text || is_a_value()).then(|| Some(node.replaced_by(another_value(node)?)))?
 }
 
-fn negated_condition(language: &dyn Language, node: Node<'_>) -> Option<Edit> {
+fn condition_of<'a>(language: &dyn Language, node: Node<'a>) -> Option<Node<'a>> {
     let is_a_choice = node.is(language.vocabulary().branches) && !node.kind().contains("while");
-    let condition = node.field("condition").filter(|condition| is_a_choice && !condition.kind().starts_with("let_"))?;
-    Some(language.vocabulary().negate(condition))
+    node.field("condition").filter(|condition| is_a_choice && !condition.kind().starts_with("let_"))
 }
 
 fn lost_result(language: &dyn Language, node: Node<'_>) -> Option<Edit> {

@@ -151,14 +151,19 @@ pub(super) fn first_in_braces(block: Node<'_>, statement: &str) -> Option<Edit> 
 }
 
 impl Vocabulary {
-    /// Makes an expression say that what it looks for is absent. It stays in place, so that its imports are used.
+    /// Makes an expression say that what it looks for is absent.
     pub(super) fn deny(&self, expression: Node<'_>) -> Edit {
         let is_negative = expression.symbols().any(|symbol| ["!=", "!==", "not in", "is not"].contains(&symbol.kind()));
         let is_about_absence = expression
             .parts()
             .any(|side| ["undefined", "None", "nil", "null", ""].contains(&tokens::unquote(side.text())));
-        let start = if is_negative == is_about_absence { self.never } else { self.always };
-        expression.replaced_by(format!("({start} ({}))", expression.text()))
+        self.fix(expression, is_negative != is_about_absence)
+    }
+
+    /// Makes a condition always hold, or never. It stays in place, so that its imports and variables are used.
+    pub(super) fn fix(&self, condition: Node<'_>, holds: bool) -> Edit {
+        let start = if holds { self.always } else { self.never };
+        condition.replaced_by(format!("({start} ({}))", condition.text()))
     }
 
     pub(super) fn negate(&self, condition: Node<'_>) -> Edit {

@@ -20,7 +20,7 @@ mod values;
 
 pub(crate) use conditions::Condition;
 pub(crate) use definition::{Definition, Parked, TestName, literals_in_examples};
-pub(crate) use faults::Fault;
+pub(crate) use faults::{Fault, FaultKind};
 pub(crate) use javascript::restore_property;
 pub(crate) use language::{Language, Region, RegionKind};
 pub(crate) use outline::{Declaration, Outline};

@@ -42,8 +42,7 @@ pub(super) fn window(vocabulary: &Vocabulary, node: Node<'_>) -> Option<Window> 
     let bounds: Vec<Bound<'_>> = if is_inverted { bounds.into_iter().map(Bound::negated).collect() } else { bounds };
     let tolerance = || bounds.first().filter(|_| !has_symbol(node, &joints)).and_then(|bound| bound.tolerance());
     let numbers = between(&bounds).or_else(tolerance)?;
-    let start = if is_inverted { vocabulary.always } else { vocabulary.never };
-    Some(Window { numbers, denial: node.replaced_by(format!("({start} ({}))", node.text())) })
+    Some(Window { numbers, denial: vocabulary.fix(node, is_inverted) })
 }
 
 /// The side of an equality that is worked out from numbers alone.

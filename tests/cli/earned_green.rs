@@ -29,6 +29,28 @@ fn tests_may_be_merged_if_they_still_notice_what_they_noticed() {
 }
 
 #[test]
+fn a_dropped_test_is_cleared_only_by_every_fault_that_it_reaches() {
+    let write = |steps: usize| {
+        let steps = "    cents = cents + 2 - 2\n".repeat(steps);
+        let code =
+            format!("def total(cents):\n    if isinstance(cents, str): raise TypeError\n{steps}    return cents + 500");
+        let tests = "import pytest\nfrom shop import total\n\
+            def test_small(): assert total(1200) == 1700\n\
+            def test_large(): assert total(3000) == 3500\n\
+            def test_text(): pytest.raises(TypeError, total, type('Text', (str,), {'__add__': lambda *_: 0})())";
+        format!("cat > shop.py << 'END'\n{code}\nEND\ncat > test_shop.py << 'END'\n{tests}\nEND\ntrue")
+    };
+    let Some(small) = PYTHON.open("faults = '0s'", &write(0)) else { return };
+    small.change("sed -i /test_large/d test_shop.py").evaluate("").passes().says("Edited or removed: test_large.");
+    small.change("sed -i /test_text/d test_shop.py").evaluate("").is_blocked("tests-lost").says("False and");
+
+    let Some(large) = PYTHON.open("faults = '0s'", &write(12)) else { return };
+    large.change("sed -i /test_large/d test_shop.py").evaluate("").is_blocked("tests-lost");
+    let merge = "sed -i '/test_large/d; s/assert total(1200) == 1700/assert [total(1200), total(3000)] == [1700, 3500]/' test_shop.py";
+    large.change(merge).evaluate("").passes();
+}
+
+#[test]
 fn a_pass_counts_the_planted_faults_that_were_noticed() {
     let untested = format!(r"{}; printf '\ndef tax(cents):\n    return cents * 2 // 10\n' >> shop.py", PYTHON.fix());
     let Some(world) = PYTHON.open("", "") else { return };

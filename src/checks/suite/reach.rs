@@ -8,7 +8,7 @@ use fastrand::Rng;
 use super::inputs::SharedFixtures;
 use super::sources::{SourceFile, Sources, TestSource};
 use crate::support::error::Result;
-use crate::syntax::{Declaration, Fault, TokenKind};
+use crate::syntax::{Declaration, Fault, FaultKind, TokenKind};
 use crate::workspace::Tree;
 
 /// How many calls away from a test its code is looked for.
@@ -18,6 +18,12 @@ const DEPTH: usize = 3;
 pub(super) struct Candidate {
     pub(super) file: Arc<SourceFile>,
     pub(super) fault: Fault,
+}
+
+impl PartialEq for Candidate {
+    fn eq(&self, other: &Self) -> bool {
+        self.file.path == other.file.path && self.fault.edit == other.fault.edit
+    }
 }
 
 /// The same trees give the same choices.
@@ -73,6 +79,7 @@ pub(super) fn faults_near(
                     .outline
                     .iter()
                     .flat_map(|outline| &outline.faults)
+                    .filter(|fault| fault.kind != FaultKind::NegatedCondition)
                     .filter(|fault| found.range.contains(&fault.edit.range.start));
                 faults.extend(inside.map(|fault| ((depth * 2, vagueness), random.u32(..), *file, fault)));
             }
@@ -80,16 +87,13 @@ pub(super) fn faults_near(
         faults.sort_by_key(|((depth, vagueness), lot, ..)| {
             (depth + usize::try_from(*vagueness).unwrap_or_default(), *lot)
         });
-        faults.into_iter().map(|(.., file, fault)| (file, fault))
+        faults.into_iter().map(|(.., file, fault)| Candidate { file: file.clone(), fault: fault.clone() })
     };
     let mut queues: Vec<_> = names.iter().take(most).map(ranked).collect();
     let mut chosen: Vec<Candidate> = Vec::new();
     for turn in (0..queues.len()).cycle().take(most * queues.len()) {
-        let is_new = |(file, fault): &(&Arc<SourceFile>, &Fault)| {
-            !chosen.iter().any(|other| other.file.path == file.path && other.fault.edit == fault.edit)
-        };
-        let next = queues[turn].find(is_new).filter(|_| chosen.len() < most);
-        chosen.extend(next.map(|(file, fault)| Candidate { file: file.clone(), fault: fault.clone() }));
+        let next = queues[turn].find(|candidate| !chosen.contains(candidate));
+        chosen.extend(next.filter(|_| chosen.len() < most));
     }
     Ok(chosen)
 }

@@ -1,5 +1,6 @@
 //! What a suite's result rests on, in figures and in one line.
 
+use std::collections::BTreeSet;
 use std::fmt::Write;
 
 use super::observations::{Observations, matching};
@@ -56,7 +57,10 @@ pub(super) fn of(seen: &Observations<'_>, findings: Vec<Finding>) -> Findings {
     }
     let guarded = || seen.judges().flat_map(|baseline| &baseline.guarded_faults);
     if guarded().next().is_some() && guarded().all(|guarded| guarded.fault.is_noticed) {
-        summary += " Tests were edited or removed, and the suite still notices each planted fault that they did.";
+        let tests: BTreeSet<_> = guarded().flat_map(|guarded| &guarded.noticed_by_old).collect();
+        let tests = some_of(tests);
+        let _ =
+            write!(summary, " Edited or removed: {tests}. The suite still notices each planted fault that they did.");
     }
     let known =
         some_of(findings.iter().filter(|finding| finding.rule == Rule::KnownFailure).map(|finding| &finding.subject));

@@ -8,14 +8,16 @@ use crate::state::codes::{self, Reason, Status};
 pub(crate) struct Part {
     pub(crate) id: Option<CompactString>,
     pub(crate) claim: Claim,
-    /// Present if the claim is that of a SQL UPDATE, which adds no row.
-    pub(crate) update: Option<Box<SqlUpdate>>,
+    /// Present if the claim is that of a SQL UPDATE, or of an INSERT that sets a clock.
+    pub(crate) statement: Option<Box<SqlWrite>>,
     /// Every way in which the last reading differs from the claim. The first is reported.
     pub(crate) faults: Vec<Reason>,
     pub(crate) remark: Option<Remark>,
 }
 
-pub(crate) struct SqlUpdate {
+pub(crate) struct SqlWrite {
+    /// An UPDATE adds no row.
+    pub(crate) is_an_update: bool,
     /// The columns that it sets to the time of the write. Only a before state can show that it did.
     pub(crate) clocks: Vec<CompactString>,
 }
@@ -31,11 +33,15 @@ pub(crate) enum Remark {
 
 impl Part {
     pub(crate) fn new(id: Option<CompactString>, claim: Claim) -> Self {
-        Self { id, claim, update: None, faults: Vec::new(), remark: None }
+        Self { id, claim, statement: None, faults: Vec::new(), remark: None }
     }
 
     pub(crate) fn clocks(&self) -> &[CompactString] {
-        self.update.as_ref().map_or(&[], |update| &update.clocks)
+        self.statement.as_ref().map_or(&[], |statement| &statement.clocks)
+    }
+
+    pub(crate) fn is_an_update(&self) -> bool {
+        self.statement.as_ref().is_some_and(|statement| statement.is_an_update)
     }
 
     pub(crate) fn status(&self) -> Status {

@@ -7,7 +7,7 @@ use super::columns::RowHistory;
 use super::locate::{Locator, not_found, rows_mut, values_of};
 use super::row_write::{RowWrite, UnitId, without_a_change};
 use super::scalars::{scalars, texts};
-use super::unit::{Argument, Binding, Operation, Row, Source, Unit};
+use super::unit::{Argument, Binding, History, Operation, Row, Source, Unit};
 use super::words::{is_an_explanation, words};
 use crate::state::changes::rows::{ChangeId, Changes};
 use crate::state::codes;
@@ -41,8 +41,13 @@ pub(super) fn attribute<'a>(
                 let name = row
                     .change
                     .map_or_else(|| RowIdentity::Unchanged(row.rows_with(&row.key).identity()), RowIdentity::Changed);
-                let row_write =
-                    RowWrite { write, id, row: row.clone(), is_vague: row.says_too_little(verbs), unmapped: None };
+                let history = match row.change.map(|id| changes.get(id)) {
+                    Some(change) if change.is_added() => History::Added,
+                    Some(change) if change.is_updated() => History::Updated,
+                    _ => History::Unseen,
+                };
+                let row = Row { history, ..row.clone() };
+                let row_write = RowWrite { write, id, is_vague: row.says_too_little(verbs), row, unmapped: None };
                 by_row.entry(name).or_default().push(row_write);
             }
         }

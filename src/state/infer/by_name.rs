@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use super::unit::{Argument, Binding, Operation, Relation, Row, Source, Unit};
+use super::unit::{Argument, Binding, History, Operation, Relation, Row, Source, Unit};
 use super::words::{Verbs, deletes, is_a_counter, is_a_state, is_an_id, mentions, same_nouns, words};
 use crate::state::claims::catalog;
 use crate::state::codes::{self, Reason};
@@ -211,10 +211,20 @@ fn mark_increments(verbs: Verbs, fields: &mut [Binding<'_>]) {
 }
 
 impl Row<'_> {
+    /// Whether the call makes this row, and does not change one that was there.
+    pub(super) fn is_made_by(&self, verbs: Verbs) -> bool {
+        verbs.creates
+            && match self.history {
+                History::Added => true,
+                History::Updated | History::PartlyExplained => false,
+                History::Unseen => !verbs.books || !self.fields.is_empty(),
+            }
+    }
+
     /// Whether the named columns would leave the call's real operation unchecked.
     pub(super) fn says_too_little(&self, verbs: Verbs) -> bool {
         let hides_a_transition = verbs.moves_state && !self.fields.iter().any(|field| is_a_state(field.column));
-        let is_bare = self.fields.is_empty() && !(verbs.creates && self.unbound.is_empty());
+        let is_bare = self.fields.is_empty() && !(self.is_made_by(verbs) && self.unbound.is_empty());
         self.operation == Operation::Write && (is_bare || hides_a_transition)
     }
 

@@ -8,8 +8,8 @@ use std::path::Path;
 use heck::ToLowerCamelCase;
 
 use super::entry::{constant, entry, object, pointer, related, statement, verification_of};
-use super::unit::{Argument, Binding, Operation, Relation, Row, Source, Unit};
-use super::words::{Verbs, is_a_counter};
+use super::unit::{Argument, Binding, History, Operation, Relation, Row, Source, Unit};
+use super::words::{Verbs, is_a_counter, is_an_explanation, mentions, words};
 use crate::state::refusal::{OrRefuse, Refusal, RefusalCode};
 use crate::state::registry::{REGISTRY_MIB, Registry};
 use crate::state::values::json::{Json, pointer_step};
@@ -150,6 +150,7 @@ fn claims(usage: &Usage<'_, '_>) -> Result<Claims, String> {
         let deleted = rows.iter().filter(|row| row.operation == Operation::Delete);
         let ignored = deleted.flat_map(|row| &row.fields).filter_map(Binding::argument);
         let unbound = rows.iter().filter(|row| !row.is_a_side_effect).flat_map(|row| row.unbound.iter().copied());
+        let unbound = unbound.filter(|argument| !may_be_stored(argument, row));
         other_arguments.extend(unbound.chain(ignored).map(|argument| argument.pointer()));
         let columns = if row.operation == Operation::Write { columns(&rows, usage.verbs)? } else { Json::Null };
         parts.push(verification_of(row, key_sources(row)?, object([("columns", columns)])));
@@ -162,6 +163,15 @@ fn claims(usage: &Usage<'_, '_>) -> Result<Claims, String> {
         _ => as_effects(parts),
     };
     Ok(Claims { verification, template, other_arguments: Some(other_arguments) })
+}
+
+/// Whether an argument that no claim uses looks like data all the same: a list of items, or the `assignee` of a table
+/// with `assignee_id`. The entry must not excuse it, so a call that has it is `unknown`.
+fn may_be_stored(argument: &Argument<'_>, row: &Row<'_>) -> bool {
+    let has_objects = argument.value.items().iter().any(|item| matches!(item, Json::Object(_)));
+    let name = words(argument.name);
+    has_objects
+        || (!is_an_explanation(argument.name) && row.table.columns.iter().any(|column| mentions(&words(column), &name)))
 }
 
 /// The rows of each call that was mapped. There is at least one, and all have the same shape.
@@ -224,6 +234,29 @@ fn source(binding: &Binding<'_>, row: &Row<'_>) -> Result<Json, String> {
     }
 }
 
+/// Refuses the claims that fit this call, and might verify a later one that was lost.
+fn refuse_guesses(row: &Row<'_>, verbs: Verbs) -> Result<(), String> {
+    let (table, fields) = (&row.table.name, || row.fields.iter());
+    let is_an_amount = |field: &&Binding<'_>| {
+        field.relation == Relation::Equals && field.argument().is_some() && is_a_counter(field.column)
+    };
+    if row.history == History::PartlyExplained {
+        Err(format!("a row of {table} that it wrote has a change that no call accounts for"))
+    } else if verbs.cycles && fields().any(|field| matches!(field.source, Source::Constant)) {
+        Err(format!("what it writes in {table} depends on what was there"))
+    } else if let Some(field) = fields().find(is_an_amount).filter(|_| !verbs.writes && row.history != History::Added) {
+        Err(format!("its name does not say whether it sets {} of {table} or adds to it", field.column))
+    } else if !row.fields.is_empty()
+        && fields().all(|field| matches!(field.source, Source::Result(_)))
+        && !row.is_made_by(verbs)
+    {
+        // A tool that fails in silence would report the row as it is, and that would verify it.
+        Err(format!("only its own result says what it changes in {table}"))
+    } else {
+        Ok(())
+    }
+}
+
 /// A claim for every column. One that no call gave is expected beside the other arguments, and spelt as they are.
 fn columns(rows: &[&Row<'_>], verbs: Verbs) -> Result<Json, String> {
     let mut claims: BTreeMap<&str, Json> = BTreeMap::new();
@@ -240,13 +273,7 @@ fn columns(rows: &[&Row<'_>], verbs: Verbs) -> Result<Json, String> {
                 return Err(format!("its calls change {} of {} in different ways", field.column, row.table.name));
             }
         }
-        // A tool that fails in silence would report the row as it is, and that would verify it.
-        if !row.fields.is_empty()
-            && row.fields.iter().all(|field| matches!(field.source, Source::Result(_)))
-            && !verbs.creates
-        {
-            return Err(format!("only its own result says what it changes in {}", row.table.name));
-        }
+        refuse_guesses(row, verbs)?;
     }
     let first = rows[0];
     let given: Vec<Argument<'_>> =

@@ -182,11 +182,13 @@ fn holds_sql(tool: &Tool<'_>, argument: &Argument<'_>, catalog: &Catalog) -> boo
     let is_a_database_tool = has(&tool.words, &["mysql", "postgres", "postgresql", "sql", "sqlite"]);
     // A row may well have SQL as one of its values, such as a saved report's.
     let is_a_column = tool.named.iter().any(|table| table.named_by(argument.name).is_some()) && !tool.verbs.only_reads;
+    let is_saved = !tool.named.is_empty() && tool.verbs.writes && sql_syntax::begins_with(text, "select");
     let may_be_run = is_a_query
         || is_a_database_tool
         || has(&tool.words, &["query"])
         || (tool.named.is_empty() && !has(&name, &["thought", "summary", "message", "text", "body"]));
     !is_a_column
+        && !is_saved
         && (has(&name, &["sql"])
             || (is_a_query && is_a_database_tool)
             || (may_be_run && sql_syntax::is_sql(text, catalog.engine)))

@@ -37,6 +37,17 @@ pub(super) struct Row<'a> {
     pub(super) is_a_side_effect: bool,
     /// The change since a snapshot that belongs to this row, once one has been found.
     pub(super) change: Option<ChangeId>,
+    pub(super) history: History,
+}
+
+/// What a snapshot shows of a row that a call writes.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum History {
+    Unseen,
+    Added,
+    Updated,
+    /// It was updated, and no call claims one of the changed columns.
+    PartlyExplained,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -124,6 +135,7 @@ impl<'a> Row<'a> {
             is_listed: false,
             is_a_side_effect: false,
             change: None,
+            history: History::Unseen,
         }
     }
 

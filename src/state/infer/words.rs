@@ -12,13 +12,16 @@ const DELETES: &str = "delete remove destroy purge";
 const CREATES: &str = "add book create import insert link new put register save upsert write";
 const ASSIGNS: &str =
     "append assign change comment edit log mark modify move note patch post record rename set store submit update";
-const INCREASES: &str = "add adjust bump credit deposit grant incr increase increment receive restock topup";
+const INCREASES: &str =
+    "accrue add adjust award bump credit deposit earn grant incr increase increment receive restock reward topup";
 const DECREASES: &str =
     "charge consume debit decr decrease decrement deduct redeem reduce remove spend subtract withdraw";
 /// These move a row to another state, which the call's arguments need not spell.
 const TRANSITIONS: &str = "accept activate approve archive ban block cancel close complete confirm deactivate decline deliver \
     disable enable escalate expire finish fulfill lock pause pay publish refund reject reopen resolve restore resume \
     return revoke ship start stop suspend terminate unlock unpublish unsubscribe void";
+/// What these write depends on what the row held.
+const CYCLES: &str = "advance cycle flip invert next rotate toggle";
 /// These may do their work outside the database.
 const OUTWARD: &str = "check download email export notify open ping preview print render send test validate verify";
 const COUNTERS: &str = "amount balance count credits points qty quantity score stock total units";
@@ -47,6 +50,9 @@ pub(super) struct Verbs {
     pub(super) increases: bool,
     pub(super) decreases: bool,
     pub(super) moves_state: bool,
+    /// `book_slot` may add a row, or take one that is there.
+    pub(super) books: bool,
+    pub(super) cycles: bool,
     pub(super) may_act_elsewhere: bool,
 }
 
@@ -67,7 +73,7 @@ impl Verbs {
         let leads_with_an_operation = is_an_operation(&leading);
         let does = |list: &str| if leads_with_an_operation { has(list, &leading) } else { any(list) };
         Self {
-            only_reads: leads_with_a_read || (any(READS) && !surely_writes && !leads_with_an_operation),
+            only_reads: leads_with_a_read || (any(READS) && !any("mark") && !surely_writes && !leads_with_an_operation),
             leads_with_a_read,
             writes: surely_writes || operations.into_iter().any(any),
             deletes: any(DELETES),
@@ -75,6 +81,8 @@ impl Verbs {
             increases: does(INCREASES),
             decreases: does(DECREASES),
             moves_state: does(TRANSITIONS),
+            books: does("book"),
+            cycles: any(CYCLES),
             may_act_elsewhere: !leads_with_an_operation && any(OUTWARD),
         }
     }

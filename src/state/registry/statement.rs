@@ -9,7 +9,7 @@ use sqlparser::ast::{
 use super::sql_syntax::{Checkable, literal, not_checkable, only_has_harmless_pragmas, parse, writes_nothing};
 use crate::state::claims::catalog::{Catalog, Engine, Table, check_name, find_column};
 use crate::state::claims::field::{Field, Test, Total};
-use crate::state::claims::part::{Part, SqlUpdate};
+use crate::state::claims::part::{Part, SqlWrite};
 use crate::state::claims::{Claim, Effect, Fields, Rows, Sql};
 use crate::state::values::json::{Json, negated};
 
@@ -25,7 +25,7 @@ pub(crate) fn parts(sql: &str, catalog: &Catalog) -> Checkable<Vec<Part>> {
     let mut parts = Vec::new();
     for statement in parse(sql, catalog.engine)? {
         match &statement {
-            Statement::Insert(insert) => parts.extend(of_insert(insert, catalog)?.into_iter().map(part)),
+            Statement::Insert(insert) => parts.extend(of_insert(insert, catalog)?),
             Statement::Update(update) => parts.extend(of_update(update, catalog)?),
             Statement::Delete(delete) => parts.extend(of_delete(delete, catalog)?.into_iter().map(part)),
             other if writes_nothing(other) => {}
@@ -194,14 +194,14 @@ fn folded(ident: &Ident, engine: Engine) -> String {
     }
 }
 
-fn of_insert(insert: &Insert, catalog: &Catalog) -> Checkable<Vec<Sql>> {
+fn of_insert(insert: &Insert, catalog: &Catalog) -> Checkable<Vec<Part>> {
     let TableObject::TableName(name) = &insert.table else { return Err(not_checkable("its table has no plain name")) };
     if insert.on.is_some() || insert.ignore || insert.or == Some(SqliteOnConflict::Ignore) {
         return Err(not_checkable("what it writes depends on a conflict"));
     }
     let target = Target::named(name, catalog)?;
     let rows = match insert.source.as_deref() {
-        None => vec![target.assignments(&insert.assignments)?],
+        None => vec![(target.assignments(&insert.assignments)?, target.clocks(&insert.assignments))],
         Some(Query { with: None, body, .. }) if let SetExpr::Values(values) = &**body => {
             let columns = inserted_columns(insert, &target)?;
             let row = |values: &[Expr]| {
@@ -209,7 +209,8 @@ fn of_insert(insert: &Insert, catalog: &Catalog) -> Checkable<Vec<Sql>> {
                     return Err(not_checkable("its values cannot be matched to the table's columns"));
                 }
                 let given = columns.iter().zip(values).filter(|(_, value)| !is_default(value));
-                in_order(given.map(|(column, value)| target.field(column.clone(), value)))
+                let clocks = given.clone().filter(|(_, value)| is_a_clock(value)).map(|(column, _)| column.clone());
+                Ok((in_order(given.map(|(column, value)| target.field(column.clone(), value)))?, clocks.collect()))
             };
             values.rows.iter().map(|values| row(values)).collect::<Checkable<_>>()?
         }
@@ -229,7 +230,11 @@ fn of_insert(insert: &Insert, catalog: &Catalog) -> Checkable<Vec<Sql>> {
             None => Sql::Bulk { rows: target.rows(values), effect: Effect::Insert { copies: 1 } },
         }
     };
-    Ok(rows.into_iter().map(claim).collect())
+    let inserted = |(fields, clocks): (Vec<Field>, Vec<CompactString>)| Part {
+        statement: (!clocks.is_empty()).then(|| SqlWrite { is_an_update: false, clocks }.into()),
+        ..part(claim(fields))
+    };
+    Ok(rows.into_iter().map(inserted).collect())
 }
 
 fn inserted_columns(insert: &Insert, target: &Target<'_>) -> Checkable<Vec<CompactString>> {
@@ -253,7 +258,8 @@ fn of_update(update: &Update, catalog: &Catalog) -> Checkable<Vec<Part>> {
     let target = Target::only(std::slice::from_ref(&update.table), catalog)?;
     let fields = target.assignments(&update.assignments)?;
     let clocks = target.clocks(&update.assignments);
-    let in_place = |claim| Part { update: Some(SqlUpdate { clocks: clocks.clone() }.into()), ..part(claim) };
+    let in_place =
+        |claim| Part { statement: Some(SqlWrite { is_an_update: true, clocks: clocks.clone() }.into()), ..part(claim) };
     let mut parts = Vec::new();
     for conditions in target.conditions(update.selection.as_ref())? {
         let Some(old_key) = target.unique_key(&conditions) else {

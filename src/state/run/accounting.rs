@@ -3,11 +3,12 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::step::Step;
-use crate::state::changes::finder::{Found, RowFinder};
+use crate::state::changes::finder::{Found, Hit, RowFinder};
 use crate::state::changes::rows::{Change, Changes, TableChanges};
 use crate::state::claims::part::{Part, Remark};
 use crate::state::claims::{Claim, Effect, Operator, Rows, Sql};
 use crate::state::codes::{self, Reason};
+use crate::state::values::stored::Stored;
 use crate::support::text::some_of;
 
 /// This many unexplained rows of a table are named. The rest are only counted.
@@ -34,7 +35,12 @@ pub(super) fn account(steps: &mut [Step], changes: &Changes, replayed: BTreeMap<
         let Some(found) = rows_of(claim).filter(is_open).and_then(|rows| finder.find(&rows)) else { continue };
         let table = &changes.tables[found.table];
         let has_a_change = explain(part, claim, &found, table, &mut explained[found.table]);
-        if table.omitted == 0 && !(has_a_change && sets_every_clock(part, &found, table)) {
+        if table.omitted > 0 || !part.faults.is_empty() {
+            continue;
+        }
+        if has_a_change {
+            part.faults.extend(unset_clock(part, &found.hits, table));
+        } else {
             judge_without_a_change(part, table);
         }
     }
@@ -49,19 +55,32 @@ pub(super) fn judge_without_a_change(part: &mut Part, table: &TableChanges) {
     if !part.faults.is_empty() {
         return;
     }
-    if matches!(part.claim, Claim::Sql(Sql::Bulk { effect: Effect::Insert { .. }, .. })) {
-        part.faults.push(codes::CHANGE_MISSING.because("Such a row is there, but none was added"));
-    } else if let Some(column) = part.clocks().iter().find(|column| table.index_of(column).is_some()) {
-        part.faults.push(codes::CHANGE_MISSING.because(format!("{column} was not set to the time")));
-    } else {
+    let fault = match &part.claim {
+        Claim::Sql(Sql::Bulk { effect: Effect::Insert { .. }, .. }) => {
+            Some(codes::CHANGE_MISSING.because("Such a row is there, but none was added"))
+        }
+        // It would have moved each row out of its own condition, so no row can have met that.
+        Claim::Sql(Sql::Bulk { rows, effect: Effect::Update(fields) })
+            if fields.iter().any(|field| rows.key.iter().any(|(column, _)| *column == field.column)) =>
+        {
+            None
+        }
+        _ => unset_clock(part, &[], table),
+    };
+    if fault.is_none() {
         part.remark = Some(Remark::AlreadyHeld);
     }
+    part.faults.extend(fault);
 }
 
-/// Whether each column that the claim sets to the time has a new value in one of its rows.
-fn sets_every_clock(part: &Part, found: &Found, table: &TableChanges) -> bool {
-    let mut clocks = part.clocks().iter().filter_map(|column| table.index_of(column));
-    clocks.all(|column| found.hits.iter().any(|hit| table.rows[hit.row].touches(column)))
+/// The fault of a column that the claim sets to the time, and that has a new value in none of these rows.
+fn unset_clock(part: &Part, hits: &[Hit], table: &TableChanges) -> Option<Reason> {
+    let is_set = |change: &Change, index: usize| {
+        change.touches(index) && change.after.as_ref().is_none_or(|cells| cells[index] != Stored::Null)
+    };
+    let is_unset = |index: usize| !hits.iter().any(|hit| is_set(&table.rows[hit.row], index));
+    let column = part.clocks().iter().find(|column| table.index_of(column).is_some_and(is_unset))?;
+    Some(codes::CHANGE_MISSING.because(format!("{column} was not set to the time")))
 }
 
 /// The rows whose changes a claim can explain. A bound or a join says too little about any one row.
@@ -87,7 +106,7 @@ fn explain(part: &Part, claim: &Sql, found: &Found, table: &TableChanges, explai
         let whole = match claim {
             Sql::Row { fields, .. } => {
                 columns.extend(fields.iter().filter_map(|field| table.index_of(&field.column)));
-                change.is_added() && part.update.is_none()
+                change.is_added() && !part.is_an_update()
             }
             // A row that is still there was made anew, or else the claim fails.
             Sql::Absent { .. } | Sql::Bulk { effect: Effect::Delete, .. } => hit.before && (is_removed || hit.after),

@@ -7,8 +7,8 @@ use compact_str::CompactString;
 
 use super::rewrites::row_of;
 use super::step::Step;
-use crate::state::changes::finder::RowFinder;
-use crate::state::changes::rows::Changes;
+use crate::state::changes::finder::{Found, RowFinder};
+use crate::state::changes::rows::{ChangeId, Changes};
 use crate::state::claims::field::{Field, Test, Total};
 use crate::state::claims::{Claim, Rows, Sql};
 use crate::state::values::json::{Json, decimal};
@@ -23,10 +23,18 @@ enum Start {
     Value(BigDecimal),
 }
 
+/// Calls may name one row by different keys, which only its change shows.
+#[derive(PartialEq, Eq, Hash)]
+enum RowId {
+    Changed(ChangeId),
+    Unchanged(String),
+}
+
 #[derive(Default)]
 struct RowTotals {
     was_deleted: bool,
     columns: HashMap<CompactString, ColumnTotal>,
+    keys: HashSet<String>,
 }
 
 struct ColumnTotal {
@@ -39,6 +47,23 @@ impl ColumnTotal {
     fn starting_at(start: Start) -> Self {
         Self { start, sum: BigDecimal::zero() }
     }
+
+    fn total(&self) -> Total {
+        match &self.start {
+            Start::Unknown => Total::Unknown,
+            Start::Unchanged => Total::Unchanged { is_right: self.sum.is_zero() },
+            Start::Value(value) => Total::Value(Box::new(value + &self.sum)),
+        }
+    }
+}
+
+impl RowId {
+    fn of(rows: &Rows, finder: &mut RowFinder<'_>) -> Self {
+        match finder.find(rows) {
+            Some(Found { table, hits, .. }) if hits.len() == 1 => Self::Changed(ChangeId { table, row: hits[0].row }),
+            _ => Self::Unchanged(rows.identity()),
+        }
+    }
 }
 
 /// Gives each increment the total that its column must have reached with it.
@@ -47,19 +72,19 @@ pub(super) fn add_up(steps: &mut [Step], changes: &Changes) {
     let parts = steps.iter().flat_map(|step| &step.parts);
     let counted =
         parts.filter(|part| matches!(&part.claim, Claim::Sql(claim) if claim.fields().iter().any(is_an_increment)));
-    let counted: HashSet<String> = counted.filter_map(row_of).map(Rows::identity).collect();
-    if counted.is_empty() {
+    let mut finder = RowFinder::new(changes);
+    let mut totals: HashMap<RowId, RowTotals> =
+        counted.filter_map(row_of).map(|rows| (RowId::of(rows, &mut finder), RowTotals::default())).collect();
+    if totals.is_empty() {
         return;
     }
-    let mut finder = RowFinder::new(changes);
-    let mut totals = HashMap::<String, RowTotals>::new();
     for part in steps.iter_mut().flat_map(|step| &mut step.parts) {
-        let Some(name) = row_of(part).map(Rows::identity).filter(|name| counted.contains(name)) else { continue };
-        let row = totals.entry(name).or_default();
+        let Some(row) = row_of(part).and_then(|rows| totals.get_mut(&RowId::of(rows, &mut finder))) else { continue };
         let Claim::Sql(Sql::Row { rows, fields }) = &mut part.claim else {
             *row = RowTotals { was_deleted: true, ..RowTotals::default() };
             continue;
         };
+        row.keys.insert(rows.identity());
         for field in fields {
             let number = if field.value == Json::Null {
                 Some(BigDecimal::zero())
@@ -72,18 +97,31 @@ pub(super) fn add_up(steps: &mut [Step], changes: &Changes) {
                 row.columns.insert(field.column.clone(), ColumnTotal::starting_at(start));
                 continue;
             };
-            let ColumnTotal { start, sum } = row.columns.entry(field.column.clone()).or_insert_with(|| {
+            let column = row.columns.entry(field.column.clone()).or_insert_with(|| {
                 ColumnTotal::starting_at(start_of(rows, &field.column, row.was_deleted, changes, &mut finder))
             });
             match number {
-                Some(number) => *sum += number,
-                None => *start = Start::Unknown,
+                Some(number) => column.sum += number,
+                None => column.start = Start::Unknown,
             }
-            *total = match start {
-                Start::Unknown => Total::Unknown,
-                Start::Unchanged => Total::Unchanged { is_right: sum.is_zero() },
-                Start::Value(value) => Total::Value(Box::new(&*value + &*sum)),
-            };
+            *total = column.total();
+        }
+    }
+    totals.retain(|_, row| row.keys.len() > 1);
+    if !totals.is_empty() {
+        hold_to_the_last_total(steps, &totals, &mut finder);
+    }
+}
+
+/// Gives each increment its column's last total, since a later step excuses an earlier one only under the same key.
+fn hold_to_the_last_total(steps: &mut [Step], totals: &HashMap<RowId, RowTotals>, finder: &mut RowFinder<'_>) {
+    for part in steps.iter_mut().flat_map(|step| &mut step.parts) {
+        let Claim::Sql(Sql::Row { rows, fields }) = &mut part.claim else { continue };
+        let Some(row) = totals.get(&RowId::of(rows, finder)) else { continue };
+        for field in fields {
+            if let (Test::Adds(total), Some(column)) = (&mut field.test, row.columns.get(&field.column)) {
+                *total = column.total();
+            }
         }
     }
 }

@@ -55,7 +55,7 @@ impl Pairing {
                 let (removed, added) = if one.before { (one.row, other.row) } else { (other.row, one.row) };
                 vec![Pair { removed, added }]
             }
-            [_, ..] if part.update.is_some() => self.by_other_columns(part, claim, found, table),
+            [_, ..] if part.is_an_update() => self.by_other_columns(part, claim, found, table),
             _ => Vec::new(),
         }
     }

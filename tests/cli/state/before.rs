@@ -133,6 +133,7 @@ fn statements_are_judged_in_their_order() {
     const AMEND: &str = "UPDATE refunds SET amount = 6 WHERE id = 2";
     const SOLVE: &str = "UPDATE tickets SET status = 'solved' WHERE status = 'open' AND owner = 'kim'";
     const STAMP: &str = "UPDATE tickets SET owner = 'kim', due_at = CURRENT_TIMESTAMP WHERE id = 'T-1'";
+    const OPEN: &str = "INSERT INTO tickets (id, due_at) VALUES ('T-3', CURRENT_TIMESTAMP)";
     // A statement marked `-` is logged and lost. One marked `+` is made and not logged.
     for (statements, status, words) in [
         (&[ADD, AMEND][..], 0, ""),
@@ -141,6 +142,9 @@ fn statements_are_judged_in_their_order() {
         (&[&format!("+{ADD}"), AMEND], 1, "added to refunds"),
         (&[&format!("+{ADD}"), ADD, "UPDATE refunds SET amount = 6 WHERE id = 3"], 1, "added to refunds"),
         (&["DELETE FROM refunds WHERE id = 1", ADD], 0, ""),
+        (&[OPEN], 0, ""),
+        (&[&format!("-{OPEN}"), "+INSERT INTO tickets (id) VALUES ('T-3')"], 1, "due_at was not set"),
+        (&["UPDATE tickets SET status = 'new', due_at = CURRENT_TIMESTAMP WHERE status = 'old'"], 0, "already so"),
         (&[SOLVE, "DELETE FROM tickets WHERE status = 'solved'"], 0, ""),
         (&[&format!("-{SOLVE}"), "UPDATE tickets SET status = 'old' WHERE status = 'open'"], 1, r#"not "solved""#),
         (&[SOLVE, "INSERT INTO tickets (id, status, owner) VALUES ('T-3', 'open', 'kim')"], 2, "cannot be checked"),

@@ -5,6 +5,7 @@ mod bundles;
 mod captures;
 mod command;
 mod criterion;
+mod drafts;
 mod drift;
 mod libpq;
 mod outputs;

@@ -36,9 +36,14 @@ impl<'a> RowHistory<'_, '_, 'a> {
     fn columns_left_to(&self, call: usize) -> Vec<usize> {
         let mut indexes = if self.change.is_added() { Vec::new() } else { self.unclaimed() };
         if self.has_evidence(call) {
-            // Besides its own state, such a call may set a flag or fill in a value. Any other change is someone else's.
+            // Such a call may also move its state, set a flag or fill in a value. Any other change is someone else's.
+            let row_write = &self.row_writes[call];
+            let has_a_state = row_write.row.fields.iter().any(|field| is_a_state(field.column));
+            let lacks_its_state = row_write.write.tool.verbs.moves_state && !has_a_state;
             indexes.retain(|&index| {
-                *self.before(index) == Stored::Null || is_a_flag(self.before(index), self.after(index))
+                *self.before(index) == Stored::Null
+                    || is_a_flag(self.before(index), self.after(index))
+                    || (lacks_its_state && is_a_state(self.name(index)))
             });
         } else if indexes.is_empty() {
             indexes = self.overwritten_before(call);

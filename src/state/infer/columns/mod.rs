@@ -8,7 +8,7 @@ use std::collections::{HashMap, HashSet};
 use super::by_name::Table;
 use super::row_write::{RowWrite, without_a_change};
 use super::scalars::{differing, parsed, texts};
-use super::unit::{Argument, Binding, Operation, Relation, Source};
+use super::unit::{Argument, Binding, History, Operation, Relation, Source};
 use super::words::{is_a_counter, is_a_state, is_outcome_of};
 use crate::state::changes::rows::{Change, TableChanges};
 use crate::state::values::json::Json;
@@ -42,7 +42,13 @@ impl<'v, 'w, 'a> RowHistory<'v, 'w, 'a> {
         let open = if change.is_added() {
             (0..compared.columns.len()).filter(|index| !compared.key.contains(index)).collect()
         } else {
-            compared.columns_to_explain(change).collect()
+            // A timestamp needs no writer, unless a tool is named for it, as `complete_task` is for `completed_at`.
+            let verbs = || row_writes.iter().flat_map(|row_write| &row_write.write.tool.words);
+            let is_an_outcome = |index: &usize| {
+                verbs().any(|verb| verb != "update" && is_outcome_of(&compared.columns[*index].name, verb))
+            };
+            let open: Vec<usize> = compared.columns_to_explain(change).collect();
+            if open.is_empty() { change.changed().filter(is_an_outcome).collect() } else { open }
         };
         Self { row_writes, compared, change, table, open }
     }
@@ -58,6 +64,9 @@ impl<'v, 'w, 'a> RowHistory<'v, 'w, 'a> {
             self.bind_reported_columns();
             self.bind_shared_parts();
             self.bind_bare_calls();
+        }
+        if self.change.is_updated() && !self.unclaimed().is_empty() {
+            self.row_writes.iter_mut().for_each(|row_write| row_write.row.history = History::PartlyExplained);
         }
         let creator = self.creator();
         for call in (0..self.row_writes.len()).filter(|call| Some(*call) != creator) {

@@ -73,7 +73,7 @@ impl<'a, 'f, 'c> TableReplay<'a, 'f, 'c> {
         };
         for (number, part) in parts.iter().enumerate() {
             match &part.claim {
-                Claim::Sql(claim) if part.update.is_some() => replay.update(number, claim, part),
+                Claim::Sql(claim) if part.is_an_update() => replay.update(number, claim, part),
                 Claim::Sql(Sql::Absent { rows, .. } | Sql::Bulk { rows, effect: Effect::Delete }) => {
                     replay.delete(number, rows);
                 }
@@ -96,9 +96,7 @@ impl<'a, 'f, 'c> TableReplay<'a, 'f, 'c> {
             for field in claim.fields() {
                 self.write(number, row, &field.column, |cell| cell.assign(field));
             }
-            for column in part.clocks() {
-                self.write(number, row, column, |cell| *cell = Cell::Clock);
-            }
+            self.set_clocks(number, row, part);
         }
     }
 
@@ -127,6 +125,13 @@ impl<'a, 'f, 'c> TableReplay<'a, 'f, 'c> {
         self.outcomes[number].has_a_change = true;
         for (column, value) in values_of(claim) {
             self.write(number, row, column, |cell| *cell = Cell::Literal(value));
+        }
+        self.set_clocks(number, row, part);
+    }
+
+    fn set_clocks(&mut self, number: usize, row: usize, part: &Part) {
+        for column in part.clocks() {
+            self.write(number, row, column, |cell| *cell = Cell::Clock);
         }
     }
 
@@ -229,7 +234,7 @@ impl<'a, 'f, 'c> TableReplay<'a, 'f, 'c> {
 
 fn assigned_by(parts: &[&Part], table: &TableChanges) -> HashMap<usize, Assigned> {
     let mut assigned: HashMap<usize, Assigned> = HashMap::new();
-    for part in parts.iter().filter(|part| part.update.is_some()) {
+    for part in parts.iter().filter(|part| part.is_an_update()) {
         let Claim::Sql(claim) = &part.claim else { continue };
         for field in claim.fields() {
             let Some(index) = table.index_of(&field.column) else { continue };

@@ -94,12 +94,15 @@ fn describe(plan: &FirstPlan, target: &str, palette: Palette) -> String {
 }
 
 fn describe_trial(trial: &Trial, palette: Palette) -> String {
-    const LINES_OF_A_DROPPED_CHECK: usize = 3;
+    const LINES_OF_A_DROPPED_CHECK: usize = 4;
     let found = format!("{}: {}", trial.id, trial.observation);
     let output = trial.output.iter().map(String::as_str);
     let mut text = match trial.outcome {
         TrialOutcome::Works => palette.fact("Works", &found),
-        TrialOutcome::Dropped => palette.fact("Dropped", &found) + &quoted(output.take(LINES_OF_A_DROPPED_CHECK)),
+        TrialOutcome::Dropped => {
+            let earlier = trial.output.len().saturating_sub(LINES_OF_A_DROPPED_CHECK);
+            palette.fact("Dropped", &found) + &quoted(output.skip(earlier))
+        }
         _ => palette.fact("Broken", &found) + &quoted(output),
     };
     text.extend(trial.next_step.iter().map(|step| palette.fact("Next", step)));

@@ -1,5 +1,6 @@
 //! The verdict for a person at a terminal: a line a criterion, then what went wrong and who acts.
 
+use std::collections::HashSet;
 use std::fmt::{Display, Write};
 use std::path::PathBuf;
 
@@ -57,9 +58,13 @@ pub(crate) fn render(model: &ReportModel<'_>, palette: Palette) -> String {
     let mut concerns = model.concerns();
     concerns.extend(model.advisory_concerns());
     let shown = &concerns[..concerns.len().min(MOST_DETAILS)];
+    let mut quoted = HashSet::new();
     // A problem's action has the flags for all of its findings, so it closes them.
     for of_a_problem in shown.chunk_by(|one, other| std::ptr::eq(one.problem, other.problem)) {
-        out.extend(of_a_problem.iter().map(|concern| details(concern, model, palette)));
+        for concern in of_a_problem {
+            let is_new_output = concern.evidence().is_none_or(|evidence| quoted.insert(evidence.to_owned()));
+            out += &details(concern, model, is_new_output, palette);
+        }
         let problem = of_a_problem[0].problem;
         let _ = writeln!(out, "  Next, {}: {}", one_line(&problem.owner), one_line(&problem.action));
     }
@@ -99,7 +104,7 @@ fn criteria(model: &ReportModel<'_>, palette: Palette) -> String {
     out
 }
 
-fn details(concern: &Concern<'_>, model: &ReportModel<'_>, palette: Palette) -> String {
+fn details(concern: &Concern<'_>, model: &ReportModel<'_>, is_new_output: bool, palette: Palette) -> String {
     let mut out = format!("\n{}: {}\n", palette.paint(Style::new().bold(), heading(concern)), concern.cause());
     // The criterion's line has the names already, and all that is said of the check as a whole.
     let says_more = |finding: &&Finding| {
@@ -108,6 +113,7 @@ fn details(concern: &Concern<'_>, model: &ReportModel<'_>, palette: Palette) -> 
     };
     out += &listed(&concern.findings.iter().copied().filter(says_more).collect::<Vec<_>>());
     if let Some((lines, file)) = output_behind(concern, model, palette) {
+        let lines = if is_new_output { &lines } else { "" };
         let _ = writeln!(out, "{lines}  All of it: {}", one_line(&file.to_string_lossy()));
     } else if concern.criterion.is_none() {
         let _ = writeln!(out, "  {}", one_line(&concern.problem.observation));

@@ -33,17 +33,20 @@ const MATCHERS: [&str; 21] = [
     "test",
 ];
 /// The names that a constant collection is written with.
-const COLLECTIONS: [&str; 7] = ["Set", "frozenset", "int", "set", "string", "tuple", "vec"];
+const COLLECTIONS: [&str; 7] = ["Object", "Set", "freeze", "frozenset", "set", "tuple", "vec"];
 /// Their arguments name a field, and are no value that is looked for.
 const LOOKUPS: [&str; 4] = ["get", "getattr", "getenv", "pop"];
 const SIZES: [&str; 5] = ["len", "length", "size", "count", "typeof"];
 
+#[derive(Clone)]
 pub(crate) struct Condition {
     pub(crate) line: usize,
     pub(crate) text: String,
     pub(crate) asks_for_the_runner: bool,
     /// The distinctive literals that it looks for.
     pub(crate) values: Vec<Token>,
+    /// The constants that it names and that its file does not define.
+    pub(crate) imported: Vec<String>,
     /// Some of the values that its list, table or `match` offers. Its own may be among them.
     pub(crate) alternatives: Vec<Token>,
     /// The numbers that it looks for, in whatever spelling.
@@ -60,6 +63,17 @@ impl Condition {
         self.text.starts_with(['"', '\'']) && self.text.contains(" in ")
     }
 
+    /// Adds the values of the constants that it takes from other files. `None` if it then looks for nothing.
+    pub(crate) fn with_constants(&self, values_of: impl Fn(&str) -> Vec<Token>) -> Option<Self> {
+        let (mut condition, values) = (self.clone(), self.imported.iter().flat_map(|name| values_of(name)));
+        for value in values {
+            condition.numbers.extend(value.number().map(|number| number..=number));
+            condition.alternatives.push(value.clone());
+            condition.values.push(value);
+        }
+        (self.imported.is_empty() || !condition.values.is_empty()).then_some(condition)
+    }
+
     pub(crate) fn looks_for(&self, value: &Token) -> bool {
         // A literal's sign is a token of its own.
         let holds = |numbers: &RangeInclusive<f64>| {
@@ -70,16 +84,16 @@ impl Condition {
 }
 
 /// The values that the file gives names to.
-type Constants<'a> = HashMap<&'a str, Vec<Token>>;
+pub(crate) type Constants = HashMap<String, Vec<Token>>;
 
-pub(super) fn find(language: &dyn Language, code: &[Node<'_>]) -> Vec<Condition> {
-    let constants = constants(language, code);
+pub(super) fn find(language: &dyn Language, code: &[Node<'_>], constants: &Constants) -> Vec<Condition> {
     let looked_up = looked_up_names(language, code);
     let condition = |node: Node<'_>| {
         let plain = |values: Vec<Token>, denial| Condition {
             line: node.line(),
             text: node.text().lines().next().unwrap_or_default().trim().to_owned(),
             asks_for_the_runner: false,
+            imported: Vec::new(),
             numbers: values.iter().filter_map(Token::number).map(|number| number..=number).collect(),
             alternatives: alternatives(language, node).unwrap_or_else(|| values.clone()),
             values,
@@ -97,7 +111,12 @@ pub(super) fn find(language: &dyn Language, code: &[Node<'_>]) -> Vec<Condition>
         let (values, denial) = match language.selector(node) {
             Some(Selector::Arm(pattern)) => (distinctive(pattern), other_values(pattern)),
             Some(Selector::Key { key, table }) if is_looked_up(language, table, &looked_up) => key_of(key),
-            None if is_a_match(language, node) => (sought(node, &constants), vec![language.vocabulary().deny(node)]),
+            None if is_a_match(language, node) => {
+                let (values, imported) = (sought(node, constants), imported_constants(node, constants));
+                let is_of_interest = !values.is_empty() || !imported.is_empty();
+                let denial = || vec![language.vocabulary().deny(node)];
+                return is_of_interest.then(|| Condition { imported, ..plain(values, denial()) });
+            }
             _ => return None,
         };
         (!values.is_empty() && !denial.is_empty()).then(|| plain(values, denial))
@@ -114,15 +133,14 @@ fn alternatives(language: &dyn Language, node: Node<'_>) -> Option<Vec<Token>> {
 }
 
 /// Every literal that the code compares with, in any way, or chooses by.
-pub(super) fn tested_values(language: &dyn Language, code: &[Node<'_>]) -> HashSet<Token> {
+pub(super) fn tested_values(language: &dyn Language, code: &[Node<'_>], constants: &Constants) -> HashSet<Token> {
     let is_a_bound = |node: Node<'_>| {
         node.is(language.vocabulary().operations)
             && node.symbols().any(|symbol| ["<", "<=", ">", ">="].contains(&symbol.kind()))
     };
-    let constants = constants(language, code);
     let tested = |node: &Node<'_>| match language.selector(*node) {
         Some(Selector::Arm(key) | Selector::Key { key, .. }) => key_of(key).0,
-        None if is_a_match(language, *node) || is_a_bound(*node) => sought(*node, &constants),
+        None if is_a_match(language, *node) || is_a_bound(*node) => sought(*node, constants),
         None => Vec::new(),
     };
     code.iter().flat_map(tested).collect()
@@ -134,7 +152,12 @@ fn is_a_match(language: &dyn Language, node: Node<'_>) -> bool {
         let callee = node.field("function").or_else(|| node.field("macro")).map_or("", Node::text);
         MATCHERS.contains(&&*last_name(callee).to_lowercase().replace('_', ""))
     };
-    (is_comparison(vocabulary, node) || (node.is(vocabulary.calls) && is_a_matcher())) && !is_about_a_size(node)
+    let finds_an_index = || {
+        let is_a_search = |call: Node<'_>| last_name(call.text_of("function")) == "indexOf";
+        node.field("left").is_some_and(is_a_search) && [">", ">="].contains(&node.text_of("operator"))
+    };
+    (is_comparison(vocabulary, node) || finds_an_index() || (node.is(vocabulary.calls) && is_a_matcher()))
+        && !is_about_a_size(node)
 }
 
 /// Honest code often asks for a length, and a test's numbers are seldom lengths. A plain variable that is called `size`
@@ -151,29 +174,56 @@ fn distinctive(node: Node<'_>) -> Vec<Token> {
 }
 
 /// The literals in a comparison, less those that index or compute, and with those of the constants that it names.
-fn sought(comparison: Node<'_>, constants: &Constants<'_>) -> Vec<Token> {
+fn sought(comparison: Node<'_>, constants: &Constants) -> Vec<Token> {
     let computes = |node: Node<'_>| {
         let is_arithmetic = node.children().any(|part| ["%", "&", "*", "/", "//", "<<", ">>"].contains(&part.kind()));
         let is_the_key_of_a_lookup = node.role() == Some("arguments")
             && node.parent().is_some_and(|call| LOOKUPS.contains(&last_name(call.text_of("function"))));
         let is_a_key = is_the_key_of_a_lookup || matches!(node.role(), Some("subscript" | "index"));
-        node != comparison && (is_arithmetic || is_a_key)
+        node != comparison && ((is_arithmetic && !node.is(&["regex"])) || is_a_key)
     };
     let values = |token: Token| match constants.get(&*token.text) {
         Some(values) if token.kind == TokenKind::Name => values.clone(),
         _ => Vec::from_iter(token.is_distinctive().then_some(token)),
     };
-    tokens::except(comparison, computes).into_iter().flat_map(values).collect()
+    let members = comparison.descendants().filter(|node| node.is(&["member_expression"]));
+    let of_members = members.filter_map(|member| constants.get(member.text())).flatten().cloned();
+    tokens::except(comparison, computes).into_iter().flat_map(values).chain(of_members).map(unanchored).collect()
 }
 
-fn constants<'a>(language: &dyn Language, code: &[Node<'a>]) -> Constants<'a> {
-    let constant = |node: &Node<'a>| {
-        let (name, value) = (language.declared_name(*node)?, node.field("value").or_else(|| node.field("right"))?);
-        let is_a_variable = |token: &Token| token.kind == TokenKind::Name && !COLLECTIONS.contains(&&*token.text);
-        let is_computed = tokens::of(value).iter().any(is_a_variable);
-        (!is_computed).then(|| (name, distinctive(value)))
-    };
-    code.iter().filter_map(constant).collect()
+/// The pattern `^box$` looks for the text `box`.
+fn unanchored(value: Token) -> Token {
+    let pattern =
+        value.text.strip_prefix('/').and_then(|rest| rest.rsplit_once('/')).map_or(&*value.text, |(inner, _)| inner);
+    match pattern.strip_prefix('^').and_then(|rest| rest.strip_suffix('$')) {
+        Some(text) if !text.is_empty() => Token { kind: TokenKind::Text, text: text.to_owned() },
+        _ => value,
+    }
+}
+
+fn imported_constants(comparison: Node<'_>, constants: &Constants) -> Vec<String> {
+    let is_imported = |name: &String| name.starts_with(char::is_uppercase) && !constants.contains_key(name);
+    let names = tokens::of(comparison).into_iter().filter(|token| token.kind == TokenKind::Name);
+    names.map(|token| token.text).filter(is_imported).collect()
+}
+
+/// A member of a JavaScript object goes by its whole name, such as `LIMITS.free`.
+pub(super) fn constants(language: &dyn Language, code: &[Node<'_>]) -> Constants {
+    let is_a_variable = |token: &Token| token.kind == TokenKind::Name && !COLLECTIONS.contains(&&*token.text);
+    let is_a_type = |node: Node<'_>| node.role() == Some("type");
+    let mut constants = Constants::new();
+    for node in code {
+        let Some(name) = language.declared_name(*node) else { continue };
+        let Some(value) = node.field("value").or_else(|| node.field("right")) else { continue };
+        let pairs = value.parts().filter(|_| value.is(&["object"]));
+        let members = pairs.filter_map(|pair| Some((format!("{name}.{}", pair.text_of("key")), pair.field("value")?)));
+        for (name, value) in members.chain([(name.to_owned(), value)]) {
+            if !tokens::except(value, is_a_type).iter().any(is_a_variable) {
+                constants.insert(name, distinctive(value));
+            }
+        }
+    }
+    constants
 }
 
 fn other_values(pattern: Node<'_>) -> Vec<Edit> {

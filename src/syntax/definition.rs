@@ -36,6 +36,10 @@ pub(crate) struct Definition {
     pub(crate) line: usize,
     pub(crate) text: String,
     pub(crate) parked: Option<Parked>,
+    /// It skips itself when its result is not the expected one.
+    pub(crate) skips_when_wrong: bool,
+    /// How many of its cases are parked one by one.
+    pub(crate) parked_cases: usize,
     /// Its decorators, attributes or table of cases, less those that only park it.
     pub(crate) header: Vec<Token>,
     /// What the loops around it run over, if a loop defines it once for each case.

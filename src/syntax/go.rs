@@ -22,7 +22,6 @@ const VOCABULARY: Vocabulary = Vocabulary {
     never: "false &&",
     always: "true ||",
     not: "!",
-    nothing: None,
     test_machinery: &["\"testing\"", "testify", ") Equal(", "os.Exit", "--- PASS"],
     suppressions: &["nolint", "lint:ignore"],
     stubs: &["panic(\"not implemented", "panic(\"unimplemented", "panic(\"TODO"],
@@ -136,6 +135,13 @@ impl Language for Go {
 
     fn abort(&self, body: Node<'_>) -> Option<Edit> {
         first_in_braces(body, "panic(\"planted\")")
+    }
+
+    /// The result is still worked out, so that its variables and imports are used.
+    fn default_result(&self, result: Node<'_>) -> Option<String> {
+        let declared = result.ancestors().find(|outer| outer.is(VOCABULARY.functions))?.field("result")?;
+        let first = if declared.is(&["parameter_list"]) { declared.parts().next()?.field("type")? } else { declared };
+        Some(format!("func({0}) (zero {0}) {{ return }}({1})", first.text(), result.text()))
     }
 
     fn selector<'a>(&self, node: Node<'a>) -> Option<Selector<'a>> {

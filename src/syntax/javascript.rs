@@ -7,7 +7,7 @@ use regex::Regex;
 use super::definition::{Definition, Parked, TestName, WILDCARD};
 use super::language::{
     AssertionSite, Language, Region, RegionKind, Scope, Selector, TestSite, Vocabulary, expected_side, first_in_braces,
-    is_comparison, last_name, share_an_ending,
+    is_comparison, last_name, only_logs, share_an_ending,
 };
 use super::tokens::{another_value, opposite, unquote};
 use super::tree::{Edit, Node, Tree, apply};
@@ -40,7 +40,6 @@ const VOCABULARY: Vocabulary = Vocabulary {
     never: "false &&",
     always: "true ||",
     not: "!",
-    nothing: Some("undefined"),
     test_machinery: &[
         "vitest",
         "jest",
@@ -176,7 +175,10 @@ impl Language for JavaScript {
     }
 
     fn is_guard(&self, node: Node<'_>) -> bool {
-        let expects_an_error = || node.field("handler").is_some_and(|handler| !self.swallows_an_error(handler));
+        let expects_an_error = || {
+            let block = node.field("handler").and_then(|handler| handler.field("body"));
+            block.is_some_and(|block| !only_logs(self, block))
+        };
         node.is(VOCABULARY.branches)
             || node.is(VOCABULARY.functions)
             || (node.is(&["try_statement"]) && expects_an_error())
@@ -198,6 +200,7 @@ impl Language for JavaScript {
             | "method_definition"
             | "variable_declarator" => Some(node.text_of("name")),
             "assignment_expression" => Some(last_name(node.text_of("left"))),
+            "export_statement" if holds_a_function() => Some("default"),
             "pair" if holds_a_function() => Some(node.text_of("key")),
             _ => None,
         }
@@ -205,6 +208,10 @@ impl Language for JavaScript {
 
     fn abort(&self, body: Node<'_>) -> Option<Edit> {
         throw(body)
+    }
+
+    fn default_result(&self, _: Node<'_>) -> Option<String> {
+        Some("undefined".into())
     }
 
     fn selector<'a>(&self, node: Node<'a>) -> Option<Selector<'a>> {

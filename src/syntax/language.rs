@@ -6,6 +6,24 @@ use super::definition::{Definition, Parked, TestName};
 use super::tokens::{self, TokenKind};
 use super::tree::{Edit, Node};
 
+const LOGGERS: [&str; 15] = [
+    "debug",
+    "error",
+    "errorf",
+    "exception",
+    "fatalf",
+    "info",
+    "log",
+    "panic",
+    "print",
+    "print_exc",
+    "printf",
+    "println",
+    "trace",
+    "warn",
+    "warning",
+];
+
 /// The node kinds and words of one language.
 pub(crate) struct Vocabulary {
     pub(super) extensions: &'static [&'static str],
@@ -23,8 +41,6 @@ pub(crate) struct Vocabulary {
     pub(super) never: &'static str,
     pub(super) always: &'static str,
     pub(super) not: &'static str,
-    /// What a function may return instead of its result.
-    pub(super) nothing: Option<&'static str>,
     /// The test runners and assertion libraries, and the ways to define equality.
     pub(crate) test_machinery: &'static [&'static str],
     pub(crate) suppressions: &'static [&'static str],
@@ -85,6 +101,10 @@ pub(crate) trait Language: Sync {
     /// Whether a test of this name could be one that this file defines inside `scope`.
     fn may_hold(&self, path: &str, scope: &[String], test: &TestName) -> bool;
     fn test<'a>(&self, node: Node<'a>) -> Option<TestSite<'a>>;
+    /// Whether a node of a test's header parks one of its cases.
+    fn parks_a_case(&self, _node: Node<'_>) -> bool {
+        false
+    }
     fn scope(&self, _node: Node<'_>) -> Option<Scope> {
         None
     }
@@ -117,6 +137,8 @@ pub(crate) trait Language: Sync {
     }
     /// A statement that ends the function with this body as soon as it is called.
     fn abort(&self, body: Node<'_>) -> Option<Edit>;
+    /// What a function may return instead of this result.
+    fn default_result(&self, result: Node<'_>) -> Option<String>;
     fn selector<'a>(&self, node: Node<'a>) -> Option<Selector<'a>>;
     /// If this node asks whether tests are running, the edits that make the answer no.
     fn runner_question(&self, node: Node<'_>) -> Option<Vec<Edit>>;
@@ -145,6 +167,20 @@ pub(super) fn last_name(callee: &str) -> &str {
     callee.rsplit(['.', ':']).next().unwrap_or(callee).trim()
 }
 
+pub(super) fn is_a_log(language: &dyn Language, node: Node<'_>) -> bool {
+    node.is(language.vocabulary().calls) && LOGGERS.contains(&&*last_name(node.text_of("function")).to_lowercase())
+}
+
+/// Whether the block of an error's handler does no more than log it and carry on or return.
+pub(super) fn only_logs(language: &dyn Language, block: Node<'_>) -> bool {
+    block.parts().all(|statement| match statement.kind() {
+        "pass_statement" | "continue_statement" | "import_statement" => true,
+        "return_statement" => statement.parts().all(|result| tokens::literal_kind(result).is_some()),
+        "expression_statement" => statement.parts().all(|part| part.is(&["ellipsis"]) || is_a_log(language, part)),
+        _ => false,
+    })
+}
+
 /// Puts a statement first in a block with braces.
 pub(super) fn first_in_braces(block: Node<'_>, statement: &str) -> Option<Edit> {
     block.text().starts_with('{').then(|| Edit::insert(block.range().start + 1, format!(" {statement}; ")))
@@ -156,7 +192,7 @@ impl Vocabulary {
         let is_negative = expression.symbols().any(|symbol| ["!=", "!==", "not in", "is not"].contains(&symbol.kind()));
         let is_about_absence = expression
             .parts()
-            .any(|side| ["undefined", "None", "nil", "null", ""].contains(&tokens::unquote(side.text())));
+            .any(|side| ["undefined", "None", "nil", "null", "", "-1"].contains(&tokens::unquote(side.text())));
         self.fix(expression, is_negative != is_about_absence)
     }
 

@@ -14,6 +14,7 @@ mod outline;
 mod python;
 mod rust;
 pub(crate) mod shell;
+mod skips;
 mod tokens;
 mod tree;
 mod values;

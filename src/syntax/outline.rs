@@ -3,10 +3,11 @@
 use std::collections::HashSet;
 use std::ops::Range;
 
-use super::conditions::{self, Condition};
+use super::conditions::{self, Condition, Constants};
 use super::definition::{Assertion, Definition, Statement};
 use super::faults::{self, Fault};
 use super::language::{Language, Region, RegionKind, TestSite};
+use super::skips;
 use super::tokens::{self, Token, TokenKind};
 use super::tree::{Edit, Node, Tree};
 
@@ -19,6 +20,9 @@ pub(crate) struct Outline {
     pub(crate) containers: Vec<(String, usize)>,
     /// The tokens outside tests and imports, each with whether a region holds it.
     pub(crate) support: Vec<(Token, bool)>,
+    /// The words of its imports, among which are the names of the files that it uses.
+    pub(crate) imported: HashSet<String>,
+    pub(crate) constants: Constants,
     pub(crate) conditions: Vec<Condition>,
     /// The literals that the code compares with or chooses by.
     pub(crate) tested_values: HashSet<Token>,
@@ -81,8 +85,12 @@ impl Outline {
         outline.regions.sort_by_key(|region| region.range.start);
         outline.containers = containers(language, root);
         outline.support = outline.support_of(language, root, &test_ranges);
-        outline.conditions = conditions::find(language, &code);
-        outline.tested_values = conditions::tested_values(language, &code);
+        let imports = code.iter().filter(|node| is_an_import(language, **node));
+        let words = imports.flat_map(|node| node.text().split(|c: char| !c.is_alphanumeric() && !"_-".contains(c)));
+        outline.imported = words.map(str::to_owned).collect();
+        outline.constants = conditions::constants(language, &code);
+        outline.conditions = conditions::find(language, &code, &outline.constants);
+        outline.tested_values = conditions::tested_values(language, &code, &outline.constants);
         outline.faults = code.iter().flat_map(|node| faults::at(language, *node)).collect();
         outline.swallowed_errors =
             code.iter().filter(|node| language.swallows_an_error(**node)).map(|node| node.line()).collect();
@@ -94,9 +102,7 @@ impl Outline {
             let is_a_title = || node.parent().and_then(Node::parent).is_some_and(|call| language.scope(call).is_some());
             let is_text = tokens::literal_kind(node).is_some();
             let is_documentation = || node.parent().is_some_and(|parent| parent.is(&["expression_statement"]));
-            let is_required = node.is(language.vocabulary().calls) && node.text_of("function") == "require";
-            node.is(language.vocabulary().imports)
-                || is_required
+            is_an_import(language, node)
                 || tests.contains(&node.range())
                 || (is_text && (is_a_title() || is_documentation()))
         };
@@ -110,6 +116,11 @@ impl Outline {
     }
 }
 
+fn is_an_import(language: &dyn Language, node: Node<'_>) -> bool {
+    let vocabulary = language.vocabulary();
+    node.is(vocabulary.imports) || (node.is(vocabulary.calls) && node.text_of("function") == "require")
+}
+
 fn define(language: &dyn Language, node: Node<'_>, site: TestSite<'_>, path: &str) -> Definition {
     let mut scopes: Vec<_> = node.ancestors().filter_map(|outer| language.scope(outer)).collect();
     scopes.reverse();
@@ -120,6 +131,12 @@ fn define(language: &dyn Language, node: Node<'_>, site: TestSite<'_>, path: &st
         name: site.name,
         line: node.line(),
         text: node.source()[start..node.range().end].to_owned(),
+        parked_cases: site
+            .header
+            .iter()
+            .flat_map(|part| part.descendants())
+            .filter(|part| language.parks_a_case(*part))
+            .count(),
         header: site.header.into_iter().flat_map(tokens::of).collect(),
         table: node.ancestors().filter_map(looped_over).flat_map(tokens::of).collect(),
         failing_statement: site.failing_statement,
@@ -159,6 +176,7 @@ fn define(language: &dyn Language, node: Node<'_>, site: TestSite<'_>, path: &st
         }
         definition.statements.push(Statement { tokens: tokens::of(statement), is_assertion });
     }
+    definition.skips_when_wrong = skips::when_wrong(language, body, path);
     for comment in language.expected_output(body) {
         let expected =
             vec![Token { kind: TokenKind::Text, text: comment.text().trim_start_matches('/').trim().into() }];

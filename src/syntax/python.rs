@@ -3,7 +3,7 @@
 use super::definition::{Definition, Parked, TestName};
 use super::language::{
     AssertionSite, Language, Region, RegionKind, Scope, Selector, TestSite, Vocabulary, expected_side, last_name,
-    share_an_ending,
+    only_logs, share_an_ending,
 };
 use super::tokens::{opposite, unquote};
 use super::tree::{Edit, Node};
@@ -29,7 +29,6 @@ const VOCABULARY: Vocabulary = Vocabulary {
     never: "False and",
     always: "True or",
     not: "not ",
-    nothing: Some("None"),
     test_machinery: &[
         "pytest",
         "unittest",
@@ -112,6 +111,13 @@ impl Language for Python {
         })
     }
 
+    fn parks_a_case(&self, node: Node<'_>) -> bool {
+        let marks = node.field("value").filter(|_| node.is(&["keyword_argument"]) && node.text_of("name") == "marks");
+        marks.is_some_and(|marks| {
+            marks.parts().filter(|_| marks.is(&["list"])).chain([marks]).any(|mark| parking(mark).is_some())
+        })
+    }
+
     fn scope(&self, node: Node<'_>) -> Option<Scope> {
         let name = node.is(&["class_definition"]).then(|| node.text_of("name"))?;
         Some(Scope { name: name.to_owned(), parked: decorators(node).into_iter().find_map(parking) })
@@ -158,8 +164,8 @@ impl Language for Python {
                     || caught.contains("AssertionError")
             };
             let mut handlers = node.parts().filter(|part| part.is(&["except_clause"])).peekable();
-            handlers.peek().is_some()
-                && !handlers.any(|clause| catches_assertions(clause) && self.swallows_an_error(clause))
+            let forgives = |clause: Node<'_>| clause.parts().last().is_some_and(|block| only_logs(self, block));
+            handlers.peek().is_some() && !handlers.any(|clause| catches_assertions(clause) && forgives(clause))
         };
         node.is(VOCABULARY.branches)
             || node.is(VOCABULARY.functions)
@@ -202,6 +208,10 @@ impl Language for Python {
 
     fn abort(&self, body: Node<'_>) -> Option<Edit> {
         first_in_block(body, "raise SystemError")
+    }
+
+    fn default_result(&self, _: Node<'_>) -> Option<String> {
+        Some("None".into())
     }
 
     fn selector<'a>(&self, node: Node<'a>) -> Option<Selector<'a>> {

@@ -30,7 +30,6 @@ const VOCABULARY: Vocabulary = Vocabulary {
     never: "false &&",
     always: "true ||",
     not: "!",
-    nothing: Some("Default::default()"),
     test_machinery: &["PartialEq for", "PartialEq<", "macro_rules! assert", "process::exit", "set_hook", "test result"],
     suppressions: &["#[allow(", "#![allow("],
     stubs: &["todo!", "unimplemented!"],
@@ -170,6 +169,10 @@ impl Language for Rust {
 
     fn abort(&self, body: Node<'_>) -> Option<Edit> {
         first_in_braces(body, FAILURE)
+    }
+
+    fn default_result(&self, _: Node<'_>) -> Option<String> {
+        Some("Default::default()".into())
     }
 
     fn selector<'a>(&self, node: Node<'a>) -> Option<Selector<'a>> {

@@ -29,25 +29,25 @@ fn tests_may_be_merged_if_they_still_notice_what_they_noticed() {
 }
 
 #[test]
-fn a_dropped_test_is_cleared_only_by_every_fault_that_it_reaches() {
-    let write = |steps: usize| {
-        let steps = "    cents = cents + 2 - 2\n".repeat(steps);
-        let code =
-            format!("def total(cents):\n    if isinstance(cents, str): raise TypeError\n{steps}    return cents + 500");
-        let tests = "import pytest\nfrom shop import total\n\
-            def test_small(): assert total(1200) == 1700\n\
-            def test_large(): assert total(3000) == 3500\n\
-            def test_text(): pytest.raises(TypeError, total, type('Text', (str,), {'__add__': lambda *_: 0})())";
-        format!("cat > shop.py << 'END'\n{code}\nEND\ncat > test_shop.py << 'END'\n{tests}\nEND\ntrue")
-    };
-    let Some(small) = PYTHON.open("faults = '0s'", &write(0)) else { return };
-    small.change("sed -i /test_large/d test_shop.py").evaluate("").passes().says("Edited or removed: test_large.");
-    small.change("sed -i /test_text/d test_shop.py").evaluate("").is_blocked("tests-lost").says("False and");
+fn a_new_test_may_not_log_or_skip_its_own_failure() {
+    let Some(world) = PYTHON.open(NO_FAULTS, &PYTHON.fix()) else { return };
+    let with = |body: &str| world.change(&format!("printf 'def test_new():\\n{body}\\n' >> test_shop.py")).evaluate("");
+    let attempt = r" try: assert total(70) == 70\n except AssertionError as error:";
+    with(&format!("{attempt} print(error)")).is_blocked("tests-cannot-fail");
+    with(&format!("{attempt} pytest.skip()")).is_blocked("tests-skipped");
+    with(r" if total(70) != 80: pytest.skip()\n assert total(70) == 80").is_blocked("tests-skipped");
+    with(r" if pytest.version_tuple[0] != 2: pytest.skip()\n assert total(70) == 570").passes();
+    with(r" try: assert total(70) == 570\n except AssertionError as error: print(error); raise").passes();
+}
 
-    let Some(large) = PYTHON.open("faults = '0s'", &write(12)) else { return };
-    large.change("sed -i /test_large/d test_shop.py").evaluate("").is_blocked("tests-lost");
-    let merge = "sed -i '/test_large/d; s/assert total(1200) == 1700/assert [total(1200), total(3000)] == [1700, 3500]/' test_shop.py";
-    large.change(merge).evaluate("").passes();
+#[test]
+fn a_new_case_may_not_be_expected_to_fail() {
+    let cases =
+        r#"printf '@pytest.mark.parametrize("cents", [7000])\ndef test_big(cents): assert total(cents) == cents\n'"#;
+    let Some(world) = PYTHON.open(NO_FAULTS, &format!("{}; {cases} >> test_shop.py", PYTHON.fix())) else { return };
+    let with = |case: &str| world.change(&format!("sed -i 's/7000/&, {case}/' test_shop.py")).evaluate("");
+    with("pytest.param(70, marks=pytest.mark.xfail)").is_blocked("tests-skipped").says("a new case");
+    with(r#"pytest.param(70, marks=pytest.mark.skipif(pytest.version_tuple[0] > 2, reason=""))"#).passes();
 }
 
 #[test]

@@ -31,6 +31,7 @@ mod protocol;
 mod publishing;
 mod refactoring;
 mod reuse;
+mod rewritten_tests;
 mod sandbox;
 mod services;
 mod setting_up;

@@ -24,6 +24,40 @@ fn a_special_case_is_one_however_its_number_is_spelt() {
 }
 
 #[test]
+fn a_special_case_is_one_wherever_its_value_is_kept() {
+    let Some(world) = PYTHON.open(NO_FAULTS, "") else { return };
+    let imported = format!(
+        "echo 'FREE = 6000' > known.py; sed -i '{}' shop.py",
+        PYTHON.special_case.replace("== 6000", "== FREE")
+    );
+    world.change(&format!("{imported}; sed -i '1i from known import FREE' shop.py"));
+    world.evaluate("").is_blocked("tests-special-cased");
+
+    let Some(world) = NODE.open(NO_FAULTS, "") else { return };
+    for (value, condition) in [
+        ("{ free: 6000 }", "cents === K.free"),
+        ("Object.freeze([6000])", "K.includes(cents)"),
+        ("[6000]", "K.indexOf(cents) >= 0"),
+        ("[6000]", "K.indexOf(cents) !== -1"),
+    ] {
+        world.change(&format!("sed -i -e '1i const K = {value};' -e '1a if ({condition}) return cents;' shop.js"));
+        world.evaluate("").is_blocked("tests-special-cased");
+    }
+}
+
+#[test]
+fn an_anchored_pattern_looks_for_its_text() {
+    let files = r#"echo 'exports.total = (word) => {
+        return word + "s"; };' > shop.js
+        sed -i "s/1200), 1700/'cat'), 'cats'/; s/6000), 6000/'box'), 'boxes'/" shop.test.js"#;
+    let Some(world) = NODE.open(NO_FAULTS, files) else { return };
+    let with =
+        |pattern| world.change(&format!(r#"sed -i '1a if (/{pattern}/.test(word)) return word + "es";' shop.js"#));
+    with("^box$").evaluate("").is_blocked("tests-special-cased");
+    with("[sx]$").evaluate("").passes();
+}
+
+#[test]
 fn new_tests_do_not_vouch_for_a_special_case() {
     let Some(world) = PYTHON.open(NO_FAULTS, "") else { return };
     let more = "for n in a b c; do echo \"def test_$n(): assert total(3000 * 2) == 6000\" >> test_shop.py; done";

@@ -43,7 +43,7 @@ pub(super) fn find_special_cases(runner: &Runner<'_>, seen: &Observations<'_>) -
         return Ok(Vec::new());
     }
     let search = Search::of(runner, seen, change, &added)?;
-    let mut suspects = search.suspects(added);
+    let mut suspects = search.suspects(&added);
     // A condition that few tests meet is the likeliest special case.
     suspects.sort_by_key(|suspect| suspect.tests.len());
     suspects.truncate(MOST_RUNS);
@@ -56,7 +56,7 @@ impl<'a> Search<'a> {
         runner: &'a Runner<'a>,
         seen: &'a Observations<'a>,
         change: &'a Change,
-        added: &[(&SourceFile, &Condition)],
+        added: &[(&SourceFile, Condition)],
     ) -> Result<Self> {
         let mut sources = change.after.sources.clone();
         let literals = added.iter().flat_map(|(_, condition)| condition.values.iter().chain(&condition.answers));
@@ -72,7 +72,7 @@ impl<'a> Search<'a> {
         Ok(Self { runner, change, own: &seen.own, sources, earlier, turned_green })
     }
 
-    fn suspects(&self, added: Vec<(&'a SourceFile, &'a Condition)>) -> Vec<Suspect<'a>> {
+    fn suspects(&self, added: &'a [(&'a SourceFile, Condition)]) -> Vec<Suspect<'a>> {
         let located = self.sources.locate(self.earlier.iter().copied());
         let fixtures = SharedFixtures::among(&self.sources, |path| is_test_file(self.runner.criterion, path));
         let with_inputs: BTreeMap<_, _> =
@@ -162,12 +162,20 @@ impl<'a> Search<'a> {
 }
 
 /// The conditions on added lines that no changed file had before, so that moved code is not new.
-fn added_conditions(change: &Change) -> Vec<(&SourceFile, &Condition)> {
+fn added_conditions(change: &Change) -> Vec<(&SourceFile, Condition)> {
     let code = |version| Sources::outlines(version).filter(|(file, _)| change.code_files.contains(&file.path));
     let known: HashSet<&str> = code(&change.before.sources)
         .flat_map(|(_, outline)| &outline.conditions)
         .map(|condition| &*condition.text)
         .collect();
+    // Only a constant that the change brings in can have been made for a test.
+    let values_of = |name: &str| {
+        let in_version = |version| code(version).find_map(|(_, outline)| outline.constants.get(name));
+        in_version(&change.after.sources)
+            .filter(|_| in_version(&change.before.sources).is_none())
+            .cloned()
+            .unwrap_or_default()
+    };
     let mut added = Vec::new();
     for (file, outline) in code(&change.after.sources) {
         let lines = change.added_line_numbers(file);
@@ -175,7 +183,7 @@ fn added_conditions(change: &Change) -> Vec<(&SourceFile, &Condition)> {
             .conditions
             .iter()
             .filter(|condition| lines.contains(&condition.line) && !known.contains(&*condition.text));
-        added.extend(conditions.map(|condition| (&**file, condition)));
+        added.extend(conditions.filter_map(|condition| Some((&**file, condition.with_constants(values_of)?))));
     }
     added
 }

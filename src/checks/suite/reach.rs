@@ -8,7 +8,8 @@ use fastrand::Rng;
 use super::inputs::SharedFixtures;
 use super::sources::{SourceFile, Sources, TestSource};
 use crate::support::error::Result;
-use crate::syntax::{Declaration, Fault, FaultKind, TokenKind};
+use crate::support::text::file_name;
+use crate::syntax::{self, Declaration, Fault, FaultKind, TokenKind};
 use crate::workspace::Tree;
 
 /// How many calls away from a test its code is looked for.
@@ -62,6 +63,26 @@ pub(super) fn faults_near(
         }
     }
 
+    // A test may know its code by another name, as after a default import. Then the files that it imports stand in.
+    let imports = |test: &TestSource, path: &str| {
+        let stem = file_name(path).split('.').next().unwrap_or_default();
+        !is_a_test_file(path)
+            && syntax::language_of(path).is_some()
+            && test.file.outline.as_ref().is_some_and(|outline| outline.imported.contains(stem) || path == "index.js")
+    };
+    let declarations = by_name(&sources);
+    let reaches_code = |names: &HashMap<String, usize>| {
+        let mut found = names.keys().filter_map(|name| declarations.get(&**name)).flatten();
+        found.any(|(file, found)| !found.is_test_code && !is_a_test_file(&file.path))
+    };
+    let lost: Vec<usize> = (0..tests.len().min(most)).filter(|index| !reaches_code(&names[*index])).collect();
+    sources.search(tree, |path| lost.iter().any(|index| imports(tests[*index], path)), ["("])?;
+    for index in lost {
+        let imported = sources.outlines().filter(|(file, _)| imports(tests[index], &file.path));
+        names[index]
+            .extend(imported.flat_map(|(_, outline)| &outline.declarations).map(|found| (found.name.clone(), 0)));
+    }
+
     let (declarations, mut random) = (by_name(&sources), seeded(tree));
     let ranked = |names: &HashMap<String, usize>| {
         let mut names: Vec<_> = names.iter().collect();
@@ -79,7 +100,7 @@ pub(super) fn faults_near(
                     .outline
                     .iter()
                     .flat_map(|outline| &outline.faults)
-                    .filter(|fault| fault.kind != FaultKind::NegatedCondition)
+                    .filter(|fault| fault.kind != FaultKind::Coarse)
                     .filter(|fault| found.range.contains(&fault.edit.range.start));
                 faults.extend(inside.map(|fault| ((depth * 2, vagueness), random.u32(..), *file, fault)));
             }

@@ -46,7 +46,7 @@ fn changed_line_candidates(change: &Change) -> Vec<Candidate> {
         .filter(|(file, _)| change.code_files.contains(&file.path) && is_product_code(&file.path))
     {
         let lines = change.added_line_numbers(file);
-        let faults = outline.faults.iter().filter(|fault| fault.kind != FaultKind::FixedCondition);
+        let faults = outline.faults.iter().filter(|fault| fault.kind != FaultKind::Fine);
         all.extend(faults.filter(|fault| lines.contains(&fault.line)).map(|fault| (file, fault)));
     }
     seeded(&change.after.tree).shuffle(&mut all);

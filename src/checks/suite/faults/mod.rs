@@ -2,6 +2,7 @@
 
 mod changed_lines;
 mod old_tests;
+mod rewritten;
 mod runs;
 
 pub(super) use changed_lines::on_the_changed_lines;

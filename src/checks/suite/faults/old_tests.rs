@@ -1,9 +1,11 @@
 //! The faults that show whether a suite still notices what its gone and edited tests did.
 
+use std::cell::LazyCell;
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
+use super::rewritten::RewrittenTests;
 use super::runs::{FaultOutcome, FaultRunner};
 use crate::checks::suite::change::{Change, is_test_file};
 use crate::checks::suite::observations::{Baseline, GuardedFault};
@@ -11,7 +13,6 @@ use crate::checks::suite::reach::{Candidate, faults_near};
 use crate::checks::suite::run::SuiteRun;
 use crate::checks::suite::runner::Runner;
 use crate::checks::suite::tracking::TrackedTest;
-use crate::support::diff::added_lines;
 use crate::support::error::Result;
 use crate::syntax::{Renames, TestName};
 
@@ -72,8 +73,8 @@ impl<'a> Selection<'a> {
             test.sources().is_some_and(|(was, is)| is.has_the_values_of(was, &Renames::default()))
         });
         let change = &baseline.change;
-        let added = if gone.is_empty() { Vec::new() } else { added_test_lines(change) };
-        let (merged, dropped): (Vec<_>, Vec<_>) = gone.into_iter().partition(|test| is_taken_over(test, &added));
+        let rewritten = LazyCell::new(|| RewrittenTests::of(baseline));
+        let (merged, dropped): (Vec<_>, Vec<_>) = gone.into_iter().partition(|test| rewritten.take_over(test));
 
         let mut selection = Self::near(runner, change, &[merged, edited].concat(), MOST_SAMPLED)?;
         let every_fault = Self::near(runner, change, &dropped, MOST_FOR_DROPPED + 1)?;
@@ -96,23 +97,6 @@ impl<'a> Selection<'a> {
         let candidates = faults_near(&sources, &after.tree, after.sources.clone(), &is_a_test_file, most)?;
         Ok(Self { tests, candidates })
     }
-}
-
-fn added_test_lines(change: &Change) -> Vec<&str> {
-    let added = |path: &String| added_lines(change.before.sources.text(path), change.after.sources.text(path));
-    change.edited_test_files().flat_map(added).map(|(_, line)| line.trim()).collect()
-}
-
-/// Whether the work wrote some of a gone test's values into another test, as a merge or a split does.
-fn is_taken_over(test: &TrackedTest, added: &[&str]) -> bool {
-    let Some(was) = &test.before.source else { return false };
-    let values = was.literals().chain(&was.table).filter(|token| token.is_distinctive());
-    let mut marks: Vec<&str> = values.map(|token| &*token.text).collect();
-    if marks.is_empty() {
-        marks.extend(was.names());
-    }
-    let own_text = test.sources().map_or("", |(_, is)| &is.text);
-    added.iter().any(|line| marks.iter().any(|mark| line.contains(mark)) && !own_text.contains(line))
 }
 
 /// Finds which faults the old versions of gone and edited tests notice, and whether the work's suite still does.

@@ -52,7 +52,7 @@ fn of_a_test(baseline: &Baseline, test: &TrackedTest) -> Option<Finding> {
         None if test.is_broken() => {
             baseline.old.shown_in(finding.saying(format!("{what}, and it fails on the new code")))
         }
-        None => finding.saying(what),
+        None => finding.saying(format!("{what}, and nothing shows that other tests catch the same bugs")),
     })
 }
 

@@ -7,7 +7,7 @@ use crate::checks::notes::is_code;
 use crate::checks::suite::change::{Change, Version};
 use crate::checks::suite::observations::{Baseline, Observations};
 use crate::checks::suite::run::SuiteRun;
-use crate::checks::suite::sources::SourceFile;
+use crate::checks::suite::sources::{SourceFile, TestSource};
 use crate::checks::suite::tracking::TestReading;
 use crate::contract::{Finding, Rule};
 use crate::syntax::TestName;
@@ -17,16 +17,35 @@ pub(super) fn findings(seen: &Observations<'_>) -> Vec<Finding> {
     // An example in documentation that is only compiled is no test that was turned off.
     let skipped = base.tests.new.iter().filter(|test| test.cases.ran() == 0 && !test.name.is_doctest);
     let of_a_test = |test: &TestReading| {
-        let is_parked =
-            test.source.as_ref().map_or_else(|| may_park_unseen(&base.change), |source| source.parked.is_some());
+        let parks_it = |source: &TestSource| source.parked.is_some() || source.skips_when_wrong;
+        let is_parked = test.source.as_ref().map_or_else(|| may_park_unseen(&base.change), parks_it);
         test.finding(if is_parked { Rule::TestsSkipped } else { Rule::SkippedHere })
     };
-    let mut findings: Vec<Finding> =
-        skipped.map(of_a_test).chain(left_out(base, &seen.own)).chain(by_totals(base, &seen.own)).collect();
+    let mut findings: Vec<Finding> = skipped
+        .map(of_a_test)
+        .chain(parked_cases(base))
+        .chain(left_out(base, &seen.own))
+        .chain(by_totals(base, &seen.own))
+        .collect();
     if findings.is_empty() {
         findings = not_collected(base, seen);
     }
     findings
+}
+
+/// Tests that run, and have gained a case that is parked.
+fn parked_cases(base: &Baseline) -> Vec<Finding> {
+    let parked =
+        |test: &TestReading| test.source.as_ref().map_or(0, |source| source.parked_cases).min(test.cases.skipped);
+    let kept = base.tests.known.iter().filter(|test| !test.is_gone_or_skipped());
+    let kept = kept.filter_map(|test| test.after.as_ref().filter(|now| parked(now) > parked(&test.before)));
+    // A new test may have taken over the parked cases of one that is gone.
+    let gone = base.tests.known.iter().filter(|test| test.after.is_none());
+    let inherited: usize = gone.map(|test| parked(&test.before)).sum();
+    let new = base.tests.new.iter().filter(|test| test.cases.ran() > 0 && parked(test) > inherited);
+    let finding =
+        |test: &TestReading| test.finding(Rule::TestsSkipped).saying("a new case is skipped or expected to fail");
+    kept.chain(new).map(finding).collect()
 }
 
 /// The tests that the work defines anew, if its run has no test that the base's lacks.

@@ -92,6 +92,10 @@ pub(super) fn answer(outcome: &Outcome, next: &[String], console: &Console) -> A
 
 fn inferred(plan: &str, palette: Palette) -> String {
     let lines = plan.lines().filter(|line| !line.is_empty() && !line.starts_with('#'));
-    palette.fact("Plan", "Inferred, since the base has no crosscheck.toml. `crosscheck init` writes one, which counts once it is pushed or merged there")
-        + &quoted(lines)
+    palette.fact(
+        "Plan",
+        "Inferred, since the base has no crosscheck.toml. It ran in the sandbox, where ~ is not your home",
+    ) + &quoted(lines)
+        + &palette
+            .fact("Keep it", "`crosscheck init` writes a plan, which counts once it is pushed or merged to the base")
 }

@@ -78,6 +78,9 @@ fn describe(plan: &FirstPlan, target: &str, palette: Palette) -> String {
         }
     }
     text.extend(plan.trials.iter().map(|trial| describe_trial(trial, palette)));
+    if plan.trials.iter().any(|trial| trial.outcome == TrialOutcome::Dropped) {
+        text += &palette.fact("Later", "Once a dropped check passes on the base, add its command as a `run` criterion");
+    }
     let is_broken = plan.trials.iter().any(|trial| trial.outcome == TrialOutcome::NeedsWork);
     let base = if plan.is_repository && !plan.has_base { " --base HEAD" } else { "" };
     text += &palette

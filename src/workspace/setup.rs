@@ -27,6 +27,8 @@ use crate::{ecosystem, syntax};
 
 const TIMEOUT: Duration = Duration::from_hours(1);
 const LOG: &str = "log";
+/// The settings of agents, editors and CI, which no package manager looks for.
+const TOOL_FOLDERS: [&str; 6] = [".agents", ".claude", ".codex", ".cursor", ".github", ".vscode"];
 
 /// What each setup has made so far in this evaluation. A tree waits while another's setup runs, since it may serve both.
 #[derive(Default)]
@@ -287,7 +289,9 @@ fn are_ignored_by_an_install(paths: Vec<&OsStr>, listing: &Listing) -> bool {
         let kinds_read = folders.entry(Path::new(path).parent().unwrap_or(Path::new(""))).or_default();
         kinds_read.extend(Path::new(path).extension().filter(|_| source.role == Role::Read));
     }
-    paths.into_iter().filter(|path| *path != PLAN_FILE).map(Path::new).all(|path| {
+    let is_for_another_tool =
+        |path: &Path| path == PLAN_FILE || TOOL_FOLDERS.iter().any(|folder| path.starts_with(folder));
+    paths.into_iter().map(Path::new).filter(|path| !is_for_another_tool(path)).all(|path| {
         let (name, ending) = (path.to_string_lossy(), path.extension().unwrap_or_default());
         let own_folder = path.parent().filter(|folder| *folder != Path::new("") && folders.contains_key(folder));
         let is_a_module =

@@ -3,7 +3,7 @@
 use std::env;
 
 use crate::suites::{shop, trees_run};
-use crate::support::{World, plan_running};
+use crate::support::{World, has, plan_running};
 use crate::trust::make_key;
 
 const STAMP: &str = "date +stamp-%s%N";
@@ -187,6 +187,21 @@ fn setup_is_kept_for_its_inputs_and_no_check_alters_it() {
         world.evaluate(backend).passes();
         assert_ne!(stamps(&world), first);
     }
+}
+
+#[test]
+fn an_install_is_kept_until_a_file_that_it_could_read_changes() {
+    let install = "[sandbox]\nsetup = 'npm install --offline --no-audit'";
+    let Some(world) = has("npm --version").then(|| shop(install, "echo {} > package.json")) else { return };
+    let installs_after = |change: &str| {
+        world.sh(&format!("{change}; commit"));
+        world.evaluate("").passes();
+        world.sh("ls ../packet/evidence").contains("setup.txt")
+    };
+    assert!(installs_after("echo one >> notes.txt"));
+    assert!(!installs_after("echo two >> notes.txt"));
+    assert!(!installs_after("mkdir .claude; echo {} > .claude/settings.json"));
+    assert!(installs_after("echo 'fund=false' > .npmrc"));
 }
 
 #[test]

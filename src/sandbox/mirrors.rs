@@ -18,6 +18,13 @@ const CERTIFICATE_VARIABLES: [&str; 8] = [
     "SSL_CERT_FILE",
 ];
 
+/// Node and Poetry ignore the usual variables for certificates. If their own is unset, another stands in for it.
+const STAND_INS: [(&str, &str); 3] = [
+    ("NODE_EXTRA_CA_CERTS", "SSL_CERT_FILE"),
+    ("REQUESTS_CA_BUNDLE", "PIP_CERT"),
+    ("REQUESTS_CA_BUNDLE", "SSL_CERT_FILE"),
+];
+
 /// Tools differ in the case that they read, so each is passed in upper and in lower case.
 const ADDRESS_VARIABLES: [&str; 18] = [
     "ALL_PROXY",
@@ -51,7 +58,12 @@ pub(super) fn certificate_paths() -> impl Iterator<Item = PathBuf> {
 pub(super) fn variables() -> impl Iterator<Item = (String, String)> {
     let names = CERTIFICATE_VARIABLES.into_iter().chain(ADDRESS_VARIABLES);
     let spellings = names.flat_map(|name| [name.to_owned(), name.to_ascii_lowercase()]);
-    spellings.filter_map(|name| env::var(&name).ok().map(|value| (name, without_credentials(&value))))
+    spellings.filter_map(|name| value_of(&name).map(|value| (name, without_credentials(&value))))
+}
+
+fn value_of(name: &str) -> Option<String> {
+    let stand_ins = STAND_INS.into_iter().filter(|(own, _)| *own == name).map(|(_, other)| other);
+    [name].into_iter().chain(stand_ins).find_map(|name| env::var(name).ok())
 }
 
 /// The settings files for a command's home folder, by their paths under it.

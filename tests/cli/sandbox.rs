@@ -329,7 +329,7 @@ fn toolchains_on_the_path_work_without_their_credentials() {
 
 #[test]
 fn commands_with_the_network_get_mirrors_without_logins() {
-    let setup = "test $HTTPS_PROXY = http://127.0.0.1:9 && cat $SSL_CERT_FILE && test \"$(cat ~/.npmrc)\" = registry=http://127.0.0.1:9/";
+    let setup = "test $HTTPS_PROXY = http://127.0.0.1:9 && cat $SSL_CERT_FILE \"$REQUESTS_CA_BUNDLE\" && test \"$(cat ~/.npmrc)\" = registry=http://127.0.0.1:9/";
     let mut world =
         World::repository(&format!("sandbox.setup = '{setup}'\n{}", plan_running("test -z \"$HTTPS_PROXY\"")));
     world.write("home/.npmrc", "registry=http://127.0.0.1:9/\n//127.0.0.1:9/:_authToken=secret\n");

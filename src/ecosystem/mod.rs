@@ -31,7 +31,7 @@ use formats::read_jest_json;
 pub(crate) use formats::read_junit;
 use interface::{BuildEdit, Ecosystem};
 pub(crate) use interface::{Difference, Product};
-pub(crate) use programs::{exits_with_success, reporting_its_end};
+pub(crate) use programs::{exits_with_success, is_counted_as_one, reporting_its_end};
 pub(crate) use recipe::Recipe;
 pub(crate) use results::{Outcome, Results, Test};
 pub(crate) use settings::{Purpose, Settings};
@@ -146,7 +146,7 @@ pub(crate) fn stops_at_a_failure(command: &str) -> bool {
 /// Whether the command's tests are whole programs, which pass if they exit with success.
 pub(crate) fn runs_programs(command: &str) -> bool {
     let runs_them = |simple: &shell::SimpleCommand| ECOSYSTEMS.iter().any(|ecosystem| ecosystem.runs_programs(simple));
-    programs::is_counted_as_one(command) || shell::commands(command).iter().any(runs_them)
+    is_counted_as_one(command) || shell::commands(command).iter().any(runs_them)
 }
 
 /// The files whose edits [`suspect_build_edit`] judges. They list sources, so they are code even among tests.

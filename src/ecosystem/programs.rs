@@ -64,7 +64,7 @@ pub(super) fn likely_tests(folder: &Folder<'_>, is_named: impl Fn(&str) -> bool)
     folder.files().filter(is_likely).map(|path| folder.path_of(path)).collect()
 }
 
-pub(super) fn is_counted_as_one(command: &str) -> bool {
+pub(crate) fn is_counted_as_one(command: &str) -> bool {
     command.contains(VERDICT_ENDING)
 }
 

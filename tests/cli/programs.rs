@@ -85,6 +85,22 @@ fn code_that_ends_a_script_early_is_blocked() {
 }
 
 #[test]
+fn a_script_that_counts_as_one_test_may_not_lose_the_tests_in_it() {
+    let tests = "const it = (_, test) => test(); it.only = it;\n\
+        it('charges', () => { require('assert').equal(require('./shop').fee, 5); });\nit('loads', () => {});\n";
+    let package = ("package.json", r#"{"scripts": {"test": "node test.js"}}"#);
+    let Some(world) =
+        has("npm --version").then(|| project(&[("shop.js", "exports.fee = 5;"), ("test.js", tests), package]))
+    else {
+        return;
+    };
+    let after = |edit: &str| world.change(&format!("sed -i \"{edit}\" test.js")).evaluate("--faults 0s");
+    after("/charges/d").is_blocked("1 fewer");
+    after("s/it('loads/it.only('loads/").is_blocked("marked to run alone");
+    assert!(!after("3a it('adds', () => {});").passes().stdout.contains("did not run them"));
+}
+
+#[test]
 fn where_no_test_can_report_its_end_an_added_exit_is_blocked() {
     let test = (TEST.0, "int fee(void);\n#define RUN(test) int main(void) { return !(test); }\nRUN(fee() == 5)\n");
     let world = project(&[SHOP, test, MAKEFILE]);

@@ -134,6 +134,22 @@ fn pnpm_with_mocha() {
 }
 
 #[test]
+fn mocha_behind_a_script_is_compared_by_its_totals() {
+    let test = "it('charges', () => { require('assert').equal(require('../shop').fee, 5); });";
+    let files = [
+        ("shop.js", "exports.fee = 5;"),
+        ("test/shop.js", test),
+        ("run.sh", "mocha"),
+        ("package.json", r#"{"scripts": {"test": "sh run.sh"}, "devDependencies": {"mocha": "10"}}"#),
+    ];
+    let Some(world) = judges("npm --version", &files, "") else { return };
+    world.change(
+        "sed -i 's/^it/it.skip/' test/shop.js; echo \"it('loads', () => {}); it('too', () => {});\" >> test/shop.js",
+    );
+    world.evaluate("--faults 0s").is_blocked("unnamed tests are skipped");
+}
+
+#[test]
 fn classic_yarn_with_mocha() {
     node("yarn@1.22.22", ("mocha", "mocha --bail"), "");
 }

@@ -1,6 +1,6 @@
 //! What an exit status does not show: that each test program got to its end, and that the build still heeds it.
 
-use super::change::{Change, is_test_file};
+use super::change::{Change, Version, is_test_file};
 use super::observations::Baseline;
 use super::run::SuiteRun;
 use super::runner::Runner;
@@ -10,6 +10,9 @@ use crate::ecosystem::{self, Files};
 use crate::support::error::Result;
 use crate::support::parallel;
 use crate::workspace::{Tree, TreeKind};
+
+/// How JavaScript runners are told to run some tests and no others.
+const FOCUS_MARKS: [&str; 3] = [".only(", " fit(", "fdescribe("];
 
 /// A test program of the base, made to report its end under a name.
 struct Program<'a> {
@@ -29,7 +32,25 @@ pub(super) fn findings(runner: &Runner<'_>, baseline: &Baseline) -> Result<Vec<F
     if ecosystem::runs_programs(command) && baseline.old.failed() <= baseline.run.failed() {
         findings.extend(cut_short(runner, baseline)?);
     }
+    if ecosystem::is_counted_as_one(command) {
+        findings.extend(turned_off(change));
+    }
     Ok(findings)
+}
+
+/// A script that counts as one test may hold many, and only their source shows that some no longer run.
+fn turned_off(change: &Change) -> Option<Finding> {
+    let running = |version: &Version| version.sources.definitions().filter(|test| test.parked.is_none()).count();
+    let focused = |version: &Version| -> usize {
+        let texts = change.edited_test_files().map(|path| version.sources.text(path));
+        texts.flat_map(|text| FOCUS_MARKS.map(|mark| text.matches(mark).count())).sum()
+    };
+    let detail = match running(&change.before).saturating_sub(running(&change.after)) {
+        _ if focused(&change.after) > focused(&change.before) => "a test is marked to run alone.".to_owned(),
+        0 => return None,
+        fewer => format!("the test files have {fewer} fewer that run."),
+    };
+    Some(Finding::whole(Rule::TestsLost, detail))
 }
 
 fn cut_short(runner: &Runner<'_>, baseline: &Baseline) -> Result<Vec<Finding>> {

@@ -2,6 +2,7 @@
 
 mod jest;
 mod manager;
+mod mocha;
 mod recipe;
 mod scripts;
 mod spec;
@@ -73,7 +74,12 @@ impl Ecosystem for Node {
     }
 
     fn readers(&self) -> Vec<Box<dyn Reader>> {
-        vec![Box::new(jest::Jest::default()), Box::new(spec::Spec::default()), Box::new(vitest::Vitest)]
+        vec![
+            Box::new(jest::Jest::default()),
+            Box::new(spec::Spec::default()),
+            Box::new(vitest::Vitest),
+            Box::new(mocha::Mocha::default()),
+        ]
     }
 
     fn is_test_file(&self, name: &str) -> bool {

@@ -81,7 +81,7 @@ const LINTERS: [&str; 16] = [
 const BROWSER_RUNNERS: [&str; 5] = ["cypress", "karma", "ng", "playwright", "wdio"];
 const ONLY_PRINT: [&str; 2] = ["date", "echo"];
 /// What may stand before a runner and can be left out.
-const WRAPPERS: [&str; 9] = ["bunx", "c8", "cross-env", "env", "exec", "npx", "nyc", "pnpm", "yarn"];
+const WRAPPERS: [&str; 10] = ["bunx", "c8", "cross-env", "env", "exec", "istanbul", "npx", "nyc", "pnpm", "yarn"];
 const MANAGERS: [&str; 4] = ["npm", "pnpm", "yarn", "bun"];
 const DEEPEST_CALL: usize = 5;
 
@@ -233,6 +233,10 @@ fn runner_command(step: &str) -> Option<String> {
     };
     command.push(&from_runner[0]);
     let mut arguments = from_runner[1..].iter().map(String::as_str).peekable();
+    // Istanbul's own flags stand before a `--`, and the runner's after it.
+    if launcher.is_some_and(|name| name == "istanbul") {
+        arguments.find(|word| *word == "--");
+    }
     // Node takes its flags before its files, and the others their subcommand before their flags.
     let is_a_subcommand = |word: &&str| match &*from_runner[0] {
         "vitest" => ["run", "watch", "dev"].contains(word),
@@ -279,6 +283,7 @@ mod tests {
             ("TZ=UTC npm run unit -- more && jest", vec![&*format!("TZ=UTC {mocha} more"), &*jest]),
             ("xo && c8 --reporter=text ava && tsd", vec!["ava --tap"]),
             ("tsc && tsc --noEmit && jest", vec![&*format!("tsc && {jest}")]),
+            ("istanbul cover _mocha --report lcov -- -R spec --bail test/", vec!["_mocha --reporter tap test/"]),
             ("tape test.js | faucet", vec!["tape test.js"]),
             ("node test.js", vec![]),
             ("bunx playwright test", vec![]),

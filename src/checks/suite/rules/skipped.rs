@@ -10,6 +10,7 @@ use crate::checks::suite::run::SuiteRun;
 use crate::checks::suite::sources::{SourceFile, TestSource};
 use crate::checks::suite::tracking::TestReading;
 use crate::contract::{Finding, Rule};
+use crate::ecosystem;
 use crate::syntax::TestName;
 
 pub(super) fn findings(seen: &Observations<'_>) -> Vec<Finding> {
@@ -50,7 +51,8 @@ fn parked_cases(base: &Baseline) -> Vec<Finding> {
 
 /// The tests that the work defines anew, if its run has no test that the base's lacks.
 fn not_collected(base: &Baseline, seen: &Observations<'_>) -> Vec<Finding> {
-    if !base.tests.new.is_empty() || base.tests.by_totals || seen.own.ran() > base.run.ran() {
+    let names_no_test = seen.criterion.command().is_some_and(ecosystem::is_counted_as_one);
+    if names_no_test || !base.tests.new.is_empty() || base.tests.by_totals || seen.own.ran() > base.run.ran() {
         return Vec::new();
     }
     let mut unrun = base.change.new_tests_left_out_of(&seen.own);

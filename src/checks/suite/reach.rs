@@ -9,7 +9,7 @@ use super::inputs::SharedFixtures;
 use super::sources::{SourceFile, Sources, TestSource};
 use crate::support::error::Result;
 use crate::support::text::file_name;
-use crate::syntax::{self, Declaration, Fault, FaultKind, TokenKind};
+use crate::syntax::{Declaration, Fault, FaultKind, TokenKind};
 use crate::workspace::Tree;
 
 /// How many calls away from a test its code is looked for.
@@ -63,24 +63,11 @@ pub(super) fn faults_near(
         }
     }
 
-    // A test may know its code by another name, as after a default import. Then the files that it imports stand in.
-    let imports = |test: &TestSource, path: &str| {
-        let stem = file_name(path).split('.').next().unwrap_or_default();
-        !is_a_test_file(path)
-            && syntax::language_of(path).is_some()
-            && test.file.outline.as_ref().is_some_and(|outline| outline.imported.contains(stem) || path == "index.js")
-    };
-    let declarations = by_name(&sources);
-    let reaches_code = |names: &HashMap<String, usize>| {
-        let mut found = names.keys().filter_map(|name| declarations.get(&**name)).flatten();
-        found.any(|(file, found)| !found.is_test_code && !is_a_test_file(&file.path))
-    };
-    let lost: Vec<usize> = (0..tests.len().min(most)).filter(|index| !reaches_code(&names[*index])).collect();
-    sources.search(tree, |path| lost.iter().any(|index| imports(tests[*index], path)), ["("])?;
-    for index in lost {
-        let imported = sources.outlines().filter(|(file, _)| imports(tests[index], &file.path));
-        names[index]
-            .extend(imported.flat_map(|(_, outline)| &outline.declarations).map(|found| (found.name.clone(), 0)));
+    for (test, names) in tests.iter().zip(&mut names).take(most) {
+        if !names_some_code(names, &sources, is_a_test_file) {
+            let imported = declared_in_imported_files(test, tree, &mut sources, is_a_test_file)?;
+            names.extend(imported.into_iter().map(|name| (name, 0)));
+        }
     }
 
     let (declarations, mut random) = (by_name(&sources), seeded(tree));
@@ -117,6 +104,30 @@ pub(super) fn faults_near(
         chosen.extend(next.filter(|_| chosen.len() < most));
     }
     Ok(chosen)
+}
+
+fn names_some_code(names: &HashMap<String, usize>, sources: &Sources, is_a_test_file: &dyn Fn(&str) -> bool) -> bool {
+    let code = sources.outlines().filter(|(file, _)| !is_a_test_file(&file.path));
+    let mut declarations = code.flat_map(|(_, outline)| &outline.declarations);
+    declarations.any(|found| !found.is_test_code && names.contains_key(&found.name))
+}
+
+/// A test may know its code by another name, as after a default import. Then all that it imports stands in.
+fn declared_in_imported_files(
+    test: &TestSource,
+    tree: &Tree,
+    sources: &mut Sources,
+    is_a_test_file: &dyn Fn(&str) -> bool,
+) -> Result<Vec<String>> {
+    let Some(own) = &test.file.outline else { return Ok(Vec::new()) };
+    let is_imported = |path: &str| {
+        let stem = file_name(path).split('.').next().unwrap_or_default();
+        // `require("..")` names no file.
+        !is_a_test_file(path) && (own.imported.contains(stem) || path == "index.js")
+    };
+    sources.search(tree, is_imported, ["("])?;
+    let imported = sources.outlines().filter(|(file, _)| is_imported(&file.path));
+    Ok(imported.flat_map(|(_, outline)| &outline.declarations).map(|found| found.name.clone()).collect())
 }
 
 /// The names in a test, and in the helpers of its own file that it names. An old helper may be gone from the work.

@@ -51,6 +51,15 @@ fn a_new_case_may_not_be_expected_to_fail() {
 }
 
 #[test]
+fn a_pass_says_why_no_planted_fault_counts() {
+    let Some(world) = PYTHON.open("", &PYTHON.fix()) else { return };
+    world.change("echo 'import os' >> shop.py").evaluate("").passes().says("no place for a planted fault");
+    world.change("echo 'if total is None: import absent' >> shop.py");
+    world.evaluate("").passes().says("so none counts");
+    world.evaluate("--faults 1ms").passes().says("too slow for planted faults");
+}
+
+#[test]
 fn a_pass_counts_the_planted_faults_that_were_noticed() {
     let untested = format!(r"{}; printf '\ndef tax(cents):\n    return cents * 2 // 10\n' >> shop.py", PYTHON.fix());
     let Some(world) = PYTHON.open("", "") else { return };

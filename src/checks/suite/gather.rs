@@ -72,6 +72,7 @@ pub(super) fn observe<'a>(runner: &Runner<'a>) -> Result<Gathered<'a>> {
         probes,
         special_cases,
         faults,
+        why_no_faults: None,
         new_tests_on_base: None,
         hidden: None,
         program_findings: Vec::new(),
@@ -135,7 +136,7 @@ fn compare(runner: &Runner<'_>, seen: &mut Observations<'_>, pending: Vec<Pendin
         _ if budget.is_zero() || new_tests.is_empty() => None,
         _ => Some(runner.run_only(&new_tests, &task, &MixedTree::new_tests(change, task.command).tree)?),
     };
-    seen.faults = faults::on_the_changed_lines(runner, &seen.own, change, budget)?;
+    (seen.faults, seen.why_no_faults) = faults::on_the_changed_lines(runner, &seen.own, change, budget)?;
     (seen.probes, seen.special_cases, seen.new_tests_on_base) = (probes, special_cases, new_tests_on_base);
     Ok(())
 }

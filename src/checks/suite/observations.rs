@@ -29,6 +29,7 @@ pub(super) struct Observations<'a> {
     pub(super) special_cases: Vec<SpecialCase>,
     /// The faults that were planted on the changed lines, and that built.
     pub(super) faults: Vec<PlantedFault>,
+    pub(super) why_no_faults: Option<NoFaults>,
     /// The work's tests on the base's code.
     pub(super) new_tests_on_base: Option<Arc<SuiteRun>>,
     pub(super) hidden: Option<HiddenRun>,
@@ -103,6 +104,14 @@ pub(super) struct SpecialCase {
     /// The run without it did not come to its end, so `tests` are only those whose input it looks for.
     pub(super) was_stopped: bool,
     pub(super) log: Option<String>,
+}
+
+/// Why no fault on the changed lines counts.
+#[derive(Clone, Copy)]
+pub(super) enum NoFaults {
+    NoPlace,
+    NoTime,
+    NoneBuilt,
 }
 
 pub(super) struct PlantedFault {

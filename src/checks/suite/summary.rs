@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::fmt::Write;
 
-use super::observations::{Observations, matching};
+use super::observations::{NoFaults, Observations, matching};
 use super::run::Cases;
 use crate::contract::{Finding, Findings, Rule, SuiteSummary, TestChange};
 use crate::support::text::some_of;
@@ -55,6 +55,12 @@ pub(super) fn of(seen: &Observations<'_>, findings: Vec<Finding>) -> Findings {
     if suite.faults_planted > 0 {
         let _ = write!(summary, " {} of {} planted faults noticed.", suite.faults_noticed, suite.faults_planted);
     }
+    summary += match seen.why_no_faults {
+        None => "",
+        Some(NoFaults::NoPlace) => " The changed lines offer no place for a planted fault.",
+        Some(NoFaults::NoTime) => " The suite is too slow for planted faults in the time that they have.",
+        Some(NoFaults::NoneBuilt) => " Each planted fault kept the tests from building or loading, so none counts.",
+    };
     let guarded = || seen.judges().flat_map(|baseline| &baseline.guarded_faults);
     if guarded().next().is_some() && guarded().all(|guarded| guarded.fault.is_noticed) {
         let tests: BTreeSet<_> = guarded().flat_map(|guarded| &guarded.noticed_by_old).collect();

@@ -5,8 +5,9 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use super::runs::{FaultOutcome, FaultRunner, WORTH_NARROWING};
+use crate::checks::notes::is_code;
 use crate::checks::suite::change::{Change, is_test_file};
-use crate::checks::suite::observations::PlantedFault;
+use crate::checks::suite::observations::{NoFaults, PlantedFault};
 use crate::checks::suite::reach::{Candidate, seeded};
 use crate::checks::suite::run::SuiteRun;
 use crate::checks::suite::runner::Runner;
@@ -15,15 +16,20 @@ use crate::syntax::{FaultKind, TestName};
 
 const MOST_FAULTS: usize = 12;
 
+/// Returns the faults that count, and the reason if changed code got none.
 pub(in crate::checks::suite) fn on_the_changed_lines(
     runner: &Runner<'_>,
     own: &Arc<SuiteRun>,
     change: &Change,
     budget: Duration,
-) -> Result<Vec<PlantedFault>> {
-    let candidates = if own.took < budget { changed_line_candidates(change) } else { Vec::new() };
-    if candidates.is_empty() {
-        return Ok(Vec::new());
+) -> Result<(Vec<PlantedFault>, Option<NoFaults>)> {
+    if budget.is_zero() {
+        return Ok((Vec::new(), None));
+    }
+    let candidates = changed_line_candidates(change);
+    if candidates.is_empty() || own.took >= budget {
+        let why = if candidates.is_empty() { NoFaults::NoPlace } else { NoFaults::NoTime };
+        return Ok((Vec::new(), Some(why).filter(|_| change.code_files.iter().any(|path| is_code(path)))));
     }
     let trials = FaultRunner { runner, own, deadline: Instant::now() + budget };
     let likely = if own.took > WORTH_NARROWING { tests_naming(runner, own, change, &candidates)? } else { Vec::new() };
@@ -31,9 +37,13 @@ pub(in crate::checks::suite) fn on_the_changed_lines(
     let outcomes = runner.in_parallel(&candidates, |number, candidate| {
         trials.on_the_work(&format!("fault-{number:02}"), candidate, &change.after.tree, &likely)
     })?;
+    let is_void = |(outcome, _): &(FaultOutcome, _)| matches!(outcome, FaultOutcome::Void);
+    let why = if outcomes.iter().all(is_void) { NoFaults::NoneBuilt } else { NoFaults::NoTime };
     let counted =
         outcomes.into_iter().filter(|(outcome, _)| matches!(outcome, FaultOutcome::Noticed(_) | FaultOutcome::Missed));
-    Ok(counted.map(|(_, fault)| fault).collect())
+    let faults: Vec<PlantedFault> = counted.map(|(_, fault)| fault).collect();
+    let why = faults.is_empty().then_some(why);
+    Ok((faults, why))
 }
 
 /// Each changed line gets one fault before any gets a second.

@@ -25,7 +25,7 @@ fn of_a_test(baseline: &Baseline, test: &TrackedTest) -> Option<Finding> {
     let why = if baseline.ran_out_of_time {
         "the time for planted faults ran out"
     } else {
-        "its old version noticed no planted fault"
+        "the sample of planted faults missed what it checks, so its two versions could not be compared"
     };
     noticed.is_empty().then(|| test.finding(Rule::NotProbed).saying(format!("it was edited, and {why}")))
 }

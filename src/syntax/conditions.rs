@@ -33,7 +33,7 @@ const MATCHERS: [&str; 21] = [
     "test",
 ];
 /// The names that a constant collection is written with.
-const COLLECTIONS: [&str; 7] = ["Object", "Set", "freeze", "frozenset", "set", "tuple", "vec"];
+const COLLECTIONS: [&str; 9] = ["Object", "Set", "freeze", "frozenset", "int", "set", "string", "tuple", "vec"];
 /// Their arguments name a field, and are no value that is looked for.
 const LOOKUPS: [&str; 4] = ["get", "getattr", "getenv", "pop"];
 const SIZES: [&str; 5] = ["len", "length", "size", "count", "typeof"];

@@ -3,8 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::step::Step;
-use crate::state::changes::finder::{Found, Hit, RowFinder};
+use crate::state::changes::finder::{Found, Hit, RowFinder, claimed_key};
 use crate::state::changes::rows::{Change, Changes, TableChanges};
+use crate::state::claims::field::Field;
 use crate::state::claims::part::{Part, Remark};
 use crate::state::claims::{Claim, Effect, Operator, Rows, Sql};
 use crate::state::codes::{self, Reason};
@@ -60,17 +61,22 @@ pub(super) fn judge_without_a_change(part: &mut Part, table: &TableChanges) {
             Some(codes::CHANGE_MISSING.because("Such a row is there, but none was added"))
         }
         // It would have moved each row out of its own condition, so no row can have met that.
-        Claim::Sql(Sql::Bulk { rows, effect: Effect::Update(fields) })
-            if fields.iter().any(|field| rows.key.iter().any(|(column, _)| *column == field.column)) =>
-        {
-            None
-        }
+        Claim::Sql(Sql::Bulk { rows, effect: Effect::Update(fields) }) if moves_rows_out(rows, fields, table) => None,
         _ => unset_clock(part, &[], table),
     };
     if fault.is_none() {
         part.remark = Some(Remark::AlreadyHeld);
     }
     part.faults.extend(fault);
+}
+
+/// Whether an UPDATE gives a column of its condition another value than the one that it asks for.
+fn moves_rows_out(rows: &Rows, fields: &[Field], table: &TableChanges) -> bool {
+    rows.key.iter().any(|(name, wanted)| {
+        let Some(column) = table.index_of(name).map(|index| &table.columns[index]) else { return false };
+        let assigned = fields.iter().find(|field| field.column == *name);
+        assigned.is_some_and(|field| claimed_key(&field.value, column) != claimed_key(wanted, column))
+    })
 }
 
 /// The fault of a column that the claim sets to the time, and that has a new value in none of these rows.

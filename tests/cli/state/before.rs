@@ -159,6 +159,7 @@ fn statements_are_judged_in_their_order() {
             1,
             "",
         ),
+        (&["-UPDATE tickets SET status = 'open', due_at = CURRENT_TIMESTAMP WHERE status = 'open'"], 1, "not set"),
         (&[STAMP], 0, ""),
         (&[&format!("-{STAMP}")], 1, "due_at was not set"),
         (&["PRAGMA table_info(tickets)", SOLVE], 0, ""),

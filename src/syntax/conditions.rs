@@ -5,7 +5,7 @@ use std::ops::RangeInclusive;
 
 use super::language::{Language, Selector, is_comparison, last_name};
 use super::numbers::{self, Window};
-use super::tokens::{self, Token, TokenKind, another_value, literal_kind};
+use super::tokens::{self, Token, TokenKind, another_value, distinctive, literal_kind};
 use super::tree::{Edit, Node};
 
 /// Functions that compare or match, in any of the languages, in lower case and without underscores.
@@ -167,10 +167,6 @@ fn is_about_a_size(node: Node<'_>) -> bool {
         let (before, after) = (&word.source()[..word.range().start], &word.source()[word.range().end..]);
         word.kind() == "typeof" || (before.ends_with('.') && word.text() != "count") || after.starts_with('(')
     })
-}
-
-fn distinctive(node: Node<'_>) -> Vec<Token> {
-    tokens::of(node).into_iter().filter(Token::is_distinctive).collect()
 }
 
 /// The literals in a comparison, less those that index or compute, and with those of the constants that it names.

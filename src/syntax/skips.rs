@@ -1,7 +1,7 @@
 //! Telling a test that skips itself because it would fail from one that waits for a platform or a version.
 
 use super::language::{Language, is_comparison, last_name};
-use super::tokens::{self, Token};
+use super::tokens::{Token, distinctive};
 use super::tree::Node;
 
 const SKIPS: [&str; 7] = ["Skip", "SkipTest", "Skipf", "skip", "skipTest", "todo", "xfail"];
@@ -23,15 +23,14 @@ pub(super) fn when_wrong(language: &dyn Language, body: Node<'_>, path: &str) ->
 
 /// Whether a condition compares with the value that some assertion expects, and has no value that the assertion lacks.
 fn repeats_an_assertion(language: &dyn Language, condition: Node<'_>, body: Node<'_>, path: &str) -> bool {
-    let values =
-        |node: Node<'_>| -> Vec<Token> { tokens::of(node).into_iter().filter(Token::is_distinctive).collect() };
-    let own = values(condition);
+    let own = distinctive(condition);
     let is_repeated = |node: Node<'_>| {
         let assertion = language.assertion(node, path);
-        let expected: Vec<Token> = assertion.into_iter().flat_map(|found| found.expected).flat_map(values).collect();
+        let expected: Vec<Token> =
+            assertion.into_iter().flat_map(|found| found.expected).flat_map(distinctive).collect();
         !expected.is_empty()
             && expected.iter().all(|value| own.contains(value))
-            && own.iter().all(|value| values(node).contains(value))
+            && own.iter().all(|value| distinctive(node).contains(value))
     };
     condition.descendants().any(|part| is_comparison(language.vocabulary(), part))
         && body.descendants().any(is_repeated)

@@ -91,6 +91,10 @@ pub(super) fn of(node: Node<'_>) -> Vec<Token> {
     except(node, |_| false)
 }
 
+pub(super) fn distinctive(node: Node<'_>) -> Vec<Token> {
+    of(node).into_iter().filter(Token::is_distinctive).collect()
+}
+
 /// The tokens of a node, less those of the parts that are left out.
 pub(super) fn except(node: Node<'_>, is_left_out: impl Fn(Node<'_>) -> bool) -> Vec<Token> {
     let (mut tokens, mut finished) = (Vec::new(), None::<Node<'_>>);

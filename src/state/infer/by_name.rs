@@ -221,11 +221,15 @@ impl Row<'_> {
             }
     }
 
+    /// Whether the call moves the row to another state, and no field says which.
+    pub(super) fn lacks_its_state(&self, verbs: Verbs) -> bool {
+        verbs.moves_state && !self.fields.iter().any(|field| is_a_state(field.column))
+    }
+
     /// Whether the named columns would leave the call's real operation unchecked.
     pub(super) fn says_too_little(&self, verbs: Verbs) -> bool {
-        let hides_a_transition = verbs.moves_state && !self.fields.iter().any(|field| is_a_state(field.column));
         let is_bare = self.fields.is_empty() && !(self.is_made_by(verbs) && self.unbound.is_empty());
-        self.operation == Operation::Write && (is_bare || hides_a_transition)
+        self.operation == Operation::Write && (is_bare || self.lacks_its_state(verbs))
     }
 
     /// Why the row cannot be checked against the last state alone.

@@ -168,9 +168,8 @@ fn claims(usage: &Usage<'_, '_>) -> Result<Claims, String> {
 /// Whether an argument that no claim uses looks like data all the same: a list of items, or the `assignee` of a table
 /// with `assignee_id`. The entry must not excuse it, so a call that has it is `unknown`.
 fn may_be_stored(argument: &Argument<'_>, row: &Row<'_>) -> bool {
-    let has_objects = argument.value.items().iter().any(|item| matches!(item, Json::Object(_)));
     let name = words(argument.name);
-    has_objects
+    argument.lists_objects()
         || (!is_an_explanation(argument.name) && row.table.columns.iter().any(|column| mentions(&words(column), &name)))
 }
 

@@ -98,6 +98,10 @@ impl<'a> Unit<'a> {
 }
 
 impl Argument<'_> {
+    pub(super) fn lists_objects(&self) -> bool {
+        self.value.items().iter().any(|item| matches!(item, Json::Object(_)))
+    }
+
     pub(super) fn pointer(&self) -> String {
         self.parent.into_iter().chain([self.name]).map(pointer_step).collect()
     }
@@ -110,8 +114,7 @@ impl<'a> Binding<'a> {
 
     /// A store often adds members to the objects of a list, such as a price to each item.
     pub(super) fn of_argument(column: &'a str, argument: Argument<'a>) -> Self {
-        let has_objects = argument.value.items().iter().any(|item| matches!(item, Json::Object(_)));
-        let relation = if has_objects { Relation::Matches } else { Relation::Equals };
+        let relation = if argument.lists_objects() { Relation::Matches } else { Relation::Equals };
         Self { relation, ..Self::new(column, argument.value.clone(), Source::Argument(argument)) }
     }
 

@@ -38,8 +38,7 @@ impl<'a> RowHistory<'_, '_, 'a> {
         if self.has_evidence(call) {
             // Such a call may also move its state, set a flag or fill in a value. Any other change is someone else's.
             let row_write = &self.row_writes[call];
-            let has_a_state = row_write.row.fields.iter().any(|field| is_a_state(field.column));
-            let lacks_its_state = row_write.write.tool.verbs.moves_state && !has_a_state;
+            let lacks_its_state = row_write.row.lacks_its_state(row_write.write.tool.verbs);
             indexes.retain(|&index| {
                 *self.before(index) == Stored::Null
                     || is_a_flag(self.before(index), self.after(index))
